@@ -1,0 +1,1 @@
+//! An operator that converges any pile of Kubernetes manifests in one go.
