@@ -1,0 +1,54 @@
+//! What we store on bundles and objects. Released values can never change.
+
+use super::BundleKey;
+use crate::digest::Hash;
+
+pub const MANAGED_LABEL: &str = "manifestbundle.dev/managed";
+pub const FINALIZER: &str = "manifestbundle.dev/cleanup";
+pub const RECONCILE_AT: &str = "manifestbundle.dev/reconcile-at";
+/// Written in the same request as the adoption, so that no crash can separate the two.
+pub const ADOPTED_ANNOTATION: &str = "manifestbundle.dev/adopted";
+/// Holds an object's fields between the bundle that let go and the one that has not applied it yet.
+pub const HANDOVER_MANAGER: &str = "manifestbundle.dev-handover";
+
+const MANAGER_PREFIX: &str = "manifestbundle.dev/";
+const DIGEST_PREFIX: &str = "manifestbundle.dev/digest-";
+const MANAGER_MAX_BYTES: usize = 128;
+
+pub fn field_manager(bundle: &BundleKey) -> String {
+    let mut manager = format!("{MANAGER_PREFIX}{bundle}");
+    if manager.len() > MANAGER_MAX_BYTES {
+        let suffix = format!("-{}", Hash::of(&[manager.as_bytes()]));
+        manager.truncate(manager.floor_char_boundary(MANAGER_MAX_BYTES - suffix.len()));
+        manager.push_str(&suffix);
+    }
+    manager
+}
+
+/// The `namespace/name` in a bundle's field manager, or `None` for any other manager.
+pub fn bundle_of_manager(manager: &str) -> Option<&str> {
+    manager.strip_prefix(MANAGER_PREFIX)
+}
+
+/// The annotation with a Secret's digest. Each bundle has its own, because bundles can share a Secret.
+pub fn digest_annotation(manager: &str) -> String {
+    format!("{DIGEST_PREFIX}{}", Hash::of(&[manager.as_bytes()]))
+}
+
+/// Whether the operator writes this annotation on managed objects.
+pub fn is_object_mark(annotation: &str) -> bool {
+    annotation == ADOPTED_ANNOTATION || annotation.starts_with(DIGEST_PREFIX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_manager_is_cut_but_stays_distinct() {
+        let manager = |end: &str| field_manager(&BundleKey::new("shop", &("n".repeat(200) + end)));
+        assert_eq!(manager("a").len(), 128);
+        assert_ne!(manager("a"), manager("b"));
+        assert_eq!(field_manager(&BundleKey::new("shop", "web")), "manifestbundle.dev/shop/web");
+    }
+}

@@ -1,0 +1,242 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const READY: &str = "Ready";
+pub const RECONCILING: &str = "Reconciling";
+pub const STALLED: &str = "Stalled";
+
+/// What the cluster holds of the bundle.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BundleStatus {
+    /// The generation that this status describes; -1 until the operator has seen the bundle.
+    #[serde(default = "never_observed")]
+    pub observed_generation: i64,
+
+    /// Ready, Reconciling and Stalled, as kstatus defines them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+
+    /// How many of the wanted objects are Ready or Skipped, such as `41/49`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready: Option<String>,
+
+    /// Identifies the generation and the versions of the sources that this status describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_revision: Option<String>,
+
+    /// When the progress deadline started to run. Absent while the bundle is Ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub progressing_since: Option<Timestamp>,
+
+    /// The last value of the `manifestbundle.dev/reconcile-at` annotation that was acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_handled_reconcile_at: Option<String>,
+
+    /// Every object, in apply order. This is also the inventory that pruning and deletion work from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
+    pub objects: Vec<Entry>,
+}
+
+fn never_observed() -> i64 {
+    -1
+}
+
+impl Default for BundleStatus {
+    fn default() -> Self {
+        Self {
+            observed_generation: never_observed(),
+            conditions: Vec::new(),
+            ready: None,
+            observed_revision: None,
+            progressing_since: None,
+            last_handled_reconcile_at: None,
+            objects: Vec::new(),
+        }
+    }
+}
+
+impl BundleStatus {
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.kind == kind)
+    }
+
+    /// Whether the condition is present and True.
+    pub fn is(&self, kind: &str) -> bool {
+        self.condition(kind).is_some_and(|condition| condition.status == "True")
+    }
+}
+
+/// One aspect of the bundle's state.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    /// Ready, Reconciling or Stalled.
+    #[serde(rename = "type")]
+    pub kind: String,
+
+    /// True or False.
+    pub status: String,
+
+    /// The cause, in one CamelCase word.
+    pub reason: String,
+
+    /// The cause, for people.
+    pub message: String,
+
+    /// The generation that this condition describes.
+    pub observed_generation: i64,
+
+    /// When `status` last changed.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub last_transition_time: Timestamp,
+}
+
+/// One object of the bundle.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// The API version that the object is applied at.
+    pub api_version: String,
+
+    /// The object's kind.
+    pub kind: String,
+
+    /// The object's namespace; absent if it is cluster-scoped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+
+    /// The object's name.
+    pub name: String,
+
+    /// Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready.
+    /// Failed: needs a person. Skipped: a hook that is never applied. Deleting: left the bundle, not yet gone.
+    pub state: State,
+
+    /// Why the object is in this state, in one CamelCase word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+
+    /// Why the object is in this state, for people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+
+    /// The object, bundle or webhook that this one waits behind, such as `Deployment shop/web`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
+
+    /// The UID of the object that the API server accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+
+    /// Identifies the content that was accepted. Never set for a Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+
+    /// The object is released rather than deleted when it leaves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep: bool,
+
+    /// The object existed before any bundle applied it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
+
+    /// How a Job with this content ended: Complete or Failed. It outlives the Job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+
+    /// For a Namespace or CustomResourceDefinition: kept objects that left the bundle and would go with it.
+    /// It is not deleted while one of them exists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<HeldObject>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
+pub enum State {
+    #[default]
+    Pending,
+    Progressing,
+    Ready,
+    Failed,
+    Skipped,
+    Deleting,
+}
+
+impl State {
+    pub const ALL: [Self; 6] =
+        [Self::Pending, Self::Progressing, Self::Ready, Self::Failed, Self::Skipped, Self::Deleting];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "Pending",
+            Self::Progressing => "Progressing",
+            Self::Ready => "Ready",
+            Self::Failed => "Failed",
+            Self::Skipped => "Skipped",
+            Self::Deleting => "Deleting",
+        }
+    }
+
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Ready | Self::Skipped)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum Outcome {
+    Complete,
+    Failed,
+}
+
+/// A kept object that is no longer in the bundle.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldObject {
+    /// The object's API version.
+    pub api_version: String,
+
+    /// The object's kind.
+    pub kind: String,
+
+    /// The object's namespace; absent if it is cluster-scoped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+
+    /// The object's name.
+    pub name: String,
+}
+
+/// The reasons that the operator itself gives. Others come from the objects.
+pub mod reason {
+    pub const WAITING_FOR_DEPENDENCY: &str = "WaitingForDependency";
+    pub const WEBHOOK_UNAVAILABLE: &str = "WebhookUnavailable";
+    pub const KIND_NOT_SERVED: &str = "KindNotServed";
+    pub const WAITING_FOR_OBJECT: &str = "WaitingForObject";
+    pub const RETRYING: &str = "Retrying";
+    pub const APPLYING: &str = "Applying";
+    pub const SUSPENDED: &str = "Suspended";
+    pub const SOURCE_UNAVAILABLE: &str = "SourceUnavailable";
+
+    pub const REJECTED: &str = "Rejected";
+    pub const FORBIDDEN: &str = "Forbidden";
+    pub const IMMUTABLE: &str = "Immutable";
+    pub const OWNED_BY_OTHER: &str = "OwnedByOther";
+    pub const FIELD_CONFLICT: &str = "FieldConflict";
+
+    pub const HOOK: &str = "Hook";
+
+    pub const PRUNE_HELD: &str = "PruneHeld";
+    pub const AWAITING_HANDOVER: &str = "AwaitingHandover";
+    pub const REMOVING: &str = "Removing";
+    pub const TERMINATING: &str = "Terminating";
+
+    pub const INVALID_MANIFESTS: &str = "InvalidManifests";
+    pub const DEPENDENCY_CYCLE: &str = "DependencyCycle";
+    pub const TOO_LARGE: &str = "TooLarge";
+    pub const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
+    pub const INTERNAL_ERROR: &str = "InternalError";
+}

@@ -1,0 +1,74 @@
+//! Short hashes, and the digest that the inventory stores.
+
+use std::{fmt, str::FromStr};
+
+use ring::digest::{Context, SHA256};
+
+/// The first 64 bits of a SHA-256.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Hash(u64);
+
+impl Hash {
+    pub fn of(parts: &[&[u8]]) -> Self {
+        let mut hasher = Hasher::default();
+        parts.iter().for_each(|part| hasher.add(part));
+        hasher.finish()
+    }
+
+    /// This hash, made unguessable to anyone who does not know `salt`.
+    pub fn salted(self, salt: Option<&str>) -> Self {
+        salt.map_or(self, |salt| Self::of(&[salt.as_bytes(), &self.0.to_be_bytes()]))
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+pub struct Hasher(Context);
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self(Context::new(&SHA256))
+    }
+}
+
+impl Hasher {
+    pub fn add(&mut self, part: &[u8]) {
+        self.0.update(&(part.len() as u64).to_be_bytes());
+        self.0.update(part);
+    }
+
+    pub fn finish(self) -> Hash {
+        Hash(self.0.finish().as_ref().iter().take(8).fold(0, |bits, byte| bits << 8 | u64::from(*byte)))
+    }
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    ring::digest::digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// What the server accepted: the content that we sent, and our fields as it then held them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digest {
+    pub content: Hash,
+    pub fields: Hash,
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v1:{}.{}", self.content, self.fields)
+    }
+}
+
+impl FromStr for Digest {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (content, fields) = text.strip_prefix("v1:").and_then(|rest| rest.split_once('.')).ok_or(())?;
+        let hash = |hex| u64::from_str_radix(hex, 16).map(Hash).map_err(drop);
+        Ok(Self { content: hash(content)?, fields: hash(fields)? })
+    }
+}

@@ -1,0 +1,290 @@
+//! From an API error to what to wait for. The status code alone cannot tell: a typo and an outage are both 500.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::{
+    api::reason,
+    json::{self, Lenient},
+    text::{between, one_line},
+};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub class: Class,
+    /// The HTTP status, or 0 if there was no reply.
+    pub code: u16,
+    /// As the server worded it, so it may quote secret values.
+    pub message: String,
+    /// The fields that the server blamed.
+    pub fields: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Class {
+    WebhookDown(Webhook),
+    KindNotServed,
+    /// A named object does not exist: the one asked for, or one that it needs.
+    NotFound {
+        kind: String,
+        name: String,
+    },
+    /// Another object has to appear or go first.
+    Blocked,
+    /// These field managers own fields that we would change.
+    Conflict(Vec<String>),
+    /// The object exists, or is not the version or the instance that the request named.
+    Outdated,
+    Retry,
+    Forbidden,
+    /// Judged by wording. Only a dry run can be sure.
+    Immutable,
+    /// Refused by the named webhook or admission policy.
+    Denied(String),
+    Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Webhook {
+    /// An admission webhook's name, or for a conversion webhook the `Kind.group` that it converts.
+    pub name: String,
+    pub converts: bool,
+    pub service: Option<ServiceName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ServiceName {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for Webhook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.converts {
+            write!(f, "conversion webhook for {}", self.name)
+        } else {
+            write!(f, "webhook {:?}", self.name)
+        }
+    }
+}
+
+impl fmt::Display for ServiceName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Service {}/{}", self.namespace, self.name)
+    }
+}
+
+impl Failure {
+    pub fn new(class: Class, message: impl Into<String>) -> Self {
+        Self { class, code: 0, message: message.into(), fields: Vec::new() }
+    }
+
+    /// The request got no usable reply, so it may or may not have taken effect.
+    pub fn no_reply(message: impl fmt::Display) -> Self {
+        Self::new(Class::Retry, message.to_string())
+    }
+
+    pub fn from_reply(code: u16, body: &[u8]) -> Self {
+        let status = json::parse(body).unwrap_or_default();
+        let mut message =
+            status["message"].as_str().map_or_else(|| String::from_utf8_lossy(body), Into::into).into_owned();
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        if message.trim().is_empty() {
+            message = format!("the API server answered {code}");
+        }
+        let causes = status["details"]["causes"].items();
+        let mut fields: Vec<_> = causes.iter().filter_map(|cause| cause["field"].as_str().map(String::from)).collect();
+        fields.dedup();
+        Self { class: classify(code, &message, &status["details"]), code, message, fields }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self.class, Class::NotFound { .. })
+    }
+
+    /// Whether trying again is unlikely to help until a person changes something.
+    pub fn needs_a_person(&self) -> bool {
+        matches!(self.class, Class::Forbidden | Class::Immutable | Class::Denied(_) | Class::Rejected)
+    }
+
+    pub fn reason(&self) -> &'static str {
+        match self.class {
+            Class::WebhookDown(_) => reason::WEBHOOK_UNAVAILABLE,
+            Class::KindNotServed => reason::KIND_NOT_SERVED,
+            Class::NotFound { .. } | Class::Blocked => reason::WAITING_FOR_OBJECT,
+            Class::Conflict(_) | Class::Outdated | Class::Retry => reason::RETRYING,
+            Class::Forbidden => reason::FORBIDDEN,
+            Class::Immutable => reason::IMMUTABLE,
+            Class::Denied(_) | Class::Rejected => reason::REJECTED,
+        }
+    }
+
+    /// The cause in our own words, where the server's are long or differ from one try to the next.
+    pub fn summary(&self) -> Option<String> {
+        match &self.class {
+            Class::WebhookDown(webhook) => Some(format!("{webhook}: {}", outage_cause(webhook, &self.message)?)),
+            Class::NotFound { kind, name } if kind == "namespaces" => Some(format!("Namespace {name} does not exist")),
+            Class::Immutable => {
+                let fields = if self.fields.is_empty() { "a field".into() } else { self.fields.join(", ") };
+                Some(format!(
+                    "{} is immutable; set recreate in an override, or delete the object",
+                    one_line(&fields, 120)
+                ))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn classify(code: u16, message: &str, details: &Value) -> Class {
+    // A denial's text can be anything, so it is recognised first.
+    if let Some(rest) = message.strip_prefix("admission webhook \"") {
+        return Class::Denied(rest.split('"').next().unwrap_or_default().into());
+    }
+    if let Some(webhook) = webhook_down(message).filter(|_| code == 500) {
+        return Class::WebhookDown(webhook);
+    }
+    let refusal = message.split_once(" is forbidden: ").map_or("", |(_, refusal)| refusal);
+    if refusal.starts_with("ValidatingAdmissionPolicy") {
+        return match refusal.split_once("denied request: ").map_or("", |(_, why)| why) {
+            why if why.starts_with("failed to configure policy") => Class::KindNotServed,
+            why if why.starts_with("failed to configure") => Class::Blocked,
+            _ => Class::Denied(between(refusal, "'", "'").unwrap_or_default().into()),
+        };
+    }
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    match code {
+        404 => match details["name"].as_str() {
+            Some(name) => Class::NotFound { kind: details["kind"].text().into(), name: name.into() },
+            None => Class::KindNotServed,
+        },
+        503 => Class::KindNotServed,
+        409 => conflict(details),
+        403 | 405 if has(&["while custom resource definition is terminating"]) => Class::KindNotServed,
+        403 if has(&["status unknown for quota"]) => Class::Retry,
+        403 if has(&["is being terminated", "error looking up service account", "no PriorityClass with name"]) => {
+            Class::Blocked
+        }
+        403 if refusal.starts_with("pod rejected: RuntimeClass") => Class::Blocked,
+        403 if has(&["violates PodSecurity", "failed quota"]) => Class::Rejected,
+        403 => Class::Forbidden,
+        422 if has(&["no new finalizers can be added if the object is being deleted"]) => Class::Blocked,
+        422 if !has(&["metadata.uid: "]) && has(IMMUTABLE_WORDINGS) => Class::Immutable,
+        500 if PERMANENT_SERVER_ERRORS.iter().any(|start| message.starts_with(start)) => Class::Rejected,
+        401 | 408 | 410 | 429 | 500.. => Class::Retry,
+        _ => Class::Rejected,
+    }
+}
+
+const IMMUTABLE_WORDINGS: &[&str] = &[
+    "is immutable",
+    "may not change",
+    "may not be changed",
+    "cannot change roleRef",
+    "Forbidden: updates to ",
+    "self == oldSelf",
+];
+
+const PERMANENT_SERVER_ERRORS: &[&str] = &[
+    "failed to create typed patch object",
+    "failed to convert new object",
+    "etcdserver: request is too large",
+    "rpc error: code = ResourceExhausted",
+];
+
+fn conflict(details: &Value) -> Class {
+    let causes = details["causes"].items().iter().filter(|cause| cause["reason"] == "FieldManagerConflict");
+    let mut managers: Vec<String> =
+        causes.map(|cause| between(cause["message"].text(), "\"", "\"").unwrap_or_default().into()).collect();
+    managers.sort();
+    managers.dedup();
+    if managers.is_empty() { Class::Outdated } else { Class::Conflict(managers) }
+}
+
+fn webhook_down(message: &str) -> Option<Webhook> {
+    let service = between(message, "Post \"https://", ".svc:").and_then(|host| host.split_once('.'));
+    let service = service.map(|(name, namespace)| ServiceName { namespace: namespace.into(), name: name.into() });
+    if let Some(rest) = message.strip_prefix("Internal error occurred: failed calling webhook \"") {
+        return Some(Webhook { name: rest.split('"').next()?.into(), converts: false, service });
+    }
+    // Field management and storage wrap a conversion error in their own words. The patch error quotes user text.
+    if message.starts_with("failed to create typed patch object") {
+        return None;
+    }
+    let (api_version, kind) = between(message, "conversion webhook for ", " failed")?.split_once(", Kind=")?;
+    Some(Webhook { name: format!("{kind}.{}", crate::manifest::group_of(api_version)), converts: true, service })
+}
+
+pub const NO_ENDPOINTS: &str = "has no ready endpoints";
+
+fn outage_cause(webhook: &Webhook, message: &str) -> Option<String> {
+    const CAUSES: &[(&[&str], &str)] = &[
+        (&["no endpoints available"], NO_ENDPOINTS),
+        (&["\" not found"], "does not exist"),
+        (&["no service port"], "does not have the webhook's port"),
+        (&["connection refused"], "refuses connections"),
+        (&["unable to load root certificates"], "cannot be trusted: the webhook's caBundle holds no certificate"),
+        (&["unknown authority"], "has a certificate that the webhook's caBundle does not cover"),
+        (&["certificate has expired"], "has a certificate that is expired or not yet valid"),
+        (&["deadline exceeded", "i/o timeout", "Client.Timeout"], "does not answer in time"),
+        (&["no route to host", "network is unreachable"], "cannot be reached"),
+        (&["EOF", "connection reset", "broken pipe"], "closes connections without answering"),
+    ];
+    let (_, cause) = CAUSES.iter().find(|(phrases, _)| phrases.iter().any(|phrase| message.contains(phrase)))?;
+    let backend = webhook.service.as_ref().map_or_else(|| "its backend".into(), ToString::to_string);
+    Some(format!("{backend} {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recorded() -> impl Iterator<Item = (Value, Failure)> {
+        include_str!("../tests/data/api-errors.jsonl").lines().map(|line| {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let failure = match &case["body"] {
+                Value::String(text) => Failure::from_reply(case["httpStatus"].number() as u16, text.as_bytes()),
+                event if event["type"] == "ERROR" => {
+                    Failure::from_reply(event["object"]["code"].number() as u16, event["object"].to_string().as_bytes())
+                }
+                status => Failure::from_reply(case["httpStatus"].number() as u16, status.to_string().as_bytes()),
+            };
+            (case, failure)
+        })
+    }
+
+    #[test]
+    fn recorded_replies_are_sorted_as_labelled() {
+        let label = |class: &Class| match class {
+            Class::WebhookDown(_) => "waits-for-webhook",
+            Class::KindNotServed => "waits-for-api",
+            Class::NotFound { .. } | Class::Blocked => "waits-for-object",
+            Class::Conflict(_) => "conflict",
+            Class::Outdated | Class::Retry => "retry",
+            Class::Forbidden => "forbidden",
+            Class::Immutable => "immutable",
+            Class::Denied(_) | Class::Rejected => "rejected",
+        };
+        let wrong = recorded().filter(|(case, failure)| case["class"] != label(&failure.class));
+        let wrong: Vec<_> = wrong.map(|(_, failure)| (failure.class, failure.message)).collect();
+        // Nothing in the reply tells a mutating webhook's bad patch from any other internal error.
+        let bad_patch = "Internal error occurred: replace operation does not apply";
+        assert!(matches!(&wrong[..], [(Class::Retry, message)] if message.starts_with(bad_patch)), "{wrong:#?}");
+    }
+
+    #[test]
+    fn an_outage_names_the_webhook_and_its_service() {
+        let summaries: Vec<_> = recorded().filter_map(|(_, failure)| failure.summary()).collect();
+        for expected in [
+            "webhook \"no-endpoints.example.com\": Service default/noep has no ready endpoints",
+            "webhook \"service-missing.example.com\": Service default/absent does not exist",
+            "conversion webhook for Foo.cv2.io: Service default/refused refuses connections",
+        ] {
+            assert!(summaries.iter().any(|summary| summary == expected), "{expected} in {summaries:#?}");
+        }
+    }
+}

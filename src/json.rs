@@ -1,0 +1,133 @@
+//! Small helpers for untyped objects.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Room for our own nesting limit plus the managedFields that describe such an object.
+const MAX_DEPTH: usize = 256;
+
+/// Parses JSON from outside. serde_json's own limit of 128 levels is below ours.
+pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
+    if depth(bytes) > MAX_DEPTH {
+        return Err(serde::de::Error::custom(format!("nested more than {MAX_DEPTH} levels deep")));
+    }
+    let mut parser = serde_json::Deserializer::from_slice(bytes);
+    parser.disable_recursion_limit();
+    let value = Value::deserialize(&mut parser)?;
+    parser.end().map(|()| value)
+}
+
+/// The deepest nesting in JSON text, found without recursion.
+pub fn depth(bytes: &[u8]) -> usize {
+    let (mut level, mut deepest, mut in_string) = (0_usize, 0, false);
+    let mut position = 0;
+    while position < bytes.len() {
+        match bytes[position] {
+            b'"' => in_string = !in_string,
+            b'\\' if in_string => position += 1,
+            b'{' | b'[' if !in_string => {
+                level += 1;
+                deepest = deepest.max(level);
+            }
+            b'}' | b']' if !in_string => level = level.saturating_sub(1),
+            _ => {}
+        }
+        position += 1;
+    }
+    deepest
+}
+
+/// Reads that treat a missing or mistyped value as empty.
+pub trait Lenient {
+    fn text(&self) -> &str;
+    fn items(&self) -> &[Value];
+    fn number(&self) -> i64;
+    fn fields(&self) -> impl Iterator<Item = (&String, &Value)>;
+    /// Removes a key if this is an object. Unlike indexing, it never panics or inserts.
+    fn remove_key(&mut self, key: &str) -> Option<Value>;
+    /// Sets a value below this one, replacing whatever on the way is not an object.
+    fn set(&mut self, path: &[&str], value: Value);
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn number(&self) -> i64 {
+        self.as_i64().unwrap_or_default()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.as_object().into_iter().flatten()
+    }
+
+    fn remove_key(&mut self, key: &str) -> Option<Value> {
+        self.as_object_mut()?.remove(key)
+    }
+
+    fn set(&mut self, path: &[&str], value: Value) {
+        let Some((key, rest)) = path.split_first() else { return *self = value };
+        if !self.is_object() {
+            *self = Value::Object(serde_json::Map::new());
+        }
+        self[*key].set(rest, value);
+    }
+}
+
+/// Drops map entries whose value is null, at every level. Returns whether there were any.
+pub fn drop_nulls(value: &mut Value) -> bool {
+    let mut dropped = false;
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            dropped |= field.is_null() | drop_nulls(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| dropped |= drop_nulls(item)),
+        _ => {}
+    }
+    dropped
+}
+
+/// The body of a server-side apply. The server reads it as YAML, which mangles or refuses some raw characters.
+pub fn apply_body(object: &Value) -> Vec<u8> {
+    let is_unsafe =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let text = object.to_string();
+    if !text.contains(is_unsafe) {
+        return text.into_bytes();
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            c if is_unsafe(c) => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c => escaped.push(c),
+        }
+    }
+    escaped.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_apply_body_escapes_only_what_yaml_would_mangle() {
+        let body = apply_body(&json!("\u{7f}\u{85}\u{2028}é😀"));
+        assert_eq!(String::from_utf8(body).unwrap(), r#""\u007f\u0085\u2028é😀""#);
+    }
+
+    #[test]
+    fn deep_json_is_refused_without_overflowing_the_stack() {
+        let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+        assert!(parse(nested(200).as_bytes()).is_ok());
+        assert!(parse(nested(100_000).as_bytes()).is_err());
+        assert_eq!(depth(br#"{"a\"[[[": "\\", "b": []}"#), 2);
+    }
+}

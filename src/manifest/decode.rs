@@ -1,0 +1,40 @@
+//! Stored bytes to text.
+
+use std::{borrow::Cow, io::Read};
+
+use flate2::read::MultiGzDecoder;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the gzip data is damaged: {0}")]
+    Gzip(#[from] std::io::Error),
+    #[error("the manifests are larger than 64 MiB unpacked")]
+    TooLarge,
+    #[error("this is not UTF-8 text, or UTF-16 with a byte order mark")]
+    NotText,
+}
+
+/// Unpacks gzip, up to `max_bytes`, and reads UTF-8 or whatever a byte order mark announces.
+pub fn decode(bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, str>, Error> {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return if bytes.len() > max_bytes { Err(Error::TooLarge) } else { text(bytes) };
+    }
+    // Measured before it is kept, so that a bomb costs no memory.
+    let size = std::io::copy(&mut MultiGzDecoder::new(bytes).take(max_bytes as u64 + 1), &mut std::io::sink())?;
+    if size > max_bytes as u64 {
+        return Err(Error::TooLarge);
+    }
+    let mut unpacked = Vec::with_capacity(size as usize);
+    MultiGzDecoder::new(bytes).read_to_end(&mut unpacked)?;
+    match String::from_utf8(unpacked) {
+        Ok(text) => Ok(text.into()),
+        Err(error) => Ok(text(error.as_bytes())?.into_owned().into()),
+    }
+}
+
+fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text),
+        _ => Err(Error::NotText),
+    }
+}

@@ -1,0 +1,123 @@
+use std::fmt;
+
+use crate::api::{Entry, HeldObject};
+
+/// What makes two objects the same one. The API version is no part of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId {
+    pub group: Box<str>,
+    pub kind: Box<str>,
+    /// Empty for a cluster-scoped object.
+    pub namespace: Box<str>,
+    pub name: Box<str>,
+}
+
+impl ObjectId {
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of_namespace(name: &str) -> Self {
+        Self::new("", "Namespace", "", name)
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        &*self.kind == kind && &*self.group == group
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.is("", "Namespace")
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.is("batch", "Job")
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    pub fn is_api_service(&self) -> bool {
+        self.is("apiregistration.k8s.io", "APIService")
+    }
+
+    /// A webhook configuration, or an admission policy or its binding.
+    pub fn is_admission(&self) -> bool {
+        &*self.group == "admissionregistration.k8s.io"
+    }
+
+    pub fn is_webhook_configuration(&self) -> bool {
+        self.is_admission() && self.kind.ends_with("WebhookConfiguration")
+    }
+
+    /// Whether it runs pods.
+    pub fn is_workload(&self) -> bool {
+        matches!(
+            (&*self.group, &*self.kind),
+            ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+                | ("batch", "Job" | "CronJob")
+                | ("", "Pod" | "ReplicationController")
+        )
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&*self.namespace).filter(|namespace| !namespace.is_empty())
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace() {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(f, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+impl From<&Entry> for ObjectId {
+    fn from(entry: &Entry) -> Self {
+        let namespace = entry.namespace.as_deref().unwrap_or_default();
+        Self::new(group_of(&entry.api_version), &entry.kind, namespace, &entry.name)
+    }
+}
+
+impl From<&HeldObject> for ObjectId {
+    fn from(held: &HeldObject) -> Self {
+        Self::new(group_of(&held.api_version), &held.kind, held.namespace.as_deref().unwrap_or_default(), &held.name)
+    }
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// A kind at one API version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Gvk {
+    pub api_version: Box<str>,
+    pub kind: Box<str>,
+}
+
+impl Gvk {
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into() }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
+    }
+}
+
+impl fmt::Display for Gvk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.kind, self.api_version)
+    }
+}

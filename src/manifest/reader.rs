@@ -1,0 +1,203 @@
+use std::{borrow::Cow, sync::Arc};
+
+use serde_json::Value;
+
+use super::{
+    Gvk, Input, Invalid, MAX_BYTES, MAX_OBJECTS, Manifest, ObjectId, Origin, Warning,
+    decode::{self, decode},
+    normalize::normalize,
+    yaml,
+};
+use crate::{api::InlineManifest, json::Lenient};
+
+/// Collects the objects of one bundle from any number of inputs, under one set of limits.
+pub struct Reader {
+    pub manifests: Vec<Arc<Manifest>>,
+    pub warnings: Vec<Warning>,
+    input_budget: usize,
+    output_budget: usize,
+    alias_budget: usize,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self {
+            manifests: Vec::new(),
+            warnings: Vec::new(),
+            input_budget: MAX_BYTES,
+            output_budget: MAX_BYTES,
+            alias_budget: yaml::BUNDLE_ALIAS_BUDGET,
+        }
+    }
+}
+
+impl Reader {
+    /// Reads a file's bytes: plain or gzip, YAML or JSON.
+    pub fn read(&mut self, input: Input, bytes: &[u8]) -> Result<(), Invalid> {
+        let origin = Origin { input: Arc::new(input), place: None };
+        let text = decode(bytes, self.input_budget).map_err(|error| match error {
+            decode::Error::TooLarge => Invalid::too_large(error.to_string()).at(&origin),
+            _ => Invalid::new(error.to_string()).at(&origin),
+        })?;
+        self.read_text(&origin.input, &text, true)
+    }
+
+    /// Reads `spec.manifests`.
+    pub fn read_inline(&mut self, items: &[InlineManifest]) -> Result<(), Invalid> {
+        for (index, InlineManifest(item)) in items.iter().enumerate() {
+            let input = Arc::new(Input::named(format!("manifests[{index}]")));
+            match serde_json::from_str::<String>(item.get()) {
+                Ok(text) => self.read_text(&input, &text, true)?,
+                Err(_) => self.read_text(&input, item.get(), false)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_text(&mut self, input: &Arc<Input>, text: &str, has_lines: bool) -> Result<(), Invalid> {
+        self.input_budget = self.input_budget.saturating_sub(text.len());
+        let text = without_byte_order_marks(text);
+        let mut alias_budget = self.alias_budget;
+        let mut number = 0;
+        for document in yaml::documents(&text, &mut alias_budget) {
+            number += 1;
+            let origin = |at| Origin { input: input.clone(), place: has_lines.then_some((number, at)) };
+            let document = document.map_err(|fault| {
+                let invalid = if fault.too_large { Invalid::too_large } else { Invalid::new };
+                invalid(fault.message).at(&origin(fault.at))
+            })?;
+            for (key, at) in document.repeated_keys {
+                let message = format!("the key {key:?} is repeated; the last value wins");
+                self.warnings.push(Warning { message, origin: origin(at) });
+            }
+            let origin = origin(document.start);
+            self.add(document.value, &origin).map_err(|invalid| invalid.at(&origin))?;
+        }
+        self.alias_budget = alias_budget;
+        Ok(())
+    }
+
+    fn add(&mut self, mut value: Value, origin: &Origin) -> Result<(), Invalid> {
+        match value {
+            Value::Null => return Ok(()),
+            Value::Object(ref fields) if fields.is_empty() => return Ok(()),
+            Value::Object(_) => {}
+            Value::Array(items) => return items.into_iter().try_for_each(|item| self.add(item, origin)),
+            _ => return Err(Invalid::new("this is not a Kubernetes object: expected a map with apiVersion and kind")),
+        }
+        if let Some(items) = list_items(&mut value) {
+            return items.into_iter().try_for_each(|item| self.add(item, origin));
+        }
+        if self.manifests.len() >= MAX_OBJECTS {
+            return Err(Invalid::too_large(format!("a bundle holds at most {MAX_OBJECTS} objects; split it")));
+        }
+        let manifest = manifest(value, origin)?;
+        self.output_budget = (self.output_budget.checked_sub(manifest.body.len()))
+            .ok_or_else(|| Invalid::too_large(decode::Error::TooLarge.to_string()))?;
+        self.manifests.push(Arc::new(manifest));
+        Ok(())
+    }
+}
+
+/// Joining files with `---` leaves each one's mark at the start of its document.
+fn without_byte_order_marks(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.contains("\n\u{feff}") { text.replace("\n\u{feff}", "\n").into() } else { text.into() }
+}
+
+/// The items of a `List`, or of a typed list such as `ConfigMapList`, whose items may omit their kind.
+fn list_items(value: &mut Value) -> Option<Vec<Value>> {
+    let item_kind = value["kind"].text().strip_suffix("List")?.to_owned();
+    let unnamed = value["metadata"]["name"].is_null();
+    let mut items = match value.get_mut("items") {
+        Some(Value::Array(items)) => std::mem::take(items),
+        Some(Value::Null) if unnamed => Vec::new(),
+        None if item_kind.is_empty() && unnamed => Vec::new(),
+        _ => return None,
+    };
+    for item in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| !item_kind.is_empty()) {
+        item.entry("kind").or_insert_with(|| item_kind.as_str().into());
+        item.entry("apiVersion").or_insert_with(|| value["apiVersion"].clone());
+    }
+    Some(items)
+}
+
+fn manifest(mut value: Value, origin: &Origin) -> Result<Manifest, Invalid> {
+    let kind = required(&value["kind"], "kind", "the object")?;
+    if !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return Err(Invalid::new("kind may hold only letters, digits and hyphens"));
+    }
+    let api_version = required(&value["apiVersion"], "apiVersion", kind)?;
+    if api_version.split('/').count() > 2 || !api_version.split('/').all(is_dns_name) {
+        return Err(Invalid::new(format!("{kind} has an apiVersion that is neither VERSION nor GROUP/VERSION")));
+    }
+    let gvk = Gvk::new(api_version, kind);
+    if gvk.group() == "kustomize.config.k8s.io" {
+        return Err(Invalid::new(
+            "this is a kustomization, not a manifest; build it first, as with `kubectl kustomize`",
+        ));
+    }
+    let metadata = &value["metadata"];
+    for section in ["labels", "annotations"] {
+        if !metadata[section].is_null() && !metadata[section].is_object() {
+            return Err(Invalid::new(format!("metadata.{section} of {kind} must be a map")));
+        }
+    }
+    let skipped_hook = skipped_hook(&metadata["annotations"]);
+    let name = match (&metadata["name"], &metadata["generateName"]) {
+        (Value::Null, generated @ Value::String(_)) if skipped_hook.is_some() => generated,
+        (Value::Null, Value::String(_)) => {
+            return Err(Invalid::new(format!("{kind} has no metadata.name; generateName cannot be applied")));
+        }
+        (name, _) => name,
+    };
+    let name = required(name, "metadata.name", kind)?;
+    if matches!(name, "." | "..") || name.contains(['/', '%']) {
+        return Err(Invalid::new(format!(
+            "the name of a {kind} may not be \".\" or \"..\", or contain \"/\" or \"%\""
+        )));
+    }
+    let namespace = match &metadata["namespace"] {
+        Value::Null => None,
+        Value::String(namespace) if namespace.is_empty() => None,
+        namespace => Some(required(namespace, "metadata.namespace", kind)?.into()),
+    };
+    let id = ObjectId::new(gvk.group(), kind, "", name);
+    normalize(&mut value, &id);
+    Ok(Manifest { gvk, name: id.name, namespace, origin: origin.clone(), skipped_hook, body: value.to_string().into() })
+}
+
+fn is_dns_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'))
+}
+
+fn required<'a>(value: &'a Value, field: &str, owner: &str) -> Result<&'a str, Invalid> {
+    let problem = match value {
+        Value::String(text) if text.len() > 512 => format!("{field} of {owner} is too long"),
+        Value::String(text) if text.contains(char::is_control) => format!("{field} of {owner} has a control character"),
+        Value::String(text) if !text.is_empty() => return Ok(text),
+        Value::Null | Value::String(_) => format!("{owner} has no {field}"),
+        _ => format!("{field} of {owner} must be a string; quote it"),
+    };
+    Err(Invalid::new(problem))
+}
+
+/// The hook annotation's value, if every event that it names is one that a bundle never has.
+fn skipped_hook(annotations: &Value) -> Option<Box<str>> {
+    const NEVER: [&str; 11] = [
+        "test",
+        "test-success",
+        "test-failure",
+        "pre-delete",
+        "post-delete",
+        "pre-rollback",
+        "post-rollback",
+        "PreDelete",
+        "PostDelete",
+        "SyncFail",
+        "Skip",
+    ];
+    let hook = annotations["argocd.argoproj.io/hook"].as_str().or(annotations["helm.sh/hook"].as_str())?;
+    hook.split(',').all(|event| NEVER.contains(&event.trim())).then(|| hook.into())
+}

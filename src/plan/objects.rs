@@ -1,0 +1,151 @@
+//! Gives each manifest its identity, and offers the rules a view of the result.
+
+use std::{collections::HashMap, ops::Range, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::{Facts, Node, Options, options::keep_annotations};
+use crate::{
+    api::marks,
+    digest::Hash,
+    json::Lenient,
+    manifest::{Invalid, Manifest, ObjectId, Warning, builtin_kind, is_builtin_group},
+    readiness::awaited_condition,
+};
+
+pub struct Objects<'a> {
+    /// Ordered by identity.
+    pub nodes: Vec<Node>,
+    /// For each node, its manifest without the bulk that no rule reads.
+    pub outlines: Vec<Value>,
+    pub warnings: Vec<Warning>,
+    /// The outlines of the bundle's CRDs, by the group and kind that they define.
+    definitions: HashMap<(String, String), Value>,
+    facts: &'a Facts,
+}
+
+impl<'a> Objects<'a> {
+    /// Also returns the skipped hooks, which take no part in the order.
+    pub fn resolve(
+        manifests: &[Arc<Manifest>],
+        target_namespace: &str,
+        facts: &'a Facts,
+    ) -> Result<(Self, Vec<Node>), Invalid> {
+        let outlines: Vec<_> = manifests.iter().map(|manifest| outline(manifest)).collect();
+        let crds = outlines.iter().filter(|outline| outline["kind"] == "CustomResourceDefinition");
+        let defined = |crd: &Value| (crd["spec"]["group"].text().into(), crd["spec"]["names"]["kind"].text().into());
+        let definitions = crds.map(|crd| (defined(crd), crd.clone())).collect();
+        let mut objects = Self { nodes: Vec::new(), outlines: Vec::new(), warnings: Vec::new(), definitions, facts };
+
+        let node = |(manifest, outline)| (objects.node(manifest, &outline, target_namespace), outline);
+        let mut all: Vec<_> = manifests.iter().zip(outlines).map(node).collect();
+        all.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
+
+        let mut skipped = Vec::new();
+        for (node, outline) in all {
+            if node.manifest.skipped_hook.is_some() {
+                skipped.push(node);
+            } else if let Some(first) = objects.nodes.last().filter(|first| first.id == node.id) {
+                objects.warnings.push(repeated(first, &node)?);
+            } else {
+                objects.nodes.push(node);
+                objects.outlines.push(outline);
+            }
+        }
+        // A chart may install an object, and ship a delete hook of the same name.
+        skipped.dedup_by(|a, b| a.id == b.id);
+        skipped.retain(|hook| objects.find(&hook.id).is_none());
+        Ok((objects, skipped))
+    }
+
+    fn node(&self, manifest: &Arc<Manifest>, outline: &Value, target_namespace: &str) -> Node {
+        let (group, kind) = (manifest.gvk.group(), &*manifest.gvk.kind);
+        let definition = self.definition(group, kind);
+        let namespaced = (self.facts.served.get(&manifest.gvk).map(|served| served.namespaced))
+            .or_else(|| definition.map(|crd| crd["spec"]["scope"] != "Cluster"))
+            .or_else(|| self.facts.applied_scopes.get(&(group.into(), kind.into())).copied())
+            .or_else(|| builtin_kind(group, kind).map(|(_, namespaced)| namespaced))
+            // Only until the kind is served: nothing is applied under an identity that discovery contradicts.
+            .unwrap_or(true);
+        let namespace = if namespaced { manifest.namespace.as_deref().unwrap_or(target_namespace) } else { "" };
+        let keep = keep_annotations(&outline["metadata"]["annotations"]).next().map(|_| true);
+        Node {
+            id: ObjectId::new(group, kind, namespace, &manifest.name),
+            manifest: manifest.clone(),
+            content: Hash::of(&[manifest.body.as_bytes()]).salted(manifest.origin.input.salt.as_deref()),
+            options: Options { keep, ..Options::default() },
+            awaited: definition.and_then(|crd| awaited_condition(crd, manifest.gvk.version())),
+            waits: Vec::new(),
+        }
+    }
+
+    pub fn definition(&self, group: &str, kind: &str) -> Option<&Value> {
+        self.definitions.get(&(group.into(), kind.into()))
+    }
+
+    pub fn find(&self, id: &ObjectId) -> Option<usize> {
+        self.nodes.binary_search_by(|node| node.id.cmp(id)).ok()
+    }
+
+    pub fn of_kind(&self, group: &str, kind: &str) -> Range<usize> {
+        let start = self.nodes.partition_point(|node| (&*node.id.group, &*node.id.kind) < (group, kind));
+        start..start + self.nodes[start..].partition_point(|node| node.id.is(group, kind))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &ObjectId, &Value)> {
+        self.nodes.iter().zip(&self.outlines).enumerate().map(|(index, (node, outline))| (index, &node.id, outline))
+    }
+
+    pub fn plural(&self, index: usize) -> Option<&str> {
+        let Node { id, manifest, .. } = &self.nodes[index];
+        (self.facts.served.get(&manifest.gvk).map(|served| served.plural.as_str()))
+            .or_else(|| self.definition(&id.group, &id.kind)?["spec"]["names"]["plural"].as_str())
+            .or_else(|| builtin_kind(&id.group, &id.kind).map(|(plural, _)| plural))
+    }
+
+    /// The labels that a namespace will have, or `None` if neither the bundle nor the cluster says.
+    pub fn namespace_labels(&self, name: &str) -> Option<Value> {
+        let declared =
+            self.find(&ObjectId::of_namespace(name)).map(|index| &self.outlines[index]["metadata"]["labels"]);
+        let live = self.facts.namespace_labels.get(name);
+        declared.or(live)?;
+        let mut labels = json!({"kubernetes.io/metadata.name": name});
+        for (key, value) in live.into_iter().chain(declared).flat_map(Lenient::fields) {
+            labels.set(&[key], value.clone());
+        }
+        Some(labels)
+    }
+}
+
+fn repeated(first: &Node, again: &Node) -> Result<Warning, Invalid> {
+    let (id, origin) = (&first.id, &first.manifest.origin);
+    if first.manifest.body != again.manifest.body {
+        let message = format!("{id} is defined twice with different content; the other is at {origin}");
+        return Err(Invalid::new(message).at(&again.manifest.origin));
+    }
+    Ok(Warning {
+        message: format!("{id} is repeated; the other is at {origin}"),
+        origin: again.manifest.origin.clone(),
+    })
+}
+
+fn outline(manifest: &Manifest) -> Value {
+    let mut object = manifest.value();
+    object.set(&["metadata", "labels", marks::MANAGED_LABEL], "true".into());
+    if !is_builtin_group(manifest.gvk.group()) || matches!(&*manifest.gvk.kind, "ConfigMap" | "Secret") {
+        return json!({"metadata": object["metadata"].take(), "type": object["type"].take()});
+    }
+    for version in object.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten() {
+        version.remove_key("schema");
+    }
+    object
+}
+
+/// The metadata and spec of a workload's pods.
+pub fn pod_template<'v>(id: &ObjectId, workload: &'v Value) -> Option<&'v Value> {
+    id.is_workload().then(|| match &*id.kind {
+        "Pod" => workload,
+        "CronJob" => &workload["spec"]["jobTemplate"]["spec"]["template"],
+        _ => &workload["spec"]["template"],
+    })
+}

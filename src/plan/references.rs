@@ -1,0 +1,137 @@
+//! Order that follows from one object naming, or living in, another.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{
+    Rule,
+    graph::Graph,
+    objects::{Objects, pod_template},
+};
+use crate::{json::Lenient, manifest::ObjectId};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub fn namespaces(objects: &Objects, graph: &mut Graph) {
+    for (index, id, _) in objects.iter() {
+        let namespace = id.namespace().and_then(|name| objects.find(&ObjectId::of_namespace(name)));
+        graph.edge(Rule::Namespace, namespace, index);
+    }
+}
+
+/// A CRD or an APIService goes before the objects that it serves.
+pub fn definitions(objects: &Objects, graph: &mut Graph) {
+    for (index, id, _) in objects.iter() {
+        let crd = objects.definition(&id.group, &id.kind).map(|crd| crd["metadata"]["name"].text());
+        let crd = crd.map(|name| ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name));
+        let name = format!("{}.{}", objects.nodes[index].manifest.gvk.version(), id.group);
+        let api_service = objects.find(&ObjectId::new("apiregistration.k8s.io", "APIService", "", &name));
+        graph.edge(Rule::Definition, crd.and_then(|crd| objects.find(&crd)), index);
+        graph.edge(
+            Rule::Definition,
+            api_service.filter(|&it| objects.outlines[it]["spec"]["service"].is_object()),
+            index,
+        );
+    }
+}
+
+/// Every string at the end of `path`, passing through all the items of any list on the way.
+fn names<'v>(value: &'v Value, path: &[&str]) -> Vec<&'v str> {
+    match (value, path.split_first()) {
+        (Value::Array(items), _) => items.iter().flat_map(|item| names(item, path)).collect(),
+        (Value::Object(_), Some((key, rest))) => names(&value[*key], rest),
+        (Value::String(name), None) => vec![name],
+        _ => Vec::new(),
+    }
+}
+
+/// A group, a kind, whether it is namespaced, and the dotted paths at which its objects are named.
+type Reference = (&'static str, &'static str, bool, &'static [&'static str]);
+
+fn follow(objects: &Objects, graph: &mut Graph, index: usize, from: &Value, references: &[Reference]) {
+    for (group, kind, namespaced, paths) in references {
+        let namespace = if *namespaced { &*objects.nodes[index].id.namespace } else { "" };
+        for name in paths.iter().flat_map(|path| names(from, &path.split('.').collect::<Vec<_>>())) {
+            graph.edge(Rule::Reference, objects.find(&ObjectId::new(group, kind, namespace, name)), index);
+        }
+    }
+}
+
+pub fn pod_references(objects: &Objects, graph: &mut Graph) {
+    const FROM_CONTAINER: &[Reference] = &[
+        ("", "ConfigMap", true, &["env.valueFrom.configMapKeyRef.name", "envFrom.configMapRef.name"]),
+        ("", "Secret", true, &["env.valueFrom.secretKeyRef.name", "envFrom.secretRef.name"]),
+    ];
+    const FROM_POD: &[Reference] = &[
+        ("", "ConfigMap", true, &["volumes.configMap.name", "volumes.projected.sources.configMap.name"]),
+        ("", "Secret", true, &["volumes.secret.secretName", "volumes.projected.sources.secret.name"]),
+        ("", "Secret", true, &["imagePullSecrets.name"]),
+        ("", "PersistentVolumeClaim", true, &["volumes.persistentVolumeClaim.claimName"]),
+        ("scheduling.k8s.io", "PriorityClass", false, &["priorityClassName"]),
+        ("node.k8s.io", "RuntimeClass", false, &["runtimeClassName"]),
+    ];
+    let bindings = bindings_by_account(objects);
+    for (index, id, outline) in objects.iter() {
+        let Some(pod) = pod_template(id, outline).map(|template| &template["spec"]) else { continue };
+        follow(objects, graph, index, pod, FROM_POD);
+        follow(objects, graph, index, &pod["containers"], FROM_CONTAINER);
+        follow(objects, graph, index, &pod["initContainers"], FROM_CONTAINER);
+        let account = pod["serviceAccountName"].as_str().or(pod["serviceAccount"].as_str()).unwrap_or("default");
+        let account = ObjectId::new("", "ServiceAccount", &id.namespace, account);
+        graph.edge(Rule::Reference, objects.find(&account), index);
+        for &binding in bindings.get(&account).into_iter().flatten() {
+            graph.edge(Rule::Reference, binding, index);
+        }
+    }
+}
+
+fn bindings(objects: &Objects) -> impl Iterator<Item = usize> {
+    objects.of_kind(RBAC, "ClusterRoleBinding").chain(objects.of_kind(RBAC, "RoleBinding"))
+}
+
+fn bindings_by_account(objects: &Objects) -> HashMap<ObjectId, Vec<usize>> {
+    let mut by_account = HashMap::<_, Vec<_>>::new();
+    for binding in bindings(objects) {
+        for subject in objects.outlines[binding]["subjects"].items().iter().filter(|it| it["kind"] == "ServiceAccount")
+        {
+            let namespace = subject["namespace"].as_str().unwrap_or(&objects.nodes[binding].id.namespace);
+            let account = ObjectId::new("", "ServiceAccount", namespace, subject["name"].text());
+            by_account.entry(account).or_default().push(binding);
+        }
+    }
+    by_account
+}
+
+pub fn other_references(objects: &Objects, graph: &mut Graph) {
+    const STORAGE_CLASS: Reference = (
+        "storage.k8s.io",
+        "StorageClass",
+        false,
+        &["spec.storageClassName", "spec.volumeClaimTemplates.spec.storageClassName"],
+    );
+    const INGRESS_CLASS: Reference = ("networking.k8s.io", "IngressClass", false, &["spec.ingressClassName"]);
+    for (index, id, outline) in objects.iter() {
+        follow(objects, graph, index, outline, &[STORAGE_CLASS, INGRESS_CLASS]);
+        // The controller manager deletes a token Secret whose account it cannot find.
+        if id.is_secret() && outline["type"] == "kubernetes.io/service-account-token" {
+            let name = outline["metadata"]["annotations"]["kubernetes.io/service-account.name"].text();
+            graph.edge(Rule::Reference, objects.find(&ObjectId::new("", "ServiceAccount", &id.namespace, name)), index);
+        }
+    }
+    for binding in bindings(objects) {
+        let role = &objects.outlines[binding]["roleRef"];
+        let namespace = if role["kind"] == "Role" { &*objects.nodes[binding].id.namespace } else { "" };
+        let role = ObjectId::new(RBAC, role["kind"].text(), namespace, role["name"].text());
+        graph.edge(Rule::Reference, objects.find(&role), binding);
+    }
+}
+
+pub fn quotas(objects: &Objects, graph: &mut Graph) {
+    let limits: Vec<_> = objects.of_kind("", "LimitRange").chain(objects.of_kind("", "ResourceQuota")).collect();
+    for (index, id, _) in objects.iter().filter(|(_, id, _)| id.is_workload() || id.is("", "PersistentVolumeClaim")) {
+        for &limit in limits.iter().filter(|&&limit| objects.nodes[limit].id.namespace == id.namespace) {
+            graph.edge(Rule::Quota, limit, index);
+        }
+    }
+}

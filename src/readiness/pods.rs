@@ -1,0 +1,60 @@
+//! Pods, which also know why their workload is not ready.
+
+use serde_json::Value;
+
+use super::{
+    Cause, Verdict,
+    conditions::{cause, find, require},
+};
+use crate::json::Lenient;
+
+/// A pod that will not become ready by itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PodTrouble {
+    pub labels: Value,
+    pub cause: Cause,
+}
+
+impl PodTrouble {
+    pub fn of(pod: &Value) -> Option<Self> {
+        let cause = trouble(pod).filter(|_| pod["metadata"]["deletionTimestamp"].is_null())?;
+        Some(Self { labels: pod["metadata"]["labels"].clone(), cause })
+    }
+}
+
+pub fn pod(pod: &Value) -> Verdict {
+    match pod["status"]["phase"].text() {
+        "Succeeded" => Verdict::Ready,
+        "Failed" => {
+            Verdict::Failed(Cause::new("PodFailed", pod["status"]["message"].as_str().unwrap_or("the pod failed")))
+        }
+        _ => trouble(pod).map_or_else(|| require(pod, "Ready"), Verdict::Progressing),
+    }
+}
+
+fn trouble(pod: &Value) -> Option<Cause> {
+    if let Some(unscheduled) = find(pod, "PodScheduled").filter(|condition| condition["status"] == "False") {
+        return Some(cause(unscheduled));
+    }
+    let status = &pod["status"];
+    let mut containers = status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
+    containers.find_map(container_trouble)
+}
+
+/// The kubelet alternates between trying and backing off. Both get one wording, so that status stays still.
+fn container_trouble(container: &Value) -> Option<Cause> {
+    let (name, waiting) = (container["name"].text(), &container["state"]["waiting"]);
+    let crashing = || Cause::new("CrashLoopBackOff", &format!("container {name} keeps exiting"));
+    match waiting["reason"].text() {
+        "" => (container["restartCount"].number() > 1
+            && container["ready"] == false
+            && container["state"]["terminated"]["exitCode"] != 0)
+            .then(crashing),
+        "ContainerCreating" | "PodInitializing" => None,
+        "CrashLoopBackOff" => Some(crashing()),
+        "ErrImagePull" | "ImagePullBackOff" => {
+            Some(Cause::new("ImagePullBackOff", &format!("container {name} cannot pull {}", container["image"].text())))
+        }
+        reason => Some(Cause::new(reason, &format!("container {name}: {}", waiting["message"].text()))),
+    }
+}

@@ -1,0 +1,96 @@
+//! Controllers of pods. A status from an earlier generation has been ruled out by the caller.
+
+use serde_json::Value;
+
+use super::{
+    Cause, Verdict,
+    conditions::{cause, find, find_true, not_observed, require},
+    progressing,
+};
+use crate::json::Lenient;
+
+fn wanted_replicas(workload: &Value) -> i64 {
+    workload["spec"]["replicas"].as_i64().unwrap_or(1)
+}
+
+/// What holds for every kind before any counting: its controller has seen it, and can create its pods.
+fn not_started(workload: &Value) -> Option<Verdict> {
+    if workload["status"]["observedGeneration"].number() == 0 {
+        return Some(not_observed());
+    }
+    find_true(workload, "ReplicaFailure").map(|failure| progressing("ReplicaFailure", failure["message"].text()))
+}
+
+fn short_of(workload: &Value, field: &str, wanted: i64, word: &str) -> Option<Verdict> {
+    let have = workload["status"][field].number();
+    let reason = if word == "updated" { "RollingOut" } else { "PodsNotReady" };
+    (have < wanted).then(|| progressing(reason, format!("{have} of {wanted} pods are {word}")))
+}
+
+fn surplus(workload: &Value, wanted: i64) -> Option<Verdict> {
+    let extra = workload["status"]["replicas"].number().saturating_sub(wanted);
+    (extra > 0).then(|| progressing("RollingOut", format!("{extra} old pods have yet to stop")))
+}
+
+pub fn deployment(deployment: &Value) -> Verdict {
+    let wanted = wanted_replicas(deployment);
+    let rollout = short_of(deployment, "updatedReplicas", wanted, "updated");
+    if rollout.is_some() && deployment["spec"]["paused"] == true {
+        return progressing("Paused", "the rollout is paused");
+    }
+    let waiting = not_started(deployment)
+        .or(rollout)
+        .or_else(|| short_of(deployment, "availableReplicas", wanted, "available"))
+        .or_else(|| surplus(deployment, wanted));
+    let expired = find(deployment, "Progressing").filter(|it| it["reason"] == "ProgressDeadlineExceeded");
+    match (waiting, expired) {
+        (Some(Verdict::Progressing(why)), Some(expired)) => {
+            Verdict::Failed(Cause::new(expired["reason"].text(), &why.message))
+        }
+        (waiting, _) => waiting.unwrap_or_else(|| require(deployment, "Available")),
+    }
+}
+
+pub fn stateful_set(set: &Value) -> Verdict {
+    let wanted = wanted_replicas(set);
+    let strategy = &set["spec"]["updateStrategy"];
+    let to_update = match strategy["type"].text() {
+        // Nothing will update these pods, so waiting for it would never end.
+        "OnDelete" => 0,
+        _ => wanted.saturating_sub(strategy["rollingUpdate"]["partition"].number()),
+    };
+    not_started(set)
+        .or_else(|| short_of(set, "readyReplicas", wanted, "ready"))
+        .or_else(|| short_of(set, "updatedReplicas", to_update, "updated"))
+        .or_else(|| surplus(set, wanted))
+        .unwrap_or(Verdict::Ready)
+}
+
+pub fn daemon_set(set: &Value) -> Verdict {
+    let wanted = set["status"]["desiredNumberScheduled"].number();
+    let to_update = if set["spec"]["updateStrategy"]["type"] == "OnDelete" { 0 } else { wanted };
+    not_started(set)
+        .or_else(|| short_of(set, "updatedNumberScheduled", to_update, "updated"))
+        .or_else(|| short_of(set, "numberAvailable", wanted, "available"))
+        .unwrap_or(Verdict::Ready)
+}
+
+pub fn replica_set(set: &Value) -> Verdict {
+    let wanted = wanted_replicas(set);
+    not_started(set)
+        .or_else(|| short_of(set, "availableReplicas", wanted, "available"))
+        .or_else(|| surplus(set, wanted))
+        .unwrap_or(Verdict::Ready)
+}
+
+pub fn job(job: &Value) -> Verdict {
+    if find_true(job, "Complete").is_some() {
+        Verdict::Ready
+    } else if let Some(failed) = find_true(job, "Failed") {
+        Verdict::Failed(cause(failed))
+    } else if job["spec"]["suspend"] == true {
+        progressing("JobSuspended", "the Job is suspended")
+    } else {
+        progressing("JobNotComplete", "the Job has not completed yet")
+    }
+}

@@ -1,0 +1,42 @@
+//! Text from outside, made fit for status, events and logs.
+
+/// One line of at most `max_bytes`, with no control characters.
+pub fn one_line(text: &str, max_bytes: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut line = String::new();
+    for word in words {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+        if line.len() > max_bytes {
+            line.truncate(line.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8())));
+            line.push('…');
+            break;
+        }
+    }
+    line
+}
+
+/// "a, b and 3 more".
+pub fn some_of<T: ToString>(items: impl ExactSizeIterator<Item = T>, most: usize) -> String {
+    let rest = items.len().saturating_sub(most);
+    let named = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if rest == 0 { named } else { format!("{named} and {rest} more") }
+}
+
+/// The text between the first `open` and the next `close`.
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    text.split_once(open)?.1.split_once(close).map(|(inside, _)| inside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_flat_and_cut_on_a_character_boundary() {
+        assert_eq!(one_line(" a\n\u{1b}[31m  b", 50), "a [31m b");
+        assert_eq!(one_line("ééééé", 8), "éé…");
+    }
+}
