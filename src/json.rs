@@ -95,11 +95,15 @@ pub fn drop_nulls(value: &mut Value) -> bool {
 
 /// The body of a server-side apply. The server reads it as YAML, which mangles or refuses some raw characters.
 pub fn apply_body(object: &Value) -> Vec<u8> {
+    escape_for_yaml(object.to_string()).into_bytes()
+}
+
+/// JSON text that means the same when it is read as YAML.
+pub fn escape_for_yaml(text: String) -> String {
     let is_unsafe =
         |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    let text = object.to_string();
     if !text.contains(is_unsafe) {
-        return text.into_bytes();
+        return text;
     }
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
@@ -108,7 +112,7 @@ pub fn apply_body(object: &Value) -> Vec<u8> {
             c => escaped.push(c),
         }
     }
-    escaped.into_bytes()
+    escaped
 }
 
 #[cfg(test)]

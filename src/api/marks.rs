@@ -6,6 +6,8 @@ use crate::digest::Hash;
 pub const MANAGED_LABEL: &str = "manifestbundle.dev/managed";
 pub const FINALIZER: &str = "manifestbundle.dev/cleanup";
 pub const RECONCILE_AT: &str = "manifestbundle.dev/reconcile-at";
+/// On the ConfigMaps and Secrets that `kubectl bundle` packs a bundle's manifests into.
+pub const SOURCE_LABEL: &str = "manifestbundle.dev/source-of";
 /// Written in the same request as the adoption, so that no crash can separate the two.
 pub const ADOPTED_ANNOTATION: &str = "manifestbundle.dev/adopted";
 /// Holds an object's fields between the bundle that let go and the one that has not applied it yet.
@@ -16,13 +18,17 @@ const DIGEST_PREFIX: &str = "manifestbundle.dev/digest-";
 const MANAGER_MAX_BYTES: usize = 128;
 
 pub fn field_manager(bundle: &BundleKey) -> String {
-    let mut manager = format!("{MANAGER_PREFIX}{bundle}");
-    if manager.len() > MANAGER_MAX_BYTES {
-        let suffix = format!("-{}", Hash::of(&[manager.as_bytes()]));
-        manager.truncate(manager.floor_char_boundary(MANAGER_MAX_BYTES - suffix.len()));
-        manager.push_str(&suffix);
+    shortened(format!("{MANAGER_PREFIX}{bundle}"), MANAGER_MAX_BYTES)
+}
+
+/// A name that is too long ends in a hash of the whole, so that it stays distinct.
+pub fn shortened(mut name: String, max_bytes: usize) -> String {
+    if name.len() > max_bytes {
+        let suffix = format!("-{}", Hash::of(&[name.as_bytes()]));
+        name.truncate(name.floor_char_boundary(max_bytes - suffix.len()));
+        name.push_str(&suffix);
     }
-    manager
+    name
 }
 
 /// The `namespace/name` in a bundle's field manager, or `None` for any other manager.

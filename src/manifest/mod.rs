@@ -13,8 +13,9 @@ mod yaml;
 use std::{fmt, sync::Arc};
 
 pub use builtin::{builtin_kind, is_builtin_group};
+pub use decode::decode;
 pub use id::{Gvk, ObjectId, group_of};
-pub use reader::Reader;
+pub use reader::{Reader, plain_documents};
 use serde_json::Value;
 
 use crate::{api::reason, json};

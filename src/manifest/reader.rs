@@ -3,7 +3,7 @@ use std::{borrow::Cow, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    Gvk, Input, Invalid, MAX_BYTES, MAX_OBJECTS, Manifest, ObjectId, Origin, Warning,
+    Gvk, Input, Invalid, MAX_BYTES, MAX_OBJECTS, Manifest, ObjectId, Origin, Position, Warning,
     decode::{self, decode},
     normalize::normalize,
     yaml,
@@ -62,10 +62,7 @@ impl Reader {
         for document in yaml::documents(&text, &mut alias_budget) {
             number += 1;
             let origin = |at| Origin { input: input.clone(), place: has_lines.then_some((number, at)) };
-            let document = document.map_err(|fault| {
-                let invalid = if fault.too_large { Invalid::too_large } else { Invalid::new };
-                invalid(fault.message).at(&origin(fault.at))
-            })?;
+            let document = document.map_err(|fault| unreadable(fault, origin))?;
             for (key, at) in document.repeated_keys {
                 let message = format!("the key {key:?} is repeated; the last value wins");
                 self.warnings.push(Warning { message, origin: origin(at) });
@@ -97,6 +94,22 @@ impl Reader {
         self.manifests.push(Arc::new(manifest));
         Ok(())
     }
+}
+
+/// The documents of a file that does not hold manifests, read by the same rules. Empty ones are left out.
+pub fn plain_documents(input: Input, text: &str) -> Result<Vec<Value>, Invalid> {
+    let (input, mut alias_budget) = (Arc::new(input), yaml::BUNDLE_ALIAS_BUDGET);
+    let text = without_byte_order_marks(text);
+    let values = yaml::documents(&text, &mut alias_budget).zip(1..).map(|(document, number)| {
+        let origin = |at| Origin { input: input.clone(), place: Some((number, at)) };
+        document.map(|document| document.value).map_err(|fault| unreadable(fault, origin))
+    });
+    values.filter(|value| !matches!(value, Ok(Value::Null))).collect()
+}
+
+fn unreadable(fault: yaml::Fault, origin: impl Fn(Position) -> Origin) -> Invalid {
+    let invalid = if fault.too_large { Invalid::too_large } else { Invalid::new };
+    invalid(fault.message).at(&origin(fault.at))
 }
 
 /// Joining files with `---` leaves each one's mark at the start of its document.
