@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod api;
+mod cli;
 mod digest;
 mod failure;
 mod json;
@@ -12,3 +13,5 @@ mod plan;
 mod readiness;
 mod redact;
 mod text;
+
+pub use cli::run_cli;

@@ -1,0 +1,120 @@
+//! The next thing to try.
+
+use super::standing::{Standing, ready_condition};
+use crate::{
+    api::{BundleKey, Entry, ManifestBundle, State, reason},
+    manifest::ObjectId,
+    text::between,
+};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Advice {
+    /// Safe to paste into a shell.
+    Run(String),
+    Do(String),
+}
+
+impl Advice {
+    pub fn text(&self) -> &str {
+        let (Self::Run(text) | Self::Do(text)) = self;
+        text
+    }
+}
+
+pub struct Adviser<'a> {
+    pub bundle: &'a ManifestBundle,
+    /// The flags that chose the cluster, so that a pasted command goes to the same one.
+    pub cluster_flags: &'a [String],
+}
+
+impl Adviser<'_> {
+    /// For a bundle whose entries do not tell why it is not Ready.
+    pub fn about_bundle(&self) -> Option<Advice> {
+        let key = self.bundle.key();
+        match Standing::of(self.bundle) {
+            Standing::Unobserved => return act("check that the operator is running"),
+            Standing::Suspended => return self.plugin("resume", &key),
+            Standing::Invalid => return act("correct the manifests; `kubectl bundle plan` checks them offline"),
+            _ => {}
+        }
+        let ready = ready_condition(self.bundle)?;
+        match &*ready.reason {
+            reason::SOURCE_UNAVAILABLE => act("apply the bundle again, together with its sources"),
+            reason::FORBIDDEN => self.grant(),
+            reason::WAITING_FOR_DEPENDENCY => self.dependency(&ready.message),
+            _ => None,
+        }
+    }
+
+    pub fn about(&self, entry: &Entry) -> Option<Advice> {
+        let (id, message) = (ObjectId::from(entry), entry.message.as_deref().unwrap_or_default());
+        match entry.reason.as_deref().unwrap_or_default() {
+            reason::APPLYING | reason::AWAITING_HANDOVER | reason::REMOVING | reason::RETRYING => None,
+            reason::SUSPENDED | reason::SOURCE_UNAVAILABLE => self.about_bundle(),
+            reason::WAITING_FOR_DEPENDENCY => self.dependency(entry.waiting_for.as_deref()?),
+            reason::WEBHOOK_UNAVAILABLE => {
+                match between(message, "Service ", " ").and_then(|name| name.split_once('/')) {
+                    Some((namespace, name)) => self.kubectl(&["describe", &format!("service/{name}")], Some(namespace)),
+                    None => act("check the server behind the webhook"),
+                }
+            }
+            reason::KIND_NOT_SERVED => {
+                act(format!("install what serves {}, or add it to the bundle", entry.api_version))
+            }
+            reason::WAITING_FOR_OBJECT => match entry.waiting_for.as_deref()?.strip_prefix("Namespace ") {
+                Some(name) if message.contains("does not exist") => self.kubectl(&["create", "namespace", name], None),
+                _ => None,
+            },
+            reason::FORBIDDEN => self.grant(),
+            reason::REJECTED => act("correct the manifest, and apply again"),
+            // The operator's message already says what to do.
+            reason::IMMUTABLE => None,
+            reason::OWNED_BY_OTHER => act("take the object out of one bundle, or give it the same content in both"),
+            reason::FIELD_CONFLICT => act("list the field under ignoreFields in an override, or stop the other writer"),
+            reason::PRUNE_HELD => self.plugin("reconcile", &self.bundle.key()),
+            _ if id.is_job() && entry.state == State::Failed => self.kubectl(&["logs", &resource(&id)], id.namespace()),
+            _ => self.kubectl(&["describe", &resource(&id)], id.namespace()),
+        }
+    }
+
+    fn grant(&self) -> Option<Advice> {
+        let namespace = self.bundle.key().namespace;
+        match &self.bundle.spec.service_account_name {
+            Some(account) => act(format!("grant ServiceAccount {namespace}/{account} the right that is named")),
+            None => act("give the bundle a ServiceAccount with that right, with --service-account"),
+        }
+    }
+
+    fn dependency(&self, text: &str) -> Option<Advice> {
+        let is_named = |key: &BundleKey| text.split([' ', ',', ':']).any(|word| word == key.to_string());
+        self.plugin("status", &self.bundle.dependencies().into_iter().find(is_named)?)
+    }
+
+    fn plugin(&self, verb: &str, bundle: &BundleKey) -> Option<Advice> {
+        self.kubectl(&["bundle", verb, &bundle.name], Some(&bundle.namespace))
+    }
+
+    fn kubectl(&self, words: &[&str], namespace: Option<&str>) -> Option<Advice> {
+        // kubectl would take such a name for a flag.
+        if words.iter().any(|word| word.starts_with('-')) {
+            return None;
+        }
+        let flags = namespace.into_iter().flat_map(|namespace| ["-n", namespace]);
+        let words = words.iter().copied().chain(flags).chain(self.cluster_flags.iter().map(String::as_str));
+        Some(Advice::Run(format!("kubectl {}", shlex::try_join(words).ok()?)))
+    }
+}
+
+fn act(text: impl Into<String>) -> Option<Advice> {
+    Some(Advice::Do(text.into()))
+}
+
+/// Only a custom resource needs its group to be unambiguous.
+fn resource(id: &ObjectId) -> String {
+    let kind = id.kind.to_lowercase();
+    if crate::manifest::is_builtin_group(&id.group) {
+        format!("{kind}/{}", id.name)
+    } else {
+        format!("{kind}.{}/{}", id.group, id.name)
+    }
+}

@@ -1,0 +1,49 @@
+//! How a command ends.
+
+use std::io;
+
+/// The exit codes. Scripts depend on the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// The bundle is not Ready yet, or differs from the manifests.
+    NotYet = 1,
+    /// The flags or the manifests are wrong. clap uses the same code.
+    BadInput = 2,
+    /// The bundle needs a person.
+    Stalled = 3,
+    /// The cluster could not be asked or refused, or the output could not be written.
+    Trouble = 4,
+}
+
+/// Ends a command early.
+#[derive(Debug)]
+pub struct Stop {
+    pub exit: Exit,
+    /// Ready for standard error.
+    pub report: String,
+}
+
+pub type Outcome<T = Exit> = Result<T, Stop>;
+
+impl Stop {
+    pub fn new(exit: Exit, message: impl AsRef<str>) -> Self {
+        Self { exit, report: super::terminal::error_line(message.as_ref()) }
+    }
+
+    pub fn bad_input(message: impl AsRef<str>) -> Self {
+        Self::new(Exit::BadInput, message)
+    }
+
+    pub fn trouble(message: impl AsRef<str>) -> Self {
+        Self::new(Exit::Trouble, message)
+    }
+
+    pub fn cannot_write(error: io::Error) -> Self {
+        match error.kind() {
+            // Whoever closed the pipe has all that they wanted.
+            io::ErrorKind::BrokenPipe => Self { exit: Exit::Trouble, report: String::new() },
+            _ => Self::trouble(format!("cannot write the output: {error}")),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! From `-f` and `-k` to bytes.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use clap::{Args, ValueHint};
+
+use super::{
+    exit::{Outcome, Stop},
+    terminal,
+};
+use crate::{
+    json::Lenient,
+    manifest::{Input, MAX_BYTES, decode, plain_documents},
+};
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Manifests")]
+pub struct FileArgs {
+    /// A file or folder of YAML or JSON, plain or gzip, or - for standard input. May be repeated
+    #[arg(short, long, value_name = "PATH", required_unless_present = "kustomize", value_hint = ValueHint::AnyPath)]
+    filename: Vec<PathBuf>,
+
+    /// Also read the folders inside each folder
+    #[arg(short = 'R', long)]
+    recursive: bool,
+
+    /// A folder to build with `kubectl kustomize`. May be repeated
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    kustomize: Vec<PathBuf>,
+}
+
+pub struct File {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// What one `-f` or `-k` stands for.
+pub struct Argument {
+    pub name: String,
+    pub files: Vec<File>,
+    /// No object from a folder or a pipe is a mistake or a failed step, and applying it would prune.
+    pub may_be_empty: bool,
+}
+
+impl FileArgs {
+    pub fn read(&self) -> Outcome<Vec<Argument>> {
+        let files = self.filename.iter().map(|path| self.argument(path));
+        files.chain(self.kustomize.iter().map(|folder| kustomize(folder))).collect()
+    }
+
+    fn argument(&self, path: &Path) -> Outcome<Argument> {
+        let name = path.display().to_string();
+        if name == "-" {
+            let file = File::from_stream("standard input".into(), Ok(io::stdin()))?;
+            return Ok(Argument { name: file.name.clone(), files: vec![file], may_be_empty: false });
+        }
+        if name.starts_with("https://") || name.starts_with("http://") {
+            return Err(Stop::bad_input(
+                "-f takes no URL; download it, as in `curl -fL URL | kubectl bundle ... -f -`",
+            ));
+        }
+        if is_kustomization(path) {
+            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+            return Err(Stop::bad_input(format!("{name} is not a manifest; use -k {}", folder.display())));
+        }
+        if !path.is_dir() {
+            return Ok(Argument { name, files: vec![File::open(path)?], may_be_empty: true });
+        }
+        let mut files = Vec::new();
+        self.walk(path, &mut files)?;
+        let hint = if self.recursive { "" } else { " (without -R, the folders inside it are not read)" };
+        Ok(Argument { name: format!("the folder {name}{hint}"), files, may_be_empty: false })
+    }
+
+    fn walk(&self, folder: &Path, files: &mut Vec<File>) -> Outcome<()> {
+        let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = entries.map_err(|error| unreadable(&folder.display().to_string(), &error))?;
+        paths.sort();
+        for path in paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if name.starts_with('.') {
+                continue;
+            }
+            if is_kustomization(&path) {
+                skip_kustomization(folder, &File::open(&path)?)?;
+            } else if !path.is_dir() {
+                files.extend(is_manifest_name(&name).then(|| File::open(&path)).transpose()?);
+            } else if self.recursive && path.is_symlink() {
+                terminal::warn(format!("{} is a link to a folder, and is not followed", path.display()));
+            } else if self.recursive {
+                self.walk(&path, files)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl File {
+    pub fn open(path: &Path) -> Outcome<Self> {
+        Self::from_stream(path.display().to_string(), fs::File::open(path))
+    }
+
+    /// One byte past the limit is enough for the reader to refuse it.
+    fn from_stream(name: String, stream: io::Result<impl Read>) -> Outcome<Self> {
+        let mut bytes = Vec::new();
+        match stream.and_then(|stream| stream.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+            Ok(_) => Ok(Self { name, bytes }),
+            Err(error) => Err(unreadable(&name, &error)),
+        }
+    }
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Stop {
+    Stop::bad_input(format!("cannot read {name}: {error}"))
+}
+
+fn is_kustomization(path: &Path) -> bool {
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().any(|name| path.ends_with(name))
+}
+
+fn is_manifest_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    [".yaml", ".yml", ".json"].iter().any(|extension| name.trim_end_matches(".gz").ends_with(extension))
+}
+
+/// One that only lists the files beside it adds nothing. With any other, the files alone are not what was meant.
+fn skip_kustomization(folder: &Path, file: &File) -> Outcome<()> {
+    let text = decode(&file.bytes, MAX_BYTES).ok();
+    let documents = text.and_then(|text| plain_documents(Input::default(), &text).ok());
+    let is_beside = |resource: &str| {
+        let resource = resource.trim_start_matches("./");
+        !resource.contains('/') && is_manifest_name(resource)
+    };
+    let only_lists = |document: &serde_json::Value| {
+        document.fields().all(|(key, _)| matches!(key.as_str(), "apiVersion" | "kind" | "metadata" | "resources"))
+            && document["resources"].items().iter().all(|resource| is_beside(resource.text()))
+    };
+    let instead = format!("use -k {}", folder.display());
+    if !documents.is_some_and(|documents| documents.iter().all(only_lists)) {
+        let message = format!("{} is a kustomization that does more than list the files beside it", file.name);
+        return Err(Stop::bad_input(format!("{message}; {instead}, or name the files")));
+    }
+    terminal::warn(format!("{} is skipped, and every manifest beside it is read; to build it, {instead}", file.name));
+    Ok(())
+}
+
+fn kustomize(folder: &Path) -> Outcome<Argument> {
+    let name = format!("the output of `kubectl kustomize {}`", folder.display());
+    let mut command = Command::new("kubectl");
+    command.args(["kustomize", "--"]).arg(folder).stdin(Stdio::null());
+    let output = command.output().map_err(|error| Stop::bad_input(format!("-k needs kubectl on PATH: {error}")))?;
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        let cause = complaints.trim().trim_start_matches("error: ");
+        return Err(Stop::bad_input(format!("kubectl kustomize {} failed: {cause}", folder.display())));
+    }
+    complaints.lines().for_each(|line| terminal::warn(line.trim_start_matches("# Warning: ")));
+    Ok(Argument { files: vec![File { name: name.clone(), bytes: output.stdout }], name, may_be_empty: false })
+}

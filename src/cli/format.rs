@@ -1,0 +1,44 @@
+//! Values as JSON and YAML text.
+
+use clap::ValueEnum;
+use serde_json::Value;
+
+use crate::{
+    json::escape_for_yaml,
+    manifest::{Input, plain_documents},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+    Yaml,
+}
+
+impl Format {
+    /// One document, with a final line end.
+    pub fn document(self, value: &Value) -> String {
+        match self {
+            Self::Json => json(value),
+            // JSON is YAML too, and only harder on the eye.
+            Self::Yaml => faithful_yaml(value).unwrap_or_else(|| json(value)),
+        }
+    }
+}
+
+fn json(value: &Value) -> String {
+    escape_for_yaml(format!("{value:#}\n"))
+}
+
+/// Long lines are not folded, so that a small change stays a small diff.
+pub fn yaml(value: &Value) -> Option<String> {
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: true };
+    serde_saphyr::to_string_with_options(value, options).ok()
+}
+
+/// YAML that is safe to print, and that kubectl reads back as the same value.
+pub fn faithful_yaml(value: &Value) -> Option<String> {
+    let text = yaml(value)?;
+    let is_plain = !text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'));
+    let read_back = plain_documents(Input::default(), &text).ok()?;
+    (is_plain && read_back == std::slice::from_ref(value) && escape_for_yaml(text.clone()) == text).then_some(text)
+}

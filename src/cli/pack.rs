@@ -1,0 +1,72 @@
+//! `pack`: a bundle and its sources, for any tool to apply.
+
+use clap::{ArgAction, Args};
+use serde_json::{Value, json};
+
+use super::{
+    content::Content,
+    exit::{Exit, Outcome, Stop},
+    files::FileArgs,
+    format::Format,
+    sources::{ANNOTATION_LIMIT, CLIENT_SIDE_LIMIT, Layout, SERVER_SIDE_LIMIT, annotation_size},
+    spec::{self, SpecArgs},
+    terminal,
+};
+use crate::{api, json::Lenient, plan::Facts};
+
+#[derive(Args, Debug)]
+pub struct PackArgs {
+    /// The bundle's name
+    #[arg(value_parser = spec::name)]
+    name: String,
+
+    /// YAML documents, or one JSON List
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+
+    /// Allow output that only `kubectl apply --server-side` accepts
+    #[arg(long)]
+    server_side: bool,
+
+    /// Whether to check dependencies and duplicates, which takes knowing the namespace
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value_t = true, default_missing_value = "true")]
+    validate: bool,
+
+    #[command(flatten)]
+    files: FileArgs,
+
+    #[command(flatten)]
+    spec: SpecArgs,
+}
+
+pub fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
+    let mut spec = args.spec.given()?.over(&Value::Null);
+    let mut content = Content::read(&args.files)?;
+    if args.validate {
+        let (target_namespace, overrides) = spec::planning(&spec, namespace.unwrap_or("default"));
+        content.plan(target_namespace, &overrides, &Facts::default())?;
+    }
+    let limit = if args.server_side { SERVER_SIDE_LIMIT } else { CLIENT_SIDE_LIMIT };
+    let layout = Layout::new(&args.name, &content.manifests, limit).map_err(|invalid| content.error(&invalid))?;
+    layout.fill(&mut spec);
+
+    // Sources go first, so that a new bundle never has to wait for them.
+    let mut objects: Vec<_> = layout.sources.iter().map(|source| source.object(&args.name)).collect();
+    objects.push(bundle(&args.name, spec));
+    if let Some(namespace) = namespace {
+        objects.iter_mut().for_each(|object| object.set(&["metadata", "namespace"], namespace.into()));
+    }
+    if !args.server_side && objects.iter().any(|object| annotation_size(object) > ANNOTATION_LIMIT - 1024) {
+        return Err(Stop::bad_input("the overrides are too large for plain `kubectl apply`; use --server-side"));
+    }
+    terminal::print(&match args.output {
+        Format::Json => Format::Json.document(&json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+        Format::Yaml => objects.iter().map(|object| format!("---\n{}", Format::Yaml.document(object))).collect(),
+    })?;
+    Ok(Exit::Done)
+}
+
+pub fn bundle(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": api::API_VERSION, "kind": api::KIND, "metadata": {"name": name}, "spec": spec})
+}

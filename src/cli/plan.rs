@@ -1,0 +1,198 @@
+//! `plan`: the order, and the reason for each edge.
+
+use std::collections::BTreeSet;
+
+use clap::{Args, ValueEnum};
+use console::style;
+use serde_json::{Value, json};
+
+use super::{
+    content::Content,
+    exit::{Exit, Outcome, Stop},
+    files::FileArgs,
+    format::Format,
+    spec::{self, PlanningArgs},
+    terminal::{self, counted, printable},
+};
+use crate::{
+    json::drop_nulls,
+    plan::{Facts, Gate, Node, Plan, Rule, Until},
+    text::some_of,
+};
+
+#[derive(Args, Debug)]
+pub struct PlanArgs {
+    /// How to print the plan
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: View,
+
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    files: FileArgs,
+
+    #[command(flatten)]
+    planning: PlanningArgs,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum View {
+    Text,
+    Json,
+    Yaml,
+    Mermaid,
+}
+
+pub fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
+    let spec = args.planning.given()?.over(&Value::Null);
+    let (target_namespace, overrides) = spec::planning(&spec, namespace.unwrap_or("default"));
+    let mut content = Content::read(&args.files)?;
+    let plan = content.plan(target_namespace, &overrides, &Facts::default())?;
+    if args.strict && content.warnings > 0 {
+        return Err(Stop::bad_input(format!("{}, and --strict is set", counted(content.warnings, "warning"))));
+    }
+    match args.output {
+        View::Text => terminal::print_lines(text(&plan)),
+        View::Json => terminal::print(&Format::Json.document(&data(&plan))),
+        View::Yaml => terminal::print(&Format::Yaml.document(&data(&plan))),
+        View::Mermaid => terminal::print_lines(mermaid(&plan)),
+    }?;
+    Ok(Exit::Done)
+}
+
+/// For each object, counted from 1: the length of the longest chain of waits that ends in it.
+fn steps(plan: &Plan) -> Vec<usize> {
+    let mut steps = vec![1; plan.nodes.len()];
+    for (position, node) in plan.nodes.iter().enumerate() {
+        let earlier = gates(plan, node).flat_map(|gate| &gate.members).map(|&member| steps[member]);
+        steps[position] += earlier.max().unwrap_or_default();
+    }
+    steps
+}
+
+fn gates<'a>(plan: &'a Plan, node: &'a Node) -> impl Iterator<Item = &'a Gate> {
+    node.waits.iter().map(|&gate| &plan.gates[gate])
+}
+
+fn until(rule: Rule) -> &'static str {
+    match rule.until() {
+        Until::Applied(_) => "applied",
+        Until::Ready => "ready",
+        Until::Serving => "serving",
+    }
+}
+
+fn why(gate: &Gate) -> String {
+    let webhook = gate.webhook.as_ref().map_or_else(|| "a webhook".into(), ToString::to_string);
+    match gate.rule {
+        Rule::Namespace => "its namespace".into(),
+        Rule::Definition => "defines its kind".into(),
+        Rule::DependsOn => "declared dependency".into(),
+        Rule::SyncWave => "earlier sync wave".into(),
+        Rule::Reference => "it refers to this".into(),
+        Rule::Quota => "limits its namespace".into(),
+        Rule::Backend => "backend of its webhook".into(),
+        Rule::BlockedBackend => "backend that its webhook would block".into(),
+        Rule::Webhook => "intercepts it".into(),
+        Rule::Policy => "admission policy for it".into(),
+        Rule::FailClosedBackend => format!("{webhook} would refuse it while down"),
+        Rule::FailOpenBackend => format!("it would get past {webhook} while down"),
+    }
+}
+
+/// A webhook's backend need not be in the bundle.
+fn awaited(plan: &Plan, gate: &Gate) -> String {
+    match gate.webhook.as_ref().and_then(|webhook| webhook.service.as_ref()) {
+        Some(service) if gate.rule.until() == Until::Serving => service.to_string(),
+        _ => some_of(gate.members.iter().map(|&member| &plan.nodes[member].id), 3),
+    }
+}
+
+fn text(plan: &Plan) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut last_step = 0;
+    for (node, step) in plan.nodes.iter().zip(steps(plan)) {
+        if step != std::mem::replace(&mut last_step, step) {
+            lines.push(style(format!("Step {step}")).bold().to_string());
+        }
+        lines.push(format!("  {}", printable(&node.id)));
+        for gate in gates(plan, node) {
+            let soft = if gate.rule.is_hard() { "" } else { ", soft" };
+            let wait = format!("after {} ({}{soft}): {}", awaited(plan, gate), until(gate.rule), why(gate));
+            lines.push(format!("    {}", style(printable(wait)).dim()));
+        }
+    }
+    if !plan.skipped.is_empty() {
+        lines.push(style("Never applied").bold().to_string());
+    }
+    for node in &plan.skipped {
+        let hook = node.manifest.skipped_hook.as_deref().unwrap_or_default();
+        lines.push(printable(format!("  {}: {hook} hook", node.id)));
+    }
+    lines.push(format!("{} in {}", counted(plan.nodes.len(), "object"), counted(last_step, "step")));
+    lines
+}
+
+/// An object as `-o json` names it.
+pub fn identity(node: &Node) -> Value {
+    let Node { id, manifest, .. } = node;
+    let mut identity =
+        json!({"apiVersion": manifest.gvk.api_version, "kind": id.kind, "namespace": id.namespace(), "name": id.name});
+    drop_nulls(&mut identity);
+    identity
+}
+
+fn data(plan: &Plan) -> Value {
+    let wait = |gate: &Gate| {
+        json!({
+            "rule": format!("{:?}", gate.rule),
+            "reason": why(gate),
+            "hard": gate.rule.is_hard(),
+            "until": until(gate.rule),
+            "objects": gate.members,
+        })
+    };
+    let object = |(node, step): (&Node, usize)| {
+        let mut object = identity(node);
+        object["step"] = step.into();
+        object["after"] = gates(plan, node).map(wait).collect();
+        object
+    };
+    let objects: Value = plan.nodes.iter().zip(steps(plan)).map(object).collect();
+    json!({"objects": objects, "skipped": plan.skipped.iter().map(identity).collect::<Value>()})
+}
+
+fn mermaid(plan: &Plan) -> Vec<String> {
+    let mut lines = vec!["flowchart LR".to_owned()];
+    let boxes = plan.nodes.iter().enumerate();
+    lines.extend(boxes.map(|(position, node)| format!("  n{position}[{}]", label(&node.id.to_string()))));
+    let mut junctions = BTreeSet::new();
+    for (position, node) in plan.nodes.iter().enumerate() {
+        for &index in &node.waits {
+            let gate = &plan.gates[index];
+            let arrow = if gate.rule.is_hard() { "-->" } else { "-.->" };
+            if let [member] = gate.members[..] {
+                lines.push(format!("  n{member} {arrow}|{}| n{position}", label(&why(gate))));
+                continue;
+            }
+            // Many waiting for many meet in one point, which keeps the number of arrows linear.
+            if junctions.insert(index) {
+                lines.push(format!("  g{index}([{}])", label(&why(gate))));
+                lines.extend(gate.members.iter().map(|member| format!("  n{member} {arrow} g{index}")));
+            }
+            lines.push(format!("  g{index} {arrow} n{position}"));
+        }
+    }
+    lines
+}
+
+/// Mermaid reads HTML, Markdown and its own syntax inside labels, so all but the plainest characters are entities.
+fn label(text: &str) -> String {
+    let escape = |c: char| match c {
+        c if c.is_ascii_alphanumeric() || matches!(c, ' ' | '-' | '.' | '/') => c.to_string(),
+        c => format!("#{};", u32::from(c)),
+    };
+    format!("\"{}\"", printable(text).chars().map(escape).collect::<String>())
+}

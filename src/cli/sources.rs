@@ -1,0 +1,226 @@
+//! Lays manifests out as a bundle holds them: inline, or compressed in ConfigMaps and Secrets.
+
+use std::{io::Write, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::{Compression, GzBuilder};
+use ring::rand::{SystemRandom, generate};
+use serde_json::{Value, json};
+
+use super::format::faithful_yaml;
+use crate::{
+    api::marks,
+    digest::sha256_hex,
+    json::{self, Lenient},
+    manifest::{Invalid, MAX_BYTES, Manifest, decode},
+};
+
+pub const KEY: &str = "manifests.json.gz";
+/// Plain `kubectl apply` copies each object into an annotation, and annotations stop here.
+pub const ANNOTATION_LIMIT: usize = 256 << 10;
+/// Half of the room, which leaves the other half for overrides.
+const INLINE_LIMIT: usize = ANNOTATION_LIMIT / 2;
+/// What still fits the annotation as base64, with room for metadata.
+pub const CLIENT_SIDE_LIMIT: usize = (ANNOTATION_LIMIT - 4096) / 4 * 3;
+/// What the API server allows in one ConfigMap or Secret.
+pub const SERVER_SIDE_LIMIT: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Store {
+    ConfigMap,
+    Secret,
+}
+
+impl Store {
+    pub const BOTH: [Self; 2] = [Self::ConfigMap, Self::Secret];
+
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "ConfigMap",
+            Self::Secret => "Secret",
+        }
+    }
+
+    /// Its field in an item of `manifestsFrom`.
+    pub fn reference_field(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "configMap",
+            Self::Secret => "secret",
+        }
+    }
+
+    fn data_field(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "binaryData",
+            Self::Secret => "data",
+        }
+    }
+
+    /// Followed by a number, this names a source of the bundle.
+    pub fn name_prefix(self, bundle: &str) -> String {
+        let role = if self == Self::Secret { "secrets" } else { "manifests" };
+        format!("{}-{role}-", without_inner_dot(bundle, 230))
+    }
+}
+
+/// The value of `marks::SOURCE_LABEL` for a bundle.
+pub fn label_value(bundle: &str) -> String {
+    without_inner_dot(bundle, 63)
+}
+
+/// A name cut just after a dot would not be a valid one.
+fn without_inner_dot(name: &str, max_bytes: usize) -> String {
+    marks::shortened(name.into(), max_bytes).replace(".-", "-")
+}
+
+pub struct Source {
+    pub store: Store,
+    pub name: String,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    pub fn object(&self, bundle: &str) -> Value {
+        json!({
+            "apiVersion": "v1",
+            "kind": self.store.kind(),
+            "metadata": {"name": self.name, "labels": {marks::SOURCE_LABEL: label_value(bundle)}},
+            self.store.data_field(): {KEY: BASE64_STANDARD.encode(&self.bytes)},
+        })
+    }
+
+    /// Takes the bytes of the live source if it holds the same manifests, so that a new salt is no change.
+    pub fn reuse(&mut self, live: &Value) -> bool {
+        let stored = BASE64_STANDARD.decode(live[self.store.data_field()][KEY].text()).unwrap_or_default();
+        let is_same = stored == self.bytes || decode(&stored, MAX_BYTES).ok() == decode(&self.bytes, MAX_BYTES).ok();
+        if is_same {
+            self.bytes = stored;
+        }
+        is_same
+    }
+}
+
+pub struct Layout {
+    inline: Vec<Value>,
+    pub sources: Vec<Source>,
+}
+
+impl Layout {
+    /// `limit` is for an object that is too large to share a source, since one is never split.
+    pub fn new(bundle: &str, manifests: &[Arc<Manifest>], limit: usize) -> Result<Self, Invalid> {
+        let (secrets, mut plain): (Vec<_>, Vec<_>) = manifests.iter().map(Line::new).partition(Line::is_secret);
+        let inline = inline_items(&plain).inspect(|_| plain.clear()).unwrap_or_default();
+        let mut sources = Vec::new();
+        for (store, lines) in [(Store::ConfigMap, plain), (Store::Secret, secrets)] {
+            let named =
+                |(bytes, number)| Source { store, name: format!("{}{number}", store.name_prefix(bundle)), bytes };
+            sources.extend(compress(&lines, limit)?.into_iter().zip(1..).map(named));
+        }
+        Ok(Self { inline, sources })
+    }
+
+    /// Sets both lists even if one is empty, so that any tool replaces what an earlier pack put there.
+    pub fn fill(&self, spec: &mut Value) {
+        let reference = |source: &Source| {
+            let name = json!({"name": source.name, "key": KEY});
+            json!({source.store.reference_field(): name, "sha256": sha256_hex(&source.bytes)})
+        };
+        spec.set(&["manifests"], self.inline.clone().into());
+        spec.set(&["manifestsFrom"], self.sources.iter().map(reference).collect());
+    }
+}
+
+/// One object as one line of JSON.
+struct Line<'a> {
+    manifest: &'a Manifest,
+    text: String,
+}
+
+impl<'a> Line<'a> {
+    fn new(manifest: &'a Arc<Manifest>) -> Self {
+        let text = match &manifest.namespace {
+            Some(namespace) => {
+                let mut object = manifest.value();
+                object.set(&["metadata", "namespace"], (**namespace).into());
+                object.to_string()
+            }
+            None => manifest.body.to_string(),
+        };
+        Self { manifest, text: json::escape_for_yaml(text) + "\n" }
+    }
+
+    fn is_secret(&self) -> bool {
+        self.manifest.is_secret()
+    }
+
+    /// A merge patch drops nulls, so an object that has any travels as a string. So does one that YAML would alter.
+    fn inline_item(&self) -> Value {
+        const DEEPEST: usize = 64;
+        let is_shallow = json::depth(self.text.as_bytes()) <= DEEPEST;
+        let object = json::parse(self.text.as_bytes()).ok().filter(|_| is_shallow);
+        let survives = |object: &Value| !json::drop_nulls(&mut object.clone()) && faithful_yaml(object).is_some();
+        object.filter(survives).unwrap_or_else(|| self.text.as_str().into())
+    }
+}
+
+fn inline_items(lines: &[Line]) -> Option<Vec<Value>> {
+    let items = (size(lines) <= INLINE_LIMIT).then(|| lines.iter().map(Line::inline_item).collect::<Vec<_>>())?;
+    (items.iter().map(annotation_size).sum::<usize>() <= INLINE_LIMIT).then_some(items)
+}
+
+/// The size of a value as kubectl writes JSON, which spends six bytes on each of `<`, `>` and `&`.
+pub fn annotation_size(value: &Value) -> usize {
+    let text = json::escape_for_yaml(value.to_string());
+    text.len() + 5 * text.matches(['<', '>', '&']).count()
+}
+
+fn size(lines: &[Line]) -> usize {
+    lines.iter().map(|line| line.text.len()).sum()
+}
+
+/// Gzip files that each hold whole objects, in their order.
+fn compress(lines: &[Line], limit: usize) -> Result<Vec<Vec<u8>>, Invalid> {
+    let Some(first) = lines.first() else { return Ok(Vec::new()) };
+    let bytes = gzip(lines).map_err(|error| Invalid::new(format!("cannot compress the manifests: {error}")))?;
+    if bytes.len() <= if lines.len() == 1 { limit } else { CLIENT_SIDE_LIMIT } {
+        return Ok(vec![bytes]);
+    }
+    if lines.len() == 1 {
+        return Err(too_large(first.manifest, bytes.len()));
+    }
+    let share = size(lines) / (bytes.len() / CLIENT_SIDE_LIMIT + 1);
+    let (mut files, mut start, mut filled) = (Vec::new(), 0, 0);
+    for (index, line) in lines.iter().enumerate() {
+        // The last line never joins a part that started at the first, so every part is smaller than the whole.
+        if index > start && (filled >= share || (start == 0 && index + 1 == lines.len())) {
+            files.extend(compress(&lines[start..index], limit)?);
+            (start, filled) = (index, 0);
+        }
+        filled += line.text.len();
+    }
+    files.extend(compress(&lines[start..], limit)?);
+    Ok(files)
+}
+
+fn gzip(lines: &[Line]) -> std::io::Result<Vec<u8>> {
+    let mut header = GzBuilder::new();
+    // The bundle shows the file's SHA-256 to people who may not read Secrets. With a salt they cannot test guesses.
+    if lines.iter().any(Line::is_secret) {
+        let salt = generate::<[u8; 32]>(&SystemRandom::new()).map_err(|_| std::io::Error::other("no random source"))?;
+        header = header.comment(BASE64_STANDARD.encode(salt.expose()));
+    }
+    let mut encoder = header.write(Vec::new(), Compression::default());
+    lines.iter().try_for_each(|line| encoder.write_all(line.text.as_bytes()))?;
+    encoder.finish()
+}
+
+fn too_large(manifest: &Manifest, bytes: usize) -> Invalid {
+    let problem = if bytes > SERVER_SIDE_LIMIT {
+        "no ConfigMap or Secret holds more than 1024 KiB"
+    } else {
+        "that is too much for plain `kubectl apply`; use `kubectl bundle apply`, or pack and apply with --server-side"
+    };
+    let (kind, name) = (&manifest.gvk.kind, &manifest.name);
+    Invalid::too_large(format!("{kind} {name} takes {} KiB compressed, and {problem}", bytes.div_ceil(1024)))
+        .at(&manifest.origin)
+}

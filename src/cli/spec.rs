@@ -1,0 +1,179 @@
+//! The flags that set a bundle's spec.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use jiff::SignedDuration;
+use serde_json::{Map, Value, json};
+
+use super::{
+    diagnostic,
+    exit::{Outcome, Stop},
+    files::File,
+};
+use crate::{
+    api::Override,
+    json::{Lenient, drop_nulls},
+    manifest::{Input, MAX_BYTES, decode, plain_documents},
+};
+
+/// What the plan depends on.
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Bundle")]
+pub struct PlanningArgs {
+    /// The namespace for objects that name none [default: the bundle's]
+    #[arg(long, value_name = "NAMESPACE", value_parser = or_empty(namespace))]
+    target_namespace: Option<String>,
+
+    /// A YAML or JSON file with the list for spec.overrides
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    overrides: Option<PathBuf>,
+}
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Bundle")]
+pub struct SpecArgs {
+    #[command(flatten)]
+    planning: PlanningArgs,
+
+    /// The ServiceAccount that the bundle acts as [default: the operator in a trusted namespace, else `default`]
+    #[arg(long, value_name = "NAME", value_parser = or_empty(name))]
+    service_account: Option<String>,
+
+    /// Bundles that must be Ready first. May be repeated, or separated by commas
+    #[arg(long, value_name = "[NAMESPACE/]NAME", value_delimiter = ',', value_parser = bundle_reference)]
+    depends_on: Option<Vec<Value>>,
+
+    /// Whether objects that leave the bundle are deleted [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    prune: Option<bool>,
+
+    /// What deleting the bundle does to its objects [default: Delete]
+    #[arg(long, value_name = "POLICY", value_parser = ["Delete", "Orphan"])]
+    deletion_policy: Option<String>,
+
+    /// How long the bundle may take to become Ready before it is Stalled [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = deadline)]
+    progress_deadline: Option<String>,
+}
+
+/// The fields of the spec that flags named, as a merge patch: null takes a field back to its default.
+#[derive(Debug, Default)]
+pub struct Given(pub Map<String, Value>);
+
+impl PlanningArgs {
+    pub fn given(&self) -> Outcome<Given> {
+        let mut given = Given::default();
+        given.add("targetNamespace", self.target_namespace.as_deref());
+        given.add("overrides", self.overrides.as_deref().map(read_overrides).transpose()?);
+        Ok(given)
+    }
+}
+
+impl SpecArgs {
+    pub fn given(&self) -> Outcome<Given> {
+        let mut given = self.planning.given()?;
+        let named =
+            |bundles: &Vec<Value>| bundles.iter().filter(|bundle| !bundle.is_null()).cloned().collect::<Value>();
+        given.add("serviceAccountName", self.service_account.as_deref());
+        given.add("dependsOn", self.depends_on.as_ref().map(named));
+        given.add("prune", self.prune);
+        given.add("deletionPolicy", self.deletion_policy.as_deref());
+        given.add("progressDeadline", self.progress_deadline.as_deref());
+        Ok(given)
+    }
+}
+
+impl Given {
+    fn add(&mut self, field: &str, value: Option<impl Into<Value>>) {
+        let clear_if_empty = |value: Value| if value == "" || value == json!([]) { Value::Null } else { value };
+        self.0.extend(value.map(|value| (field.into(), clear_if_empty(value.into()))));
+    }
+
+    /// The spec that results from setting these fields on an earlier one.
+    pub fn over(&self, earlier: &Value) -> Value {
+        let fields = earlier.fields().chain(&self.0).map(|(field, value)| (field.clone(), value.clone()));
+        let mut spec: Map<_, _> = fields.collect();
+        spec.retain(|_, value| !value.is_null());
+        spec.into()
+    }
+}
+
+/// The target namespace and the overrides of a spec, for a bundle in `namespace`.
+pub fn planning<'a>(spec: &'a Value, namespace: &'a str) -> (&'a str, Vec<Override>) {
+    let overrides = serde_json::from_value(spec["overrides"].clone()).unwrap_or_default();
+    (spec["targetNamespace"].as_str().unwrap_or(namespace), overrides)
+}
+
+fn read_overrides(path: &Path) -> Outcome<Value> {
+    let file = File::open(path)?;
+    let invalid = |why: String| Stop::bad_input(format!("{}: {why}", file.name));
+    let text = decode(&file.bytes, MAX_BYTES).map_err(|error| invalid(error.to_string()))?;
+    let documents = plain_documents(Input::named(&file.name), &text);
+    let mut items = Vec::new();
+    for mut document in documents.map_err(|fault| diagnostic::error(&fault, std::slice::from_ref(&file)))? {
+        match document.remove_key("overrides").unwrap_or(document) {
+            Value::Array(more) => items.extend(more),
+            _ => return Err(invalid("expected a list of overrides, alone or under the key `overrides`".into())),
+        }
+    }
+    for (index, item) in items.iter_mut().enumerate() {
+        drop_nulls(item);
+        let known = serde_json::from_value::<Override>(item.clone()).and_then(serde_json::to_value);
+        let known = known.map_err(|error| invalid(format!("overrides[{index}]: {error}")))?;
+        // A misspelt field in a target would widen it to every object.
+        if let Some(field) = unknown_field(item, &known) {
+            return Err(invalid(format!("overrides[{index}]: unknown field {field:?}")));
+        }
+    }
+    Ok(items.into())
+}
+
+fn unknown_field<'a>(given: &'a Value, known: &Value) -> Option<&'a str> {
+    let in_field = |(key, value): (&'a String, &'a Value)| match known.get(key) {
+        Some(known) => unknown_field(value, known),
+        None => (*value != json!([])).then_some(key.as_str()),
+    };
+    let in_items = || given.items().iter().zip(known.items()).find_map(|(item, known)| unknown_field(item, known));
+    given.fields().find_map(in_field).or_else(in_items)
+}
+
+type Parsed<T = String> = Result<T, String>;
+
+fn is_label(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    !text.is_empty() && text.chars().all(is_allowed) && text.trim_matches('-') == text
+}
+
+pub fn name(text: &str) -> Parsed {
+    let rule = "use up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end";
+    if text.len() <= 253 && text.split('.').all(is_label) { Ok(text.into()) } else { Err(rule.into()) }
+}
+
+pub fn namespace(text: &str) -> Parsed {
+    let rule = "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end";
+    if text.len() <= 63 && is_label(text) { Ok(text.into()) } else { Err(rule.into()) }
+}
+
+fn or_empty(parse: fn(&str) -> Parsed) -> impl Fn(&str) -> Parsed + Clone {
+    move |text| if text.is_empty() { Ok(String::new()) } else { parse(text) }
+}
+
+fn bundle_reference(text: &str) -> Parsed<Value> {
+    Ok(match text.split_once('/') {
+        Some((first, second)) => json!({"namespace": namespace(first)?, "name": name(second)?}),
+        None if text.is_empty() => Value::Null,
+        None => json!({"name": name(text)?}),
+    })
+}
+
+pub fn duration(text: &str) -> Parsed<std::time::Duration> {
+    let parsed = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
+    parsed.and_then(|parsed| parsed.try_into().ok()).ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
+}
+
+/// In the one spelling that the CRD accepts.
+fn deadline(text: &str) -> Parsed {
+    let whole_millis = SignedDuration::from_millis(duration(text)?.as_millis().try_into().unwrap_or(i64::MAX));
+    Ok(format!("{whole_millis:#}").replace(' ', ""))
+}

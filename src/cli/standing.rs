@@ -1,0 +1,48 @@
+//! Where a bundle stands, going only by status that describes its current spec.
+
+use super::exit::Exit;
+use crate::api::{BundleStatus, Condition, ManifestBundle, READY, STALLED, reason};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// The operator has not reported on this generation.
+    Unobserved,
+    Progressing,
+    Ready,
+    Stalled,
+    /// Stalled in a way that only a change to the bundle can end.
+    Invalid,
+    Suspended,
+    Deleting,
+}
+
+pub fn current_status(bundle: &ManifestBundle) -> Option<&BundleStatus> {
+    bundle.status.as_ref().filter(|status| status.observed_generation == bundle.generation())
+}
+
+pub fn ready_condition(bundle: &ManifestBundle) -> Option<&Condition> {
+    current_status(bundle)?.condition(READY)
+}
+
+impl Standing {
+    pub fn of(bundle: &ManifestBundle) -> Self {
+        const INVALID: [&str; 3] = [reason::INVALID_MANIFESTS, reason::DEPENDENCY_CYCLE, reason::TOO_LARGE];
+        match current_status(bundle) {
+            _ if bundle.is_deleting() => Self::Deleting,
+            None => Self::Unobserved,
+            Some(_) if bundle.is_ready() => Self::Ready,
+            Some(_) if bundle.spec.suspend => Self::Suspended,
+            Some(status) if !status.is(STALLED) => Self::Progressing,
+            Some(_) if ready_condition(bundle).is_some_and(|ready| INVALID.contains(&&*ready.reason)) => Self::Invalid,
+            Some(_) => Self::Stalled,
+        }
+    }
+
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Ready => Exit::Done,
+            Self::Stalled | Self::Invalid => Exit::Stalled,
+            Self::Unobserved | Self::Progressing | Self::Suspended | Self::Deleting => Exit::NotYet,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+use serde_json::json;
+
+use crate::{Desk, SHOP, documents, piped};
+
+#[test]
+fn the_text_gives_the_order_and_the_reason_for_each_wait() {
+    let expected = "\
+Step 1
+  Namespace shop
+Step 2
+  ConfigMap shop/settings
+    after Namespace shop (applied): its namespace
+Step 3
+  Deployment shop/web
+    after Namespace shop (applied): its namespace
+    after ConfigMap shop/settings (applied, soft): it refers to this
+3 objects in 3 steps
+";
+    assert_eq!(piped("plan", SHOP).exits(0).stdout, expected);
+}
+
+#[test]
+fn json_and_yaml_hold_the_same_graph() {
+    let plan = piped("plan -o json", SHOP).exits(0).json();
+    let reference =
+        json!({"rule": "Reference", "reason": "it refers to this", "hard": false, "until": "applied", "objects": [1]});
+    assert_eq!((&plan["objects"][1]["name"], &plan["objects"][2]["after"][1]), (&json!("settings"), &reference));
+    assert_eq!(documents(&piped("plan -o yaml", SHOP).exits(0).stdout), [plan]);
+}
+
+#[test]
+fn a_name_stays_text_in_a_graph_and_on_a_terminal() {
+    piped("plan -o mermaid", SHOP)
+        .exits(0)
+        .says(&["n0 -->|\"its namespace\"| n1", "n1 -.->|\"it refers to this\"| n2"]);
+
+    let metadata = json!({"name": "a\"]; click n0 <b>\u{202e}", "annotations": {"helm.sh/hook": "x\u{1b}[2J"}});
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata});
+    let graph = piped("plan -o mermaid", role.to_string()).exits(0).stdout;
+    assert_eq!(graph, "flowchart LR\n  n0[\"ClusterRole a#34;#93;#59; click n0 #60;b#62;#65533;\"]\n");
+    piped("plan", role.to_string()).exits(0).never_says(&["\u{202e}"]);
+    piped("pack x", role.to_string()).exits(0).never_says(&["\u{1b}"]);
+    piped("plan", "# \u{1b}[2J\nkind: [").exits(2).never_says(&["\u{1b}"]);
+}
+
+#[test]
+fn overrides_are_checked_and_planned() {
+    let plan = |overrides| Desk::with(&[("o.yaml", overrides)]).run("plan -f - --overrides o.yaml", SHOP);
+    let waits = "- {target: {kind: Deployment}, dependsOn: [{name: settings}]}";
+    plan(waits).exits(0).says(&["after ConfigMap shop/settings (ready): declared dependency"]);
+    plan("overrides: [{target: {kind: Namespace}, dependsOn: [{name: web}]}]").exits(2).says(&["wait for each other"]);
+    plan("- {target: {knd: Job}, recreate: true}").exits(2).says(&["o.yaml", "unknown field \"knd\""]);
+    plan("- {keep: maybe}").exits(2).says(&["overrides[0]", "expected a boolean"]);
+}
