@@ -12,7 +12,7 @@ SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 test: test-unit test-scripts test-cluster test-oldest
 
 test-unit:
-	cargo test --locked --lib --bins
+	cargo test --locked --lib --bins --test cli
 
 test-scripts:
 	cargo test --locked --test scripts
