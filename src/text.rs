@@ -30,6 +30,12 @@ pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     text.split_once(open)?.1.split_once(close).map(|(inside, _)| inside)
 }
 
+/// Whether it is written as a namespace's name must be, length aside.
+pub fn is_dns_label(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    !text.is_empty() && text.chars().all(is_allowed) && text.trim_matches('-') == text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -34,12 +34,13 @@ fn render(level: Level, message: &str, origin: &Origin, files: &[File]) -> Strin
         Some((text, (_, at))) => {
             let lines: Vec<_> = text.lines().collect();
             let index = at.line.min(lines.len()).saturating_sub(1);
-            if may_hold_a_secret(&lines, index) {
+            let group = if may_hold_a_secret(&lines, index) {
                 location = location.line(at.line).char_column(at.column);
                 group.element(location).element(Level::NOTE.message("the source is not shown: it may hold a Secret"))
             } else {
                 group.element(snippet(&lines, index, at).path(&name))
-            }
+            };
+            group.elements(easily_missed(&lines, index).map(|cause| Level::HELP.message(cause)))
         }
         None => group.element(location),
     };
@@ -63,6 +64,21 @@ fn snippet(lines: &[&str], index: usize, at: Position) -> Snippet<'static, Annot
         source.extend([&line, "\n"]);
     }
     Snippet::source(source).line_start(shown.start + 1).fold(false).annotation(AnnotationKind::Primary.span(span))
+}
+
+/// Slips that look right, and that a parser trips over somewhere else.
+fn easily_missed(lines: &[&str], index: usize) -> Option<String> {
+    document_around(lines, index).find_map(|number| {
+        let line = lines[number].trim_start_matches([' ', '-']);
+        let cause = if line.starts_with("//") {
+            "starts with //, and only # starts a comment"
+        } else if line.starts_with('\u{a0}') || line.contains(":\u{a0}") {
+            "has a no-break space, as in text pasted from a web page, where it needs a plain one"
+        } else {
+            return None;
+        };
+        Some(format!("line {} {cause}", number + 1))
+    })
 }
 
 /// A parser may only notice a fault at the next `---`, so that line counts with the document before it.

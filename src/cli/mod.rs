@@ -15,6 +15,8 @@ mod spec;
 mod standing;
 mod terminal;
 mod tree;
+#[cfg(test)]
+mod tree_tests;
 
 use std::process::ExitCode;
 

@@ -15,6 +15,7 @@ use crate::{
     api::Override,
     json::{Lenient, drop_nulls},
     manifest::{Input, MAX_BYTES, decode, plain_documents},
+    text::is_dns_label,
 };
 
 /// What the plan depends on.
@@ -140,19 +141,14 @@ fn unknown_field<'a>(given: &'a Value, known: &Value) -> Option<&'a str> {
 
 type Parsed<T = String> = Result<T, String>;
 
-fn is_label(text: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    !text.is_empty() && text.chars().all(is_allowed) && text.trim_matches('-') == text
-}
-
 pub fn name(text: &str) -> Parsed {
     let rule = "use up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end";
-    if text.len() <= 253 && text.split('.').all(is_label) { Ok(text.into()) } else { Err(rule.into()) }
+    if text.len() <= 253 && text.split('.').all(is_dns_label) { Ok(text.into()) } else { Err(rule.into()) }
 }
 
 pub fn namespace(text: &str) -> Parsed {
     let rule = "use up to 63 lower-case letters, digits and '-', with a letter or digit at each end";
-    if text.len() <= 63 && is_label(text) { Ok(text.into()) } else { Err(rule.into()) }
+    if text.len() <= 63 && is_dns_label(text) { Ok(text.into()) } else { Err(rule.into()) }
 }
 
 fn or_empty(parse: fn(&str) -> Parsed) -> impl Fn(&str) -> Parsed + Clone {

@@ -78,3 +78,10 @@ pub fn builtin_kind(group: &str, kind: &str) -> Option<(&'static str, bool)> {
     let plural = |kinds: &'static str| kinds.split(' ').find_map(|pair| pair.strip_prefix(kind)?.strip_prefix(':'));
     plural(namespaced).map(|plural| (plural, true)).or_else(|| plural(cluster_scoped).map(|plural| (plural, false)))
 }
+
+/// The built-in kind that differs from this one at most in case.
+pub fn builtin_spelling(group: &str, kind: &str) -> Option<&'static str> {
+    let (_, namespaced, cluster_scoped) = KINDS.iter().find(|(builtin, ..)| *builtin == group)?;
+    let mut kinds = namespaced.split(' ').chain(cluster_scoped.split(' ')).filter_map(|pair| pair.split(':').next());
+    kinds.find(|builtin| builtin.eq_ignore_ascii_case(kind))
+}

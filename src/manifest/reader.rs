@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::{
     Gvk, Input, Invalid, MAX_BYTES, MAX_OBJECTS, Manifest, ObjectId, Origin, Position, Warning,
+    builtin::builtin_spelling,
     decode::{self, decode},
     normalize::normalize,
     yaml,
 };
-use crate::{api::InlineManifest, json::Lenient};
+use crate::{api::InlineManifest, json::Lenient, text::is_dns_label};
 
 /// Collects the objects of one bundle from any number of inputs, under one set of limits.
 pub struct Reader {
@@ -79,11 +80,11 @@ impl Reader {
             Value::Null => return Ok(()),
             Value::Object(ref fields) if fields.is_empty() => return Ok(()),
             Value::Object(_) => {}
-            Value::Array(items) => return items.into_iter().try_for_each(|item| self.add(item, origin)),
+            Value::Array(items) => return self.add_items(items, origin),
             _ => return Err(Invalid::new("this is not a Kubernetes object: expected a map with apiVersion and kind")),
         }
         if let Some(items) = list_items(&mut value) {
-            return items.into_iter().try_for_each(|item| self.add(item, origin));
+            return self.add_items(items, origin);
         }
         if self.manifests.len() >= MAX_OBJECTS {
             return Err(Invalid::too_large(format!("a bundle holds at most {MAX_OBJECTS} objects; split it")));
@@ -91,9 +92,28 @@ impl Reader {
         let manifest = manifest(value, origin)?;
         self.output_budget = (self.output_budget.checked_sub(manifest.body.len()))
             .ok_or_else(|| Invalid::too_large(decode::Error::TooLarge.to_string()))?;
+        self.warnings.extend(likely_typo(&manifest).map(|message| Warning { message, origin: origin.clone() }));
         self.manifests.push(Arc::new(manifest));
         Ok(())
     }
+
+    /// All items of a list share its position, so an error names the item.
+    fn add_items(&mut self, items: Vec<Value>, origin: &Origin) -> Result<(), Invalid> {
+        items.into_iter().enumerate().try_for_each(|(index, item)| {
+            let in_item =
+                |invalid: Invalid| Invalid { message: format!("items[{index}]: {}", invalid.message), ..invalid };
+            self.add(item, origin).map_err(in_item)
+        })
+    }
+}
+
+/// Something that the object would wait for in vain. It is no error: a cluster-scoped object's namespace is ignored.
+fn likely_typo(Manifest { gvk, name, namespace, .. }: &Manifest) -> Option<String> {
+    if let Some(kind) = builtin_spelling(gvk.group(), &gvk.kind).filter(|kind| **kind != *gvk.kind) {
+        return Some(format!("the kind {} should be written {kind}", gvk.kind));
+    }
+    let namespace = namespace.as_deref().filter(|namespace| !is_dns_label(namespace))?;
+    Some(format!("{} {name} is in {namespace:?}, which cannot be the name of a namespace", gvk.kind))
 }
 
 /// The documents of a file that does not hold manifests, read by the same rules. Empty ones are left out.

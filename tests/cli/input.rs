@@ -107,6 +107,8 @@ fn what_is_not_a_manifest_is_named_as_such() {
     piped("plan", "kind: Service\nmetadata:\n  name: {{ .Release.Name }}\n").exits(2).says(&["render it first", ":3:"]);
     piped("plan", "replicaCount: 2\n").exits(2).says(&["has no kind", "replicaCount"]);
     piped("plan", b"kind: Gr\xfc\xdf\n").exits(2).says(&["not UTF-8", "standard input"]);
+    piped("plan", SHOP.replacen(": ", ":\u{a0}", 1)).exits(2).says(&["line 1 has a no-break space"]);
+    piped("plan", json!([documents(SHOP)[0], {"kind": "Job"}]).to_string()).exits(2).says(&["items[1]: Job has no"]);
     piped("plan", "a: [").exits(2).says(&["standard input:1:"]);
 }
 
@@ -122,8 +124,10 @@ fn an_error_in_a_secret_shows_no_value() {
 }
 
 #[test]
-fn a_repeated_key_is_a_warning_and_fails_only_a_strict_check() {
+fn a_likely_slip_is_a_warning_and_fails_only_a_strict_check() {
     let repeated = SHOP.replace("  replicas: 2\n", "  replicas: 2\n  replicas: 3\n");
     piped("plan", &repeated).exits(0).says(&["warning", "\"replicas\" is repeated", "standard input:8:3"]);
+    piped("plan", SHOP.replace("Deployment", "deployment")).exits(0).says(&["should be written Deployment"]);
+    piped("plan", SHOP.replace("namespace: shop", "namespace: Shop")).exits(0).says(&["\"Shop\", which cannot be"]);
     piped("plan --strict", &repeated).exits(2);
 }
