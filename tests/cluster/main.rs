@@ -2,4 +2,29 @@
 
 mod support;
 
+mod adoption;
+mod at_rest;
+mod compatibility;
+mod controls;
+mod corpus;
+mod deletion;
+mod dependencies;
+mod drift;
+mod faults;
+mod keeping;
+mod leadership;
+mod limits;
+mod observability;
+mod order;
+mod pruning;
+mod readiness;
+mod reading;
+mod recreating;
+mod reporting;
+mod secrets;
+mod sharing;
+mod sources;
+mod stories;
+mod tenancy;
+mod webhook_order;
 mod webhook_outage;

@@ -24,7 +24,6 @@ pub struct Request {
     pub name: String,
     pub code: u64,
     pub impersonated: String,
-    pub received: jiff::Timestamp,
 }
 
 impl Request {
@@ -110,6 +109,5 @@ fn request(event: &Value) -> Request {
         name: text(&object["name"]).into(),
         code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
         impersonated: text(&event["impersonatedUser"]["username"]).into(),
-        received: text(&event["requestReceivedTimestamp"]).parse().unwrap(),
     }
 }

@@ -97,6 +97,12 @@ impl Cluster {
         items(&self.request("GET", path, &Value::Null)["items"]).to_vec()
     }
 
+    /// The sorted names of the namespace's ConfigMaps that carry the operator's label.
+    pub fn managed_config_maps(&self) -> Vec<String> {
+        let found = self.list("/api/v1/namespaces/$NS/configmaps?labelSelector=manifestbundle.dev/managed");
+        found.iter().map(|object| text(&object["metadata"]["name"]).into()).collect()
+    }
+
     /// The path of a kind's collection, if the kind is served. `namespace` is ignored for a cluster-scoped kind.
     pub fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Option<String> {
         let root = if api_version == "v1" { "/api/v1".into() } else { format!("/apis/{api_version}") };
@@ -148,6 +154,21 @@ impl Cluster {
         }
     }
 
+    /// Creates the ServiceAccount `namespace/account`, and lets it do anything to these core resources there.
+    pub fn grant(&self, namespace: &str, account: &str, resources: &str) {
+        let rbac = "apiVersion: rbac.authorization.k8s.io/v1";
+        let metadata = format!("metadata: {{namespace: {namespace}, name: {account}}}");
+        self.apply(&format!(
+            "
+            {{apiVersion: v1, kind: ServiceAccount, {metadata}}}
+            ---
+            {{{rbac}, kind: Role, {metadata}, rules: [{{apiGroups: [''], resources: [{resources}], verbs: ['*']}}]}}
+            ---
+            {{{rbac}, kind: RoleBinding, {metadata}, subjects: [{{kind: ServiceAccount, name: {account}}}],
+              roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: {account}}}}}"
+        ));
+    }
+
     pub fn restart_api_server(&self) {
         let name = env::var("BUNDLE_CLUSTER").unwrap();
         output_of(cluster_script().args(["restart-apiserver", &name]), b"").unwrap();
@@ -182,6 +203,12 @@ impl Drop for Cluster {
             self.print_operator_logs();
         }
     }
+}
+
+/// A pinned tool from `scripts/tools`. Call this before entering a cluster, where nothing can be downloaded.
+pub fn tool(name: &str) -> Command {
+    let folder = output_of(Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/tools")).arg(name), b"").unwrap();
+    Command::new(PathBuf::from(folder.trim()).join(name))
 }
 
 /// A program's standard output, or if it fails all that it said.

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use super::{Cluster, cluster::output_of, operator};
 
 const NAMESPACE_VARIABLE: &str = "BUNDLE_TEST_NAMESPACE";
-const CRD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crds/manifestbundles.yaml");
+pub const CRD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crds/manifestbundles.yaml");
 const MOST_SHARED_TESTS: usize = 400;
 
 /// Gives the test a trusted namespace in a cluster whose operator is running and is shared with other tests.

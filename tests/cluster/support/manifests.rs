@@ -1,5 +1,10 @@
 //! Small manifests that many tests need.
 
+use std::io::Write;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::{Compression, write::GzEncoder};
+
 use super::{Value, json};
 
 /// `data` is a YAML flow map without its braces, such as `colour: red`.
@@ -36,6 +41,14 @@ pub fn crd(kind: &str, plural: &str) -> Value {
     })
 }
 
+/// A CRD whose printer column promises that a controller sets the Ready condition.
+pub fn showing_readiness(mut crd: Value) -> String {
+    let path = r#".status.conditions[?(@.type=="Ready")].status"#;
+    crd["spec"]["versions"][0]["additionalPrinterColumns"] =
+        json!([{"name": "Ready", "type": "string", "jsonPath": path}]);
+    crd.to_string()
+}
+
 pub fn widget_crd() -> String {
     crd("Widget", "widgets").to_string()
 }
@@ -69,5 +82,62 @@ pub fn with(manifest: &str, patch: &str) -> String {
 
 /// A manifest that the `/validate` webhook denies.
 pub fn denied(manifest: &str, reason: &str) -> String {
-    with(manifest, &json!({"metadata": {"annotations": {"example.com/deny": reason}}}).to_string())
+    annotated(manifest, "example.com/deny", reason)
+}
+
+/// `data` goes into `stringData`.
+pub fn secret(name: &str, data: &str) -> String {
+    format!("{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{{data}}}}}")
+}
+
+pub fn service_account(name: &str) -> String {
+    format!("{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}}}}}")
+}
+
+/// It gets one try, and its pod has the label `job-name=<name>`.
+pub fn job(name: &str, image: &str) -> String {
+    let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}});
+    let spec = json!({"backoffLimit": 0, "template": pod});
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}).to_string()
+}
+
+pub fn claim(name: &str) -> String {
+    let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}).to_string()
+}
+
+pub fn annotated(manifest: &str, key: &str, value: &str) -> String {
+    with(manifest, &json!({"metadata": {"annotations": {key: value}}}).to_string())
+}
+
+pub fn in_namespace(manifest: &str, namespace: &str) -> String {
+    with(manifest, &format!("metadata: {{namespace: {namespace}}}"))
+}
+
+/// For the calls that take `&[&str]`.
+pub fn each(manifests: &[String]) -> Vec<&str> {
+    manifests.iter().map(String::as_str).collect()
+}
+
+/// A ConfigMap or Secret that holds these files.
+pub fn source(kind: &str, name: &str, files: &[(&str, &[u8])]) -> String {
+    let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
+    for (key, bytes) in files {
+        match (kind, str::from_utf8(bytes)) {
+            ("Secret", _) => object["data"][key] = BASE64_STANDARD.encode(bytes).into(),
+            (_, Ok(text)) => object["data"][key] = text.into(),
+            (_, Err(_)) => object["binaryData"][key] = BASE64_STANDARD.encode(bytes).into(),
+        }
+    }
+    object.to_string()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -3,7 +3,7 @@
 //! Everything here blocks and panics on failure, so that a test reads as a list of steps. In any YAML or object
 //! name given to it, `$NS` stands for the test's own namespace.
 
-mod audit;
+pub mod audit;
 mod bundle;
 mod cluster;
 mod corpus;
@@ -11,24 +11,28 @@ pub mod isolation;
 pub mod manifests;
 mod object;
 mod operator;
+mod proxy;
 mod status;
 mod wait;
 mod webhook;
 mod webhook_server;
 
-use std::sync::LazyLock;
+use std::{sync::LazyLock, time::Duration};
 
-pub use audit::Audit;
 pub use bundle::Bundle;
-pub use cluster::Cluster;
+pub use cluster::{Cluster, output_of, tool};
 pub use corpus::corpus;
 pub(crate) use isolation::{own_cluster, shared_cluster};
 pub use manifests::*;
 pub use operator::Operator;
+pub use proxy::Fault;
 pub use serde_json::{Value, json};
 pub use status::Status;
 pub use wait::{eventually, eventually_within, seconds, stays_true, wait_until};
 pub use webhook::Webhook;
+
+/// Longer than the operator waits, for a hand-over, before it deletes anything.
+pub const PAST_THE_GRACE: Duration = seconds(7);
 
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());

@@ -112,6 +112,10 @@ impl Operator {
         series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).reduce(|sum, value| sum + value)
     }
 
+    pub fn leads(&self) -> bool {
+        self.metric("bundle_operator_leader", &[]) == Some(1.0)
+    }
+
     pub fn peak_memory_mib(&self) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("a running operator");

@@ -99,6 +99,11 @@ impl Webhook<'_> {
         })
     }
 
+    /// Puts the webhook at `path` in front of the namespace's ConfigMaps.
+    pub fn guard_config_maps(&self, path: &str) {
+        self.install(&self.configuration(path, "configmaps"));
+    }
+
     /// Installs a configuration for ConfigMaps from outside any bundle, and waits until the API server enforces it.
     pub fn install(&self, configuration: &Value) {
         self.cluster.apply(&configuration.to_string());

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer},
+    rustls::{ServerConfig, crypto, pki_types::PrivatePkcs8KeyDer},
 };
 
 #[derive(Clone)]
@@ -32,7 +32,9 @@ impl WebhookServer {
     pub fn new(host: &str) -> Self {
         let identity = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        let config = ServerConfig::builder().with_no_client_auth();
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test does not need")]
+        let config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = config.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap();
         Self { tls: Arc::new(config).into(), ca_bundle: BASE64_STANDARD.encode(identity.cert.pem()) }
     }

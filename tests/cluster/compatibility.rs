@@ -1,0 +1,162 @@
+//! What a released operator left in a cluster must go on working. `tests/fixtures/<version>/` holds, for each release,
+//! its CRD and a bundle with its status and objects.
+
+use std::{fs, path::PathBuf};
+
+use crate::support::*;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const OBJECTS: [&str; 8] = [
+    "Namespace $NS-shop",
+    "CustomResourceDefinition widgets.$NS.example.com",
+    "Widget first",
+    "ConfigMap created",
+    "ConfigMap adopted",
+    "ConfigMap kept",
+    "Secret login",
+    "Deployment web",
+];
+
+fn stored(file: &str) -> Vec<Value> {
+    let releases = fs::read_dir(FIXTURES).unwrap().map(|release| release.unwrap().path().join(file));
+    let found: Vec<_> = releases.filter(|path| path.exists()).map(|path| fs::read_to_string(path).unwrap()).collect();
+    assert!(!found.is_empty(), "no release has {file}");
+    found.iter().map(|text| serde_saphyr::from_str(text).unwrap()).collect()
+}
+
+/// Creates the object as it was stored, field ownership included, and returns its old and new UIDs.
+fn restore(t: &Cluster, stored: &Value) -> (String, String) {
+    let (mut object, metadata) = (stored.clone(), &stored["metadata"]);
+    object["metadata"].as_object_mut().unwrap().retain(|key, _| !matches!(&**key, "uid" | "resourceVersion"));
+    let (api_version, kind) = (text(&stored["apiVersion"]), text(&stored["kind"]));
+    let collection = eventually("the kind", || t.collection(api_version, kind, text(&metadata["namespace"])));
+    let uid = text(&t.request("POST", &collection, &object)["metadata"]["uid"]).into();
+    let ownership = json!({"metadata": {"managedFields": metadata["managedFields"]}});
+    t.request("PATCH", &format!("{collection}/{}", text(&metadata["name"])), &ownership);
+    (text(&metadata["uid"]).into(), uid)
+}
+
+#[test]
+fn a_stored_bundle_is_picked_up_with_nothing_recreated_or_pruned() {
+    let t = own_cluster!();
+    for release in stored("cluster.yaml") {
+        let uids: Vec<_> = items(&release["objects"]).iter().map(|object| restore(&t, object)).collect();
+        let status =
+            uids.iter().fold(release["bundle"]["status"].to_string(), |status, (old, new)| status.replace(old, new));
+        restore(&t, &release["bundle"]);
+        let bundle = t.existing_bundle("app");
+        bundle.patch_status(&status);
+        let (before, audit) = (OBJECTS.map(|object| t.object(object).uid()), t.audit());
+
+        let _operator = t.start_operator();
+        bundle.reconcile();
+        bundle.wait_ready();
+        stays_true(PAST_THE_GRACE, "every object is the same one", || OBJECTS.map(|it| t.object(it).uid()) == before);
+        assert!(audit.writes().iter().all(|write| write.resource != "jobs"), "the finished Job ran again");
+
+        // The stored marks still decide what goes and what stays.
+        bundle.delete_and_wait();
+        let left: Vec<_> = OBJECTS.into_iter().filter(|object| t.object(object).exists()).collect();
+        assert_eq!(left, [OBJECTS[0], OBJECTS[1], "ConfigMap adopted", "ConfigMap kept"]);
+        for object in left.into_iter().map(|object| t.object(object)) {
+            object.assert_released();
+            object.delete();
+            object.wait_gone();
+        }
+    }
+}
+
+#[test]
+#[ignore = "writes tests/fixtures/<version>; run it for each release"]
+fn capture_this_release() {
+    let t = own_cluster!();
+    let _operator = t.start_operator();
+    t.apply(&config_map("adopted", "colour: red"));
+    let manifests = [
+        namespace("$NS-shop"),
+        widget_crd(),
+        widget("first", "size: 1"),
+        config_map("created", "colour: red"),
+        config_map("adopted", "colour: red"),
+        config_map("kept", "colour: red"),
+        secret("login", "password: example"),
+        with(&deployment("web"), "spec: {replicas: 0}"),
+        with(&job("migrate", "app:1"), "spec: {ttlSecondsAfterFinished: 0}"),
+    ];
+    let bundle = t.bundle_with("app", "overrides: [{target: {name: kept}, keep: true}]", &each(&manifests));
+    t.report_pods("job-name=migrate", &json!({"phase": "Succeeded"}));
+    t.object("Job migrate").wait_gone();
+    bundle.wait_ready();
+
+    let folder = PathBuf::from(FIXTURES).join(env!("CARGO_PKG_VERSION"));
+    let cluster = json!({"bundle": bundle.get(), "objects": OBJECTS.map(|object| t.object(object).get())});
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("cluster.yaml"), serde_saphyr::to_string(&cluster).unwrap()).unwrap();
+    fs::copy(isolation::CRD, folder.join("crd.yaml")).unwrap();
+}
+
+/// The places where `new` refuses, drops or changes the meaning of something that `old` accepted.
+fn narrowings(old: &Value, new: &Value, at: &str) -> Vec<String> {
+    let (Some(before), Some(after)) = (old.as_object(), new.as_object()) else {
+        return if old.is_null() { Vec::new() } else { vec![format!("{at} is gone")] };
+    };
+    let mut found = Vec::new();
+    for keyword in before.keys().chain(after.keys().filter(|keyword| !before.contains_key(*keyword))) {
+        let (old, new) = (&old[keyword], &new[keyword]);
+        let includes = |all: &Value, some: &Value| items(some).iter().all(|item| items(all).contains(item));
+        let harmless = match &**keyword {
+            "description" => true,
+            "properties" => {
+                let fields = old.as_object().into_iter().flatten();
+                found.extend(fields.flat_map(|(name, field)| narrowings(field, &new[name], &format!("{at}.{name}"))));
+                true
+            }
+            "items" => {
+                found.extend(narrowings(old, new, &format!("{at}[]")));
+                true
+            }
+            "required" | "x-kubernetes-validations" => includes(old, new),
+            "enum" => new.is_null() || (!old.is_null() && includes(new, old)),
+            "pattern" | "format" => new.is_null() || old == new,
+            bound if bound.starts_with("max") => new.is_null() || (!old.is_null() && new.as_f64() >= old.as_f64()),
+            bound if bound.starts_with("min") => new.as_f64() <= old.as_f64(),
+            _ => old == new,
+        };
+        if !harmless {
+            found.push(format!("{at}: {keyword} went from {old} to {new}"));
+        }
+    }
+    found
+}
+
+#[test]
+fn the_crd_never_loses_or_narrows_a_field() {
+    let current: Value = serde_saphyr::from_str(&fs::read_to_string(isolation::CRD).unwrap()).unwrap();
+    for release in stored("crd.yaml") {
+        for old in items(&release["spec"]["versions"]) {
+            let served = |new: &&Value| new["name"] == old["name"] && new["served"] == true;
+            let new = items(&current["spec"]["versions"]).iter().find(served).expect("the version to be served");
+            assert_eq!(narrowings(&old["schema"]["openAPIV3Schema"], &new["schema"]["openAPIV3Schema"], ""), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn the_schema_check_tells_narrowing_from_widening() {
+    let yaml = |text: &str| serde_saphyr::from_str::<Value>(&format!("items: {{properties: {{{text}}}}}")).unwrap();
+    for (wide, narrow) in [
+        ("a: {}, b: {}", "a: {}"),
+        ("a: {}", "a: {required: [b]}"),
+        ("a: {enum: [b, c]}", "a: {enum: [b]}"),
+        ("a: {}", "a: {enum: [b]}"),
+        ("a: {}", "a: {pattern: b}"),
+        ("a: {maxLength: 9}", "a: {maxLength: 8}"),
+        ("a: {}", "a: {maxItems: 8}"),
+        ("a: {}", "a: {minLength: 1}"),
+        ("a: {}", "a: {x-kubernetes-validations: [{rule: b}]}"),
+    ] {
+        assert_eq!(narrowings(&yaml(wide), &yaml(narrow), "").len(), 1, "{narrow}");
+        assert_eq!(narrowings(&yaml(narrow), &yaml(wide), ""), [""; 0]);
+    }
+    assert_eq!(narrowings(&yaml("a: {type: string, default: b}"), &yaml("a: {type: integer}"), "").len(), 2);
+}

@@ -1,0 +1,70 @@
+//! Several operators, of which one writes.
+
+use crate::support::*;
+
+const LEASE: &str = "Lease default/bundle-operator";
+
+fn contender(t: &Cluster, kubeconfig: &str) -> Operator {
+    let operator = t.start_operator_with(&[("BUNDLE_OPERATOR_LEADER_ELECT", "true"), ("KUBECONFIG", kubeconfig)]);
+    operator.wait_ready();
+    operator
+}
+
+fn writes(requests: Vec<String>) -> Vec<String> {
+    requests.into_iter().filter(|request| !request.starts_with("GET") && !request.contains("/leases")).collect()
+}
+
+#[test]
+fn a_standby_is_healthy_and_idle_and_takes_over_when_the_leader_is_told_to_stop() {
+    let t = own_cluster!();
+    let (first_route, second_route) = (t.proxy(), t.proxy());
+    let mut first = contender(&t, &first_route.kubeconfig);
+    let bundle = t.bundle("app", &[&config_map("settings", "colour: red")]);
+    bundle.wait_ready();
+    let second = contender(&t, &second_route.kubeconfig);
+
+    bundle.set_manifests(&[&config_map("settings", "colour: blue")]);
+    bundle.wait_ready();
+    assert!(first.leads() && !second.leads());
+    assert_eq!(second.get("/healthz").unwrap().0, 200);
+    assert_eq!(writes(second_route.take_requests()), [""; 0]);
+
+    // With the standby cut off, the lease shows that it was given up and did not merely run out.
+    second_route.set_rule(|_, path| path.contains("/leases").then_some(Fault::Refuse(503)));
+    first.signal("TERM");
+    assert!(first.wait_exit().success());
+    assert_eq!(text(&t.object(LEASE).field("/spec/holderIdentity")), "");
+    second_route.set_rule(|_, _| None);
+
+    bundle.set_manifests(&[&config_map("settings", "colour: green")]);
+    bundle.wait_ready();
+    assert!(second.leads());
+}
+
+#[test]
+fn a_leader_that_cannot_renew_or_was_paused_never_writes_beside_its_successor() {
+    let t = own_cluster!();
+    let routes = [t.proxy(), t.proxy(), t.proxy()];
+    let mut first = contender(&t, &routes[0].kubeconfig);
+    let bundle = t.bundle("app", &[&config_map("settings", "colour: red")]);
+    bundle.wait_ready();
+    let mut second = contender(&t, &routes[1].kubeconfig);
+
+    // The first can reach everything but its lease.
+    routes[0].set_rule(|_, path| path.contains("/leases").then_some(Fault::Hang));
+    wait_until("the second to lead", || second.leads());
+    assert!(first.exit_status().is_some_and(|status| !status.success()));
+
+    // The second is frozen past its lease, and wakes to a queue of things to repair.
+    let third = contender(&t, &routes[2].kubeconfig);
+    t.wait_quiet(seconds(2));
+    second.signal("STOP");
+    t.object("ConfigMap settings").delete();
+    bundle.set_manifests(&[&config_map("settings", "colour: blue")]);
+    bundle.wait_ready();
+    assert!(third.leads());
+    routes[1].take_requests();
+    second.signal("CONT");
+    assert!(!second.wait_exit().success());
+    assert_eq!(writes(routes[1].take_requests()), [""; 0]);
+}

@@ -1,0 +1,81 @@
+//! What kubectl and other tools see of a bundle.
+
+use crate::support::*;
+
+#[test]
+fn a_new_bundle_has_its_defaults_and_does_not_look_ready() {
+    let t = shared_cluster!();
+    let bundle =
+        "{apiVersion: manifestbundle.dev/v1alpha1, kind: ManifestBundle, metadata: {name: new}, spec: {manifests: []}}";
+
+    let created = t.apply_as("tester", &t.yaml(bundle));
+
+    assert_eq!(created["status"], json!({"observedGeneration": -1}));
+    let defaults = "{manifests: [], prune: true, deletionPolicy: Delete, suspend: false, progressDeadline: 10m}";
+    assert_eq!(created["spec"], t.yaml(defaults));
+}
+
+#[test]
+fn the_api_server_refuses_a_spec_that_makes_no_sense() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[]);
+    for spec in [
+        "deletionPolicy: Shred",
+        "progressDeadline: soon",
+        "targetNamespace: Not_A_Name",
+        "manifestsFrom: [{}]",
+        "manifestsFrom: [{configMap: {name: a}, secret: {name: b}}]",
+        "manifestsFrom: [{configMap: {name: a, key: b}, sha256: short}]",
+    ] {
+        let reply = t.try_request("PATCH", &bundle.path, &json!({"spec": t.yaml(spec)}));
+        assert_eq!(reply.expect_err(spec).code, 422, "{spec}");
+    }
+}
+
+#[test]
+fn kubectl_shows_the_root_cause_and_can_wait_for_ready() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&config_map("settings", ""), &widget("first", "")]);
+    bundle.wait_entry("ConfigMap settings", "Ready");
+    bundle.wait_not_ready("KindNotServed");
+
+    let table = t.kubectl("get mb", "");
+    let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
+    assert_eq!(rows[0], ["NAME", "READY", "OBJECTS", "STATUS", "AGE"]);
+    assert_eq!(rows[1][..3], ["app", "False", "1/2"]);
+    assert_names(&table, &["Widget"]);
+
+    t.apply(&widget_crd());
+    t.kubectl("wait mb/app --for=condition=Ready --timeout=2m", "");
+    let conditions = bundle.status().conditions;
+    let mut seen: Vec<_> = conditions.iter().map(|it| (&*it.r#type, &*it.status, it.observed_generation)).collect();
+    seen.sort_unstable();
+    assert_eq!(seen, [("Ready", "True", 1), ("Reconciling", "False", 1), ("Stalled", "False", 1)]);
+}
+
+#[test]
+fn bundles_and_objects_carry_the_stored_marks() {
+    let t = shared_cluster!();
+    let long_name = "n".repeat(200);
+    let bundle = t.bundle("app", &[&config_map("settings", "colour: red")]);
+    t.bundle(&long_name, &[&config_map("other", "colour: red")]).wait_ready();
+    let entry = bundle.wait_entry("ConfigMap settings", "Ready");
+
+    let settings = t.object("ConfigMap settings");
+    assert_eq!(settings.managers(), [t.render("manifestbundle.dev/$NS/app")]);
+    assert_eq!(settings.field("/metadata/labels"), json!({"manifestbundle.dev/managed": "true"}));
+    assert_eq!(bundle.field("/metadata/finalizers"), json!(["manifestbundle.dev/cleanup"]));
+    assert_eq!(entry.uid, settings.uid());
+    assert!(!entry.digest.is_empty() && !entry.keep && !entry.adopted, "{entry:?}");
+    assert_eq!(t.object("ConfigMap other").managers()[0].len(), 128);
+}
+
+#[test]
+fn changes_of_state_are_events() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&with(&config_map("settings", ""), "dtaa: {}")]);
+    assert_eq!(bundle.wait_event("Rejected", "settings")["type"], "Warning");
+
+    bundle.set_manifests(&[&config_map("settings", "")]);
+    assert_eq!(bundle.wait_event("Ready", "")["type"], "Normal");
+}
