@@ -5,16 +5,21 @@ OLDEST_KUBE_VERSION := 1.29.4
 # Cluster tests spend most of their time waiting, so many more of them run at once than there are cores.
 TEST_THREADS ?= 12
 CLUSTER_TESTS := cargo test --locked --test cluster -- --test-threads=$(TEST_THREADS)
+OPERATOR := $(or $(CARGO_TARGET_DIR),target)/debug/bundle-operator
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 
-.PHONY: test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
+.PHONY: build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
 
 test: test-unit test-scripts test-cluster test-oldest
+
+# With the examples, dependencies get the same features as in tests, and are compiled only once.
+build:
+	cargo build --locked --bins --examples
 
 test-unit:
 	cargo test --locked --lib --bins --test cli
 
-test-scripts:
+test-scripts: build
 	cargo test --locked --test scripts
 
 test-cluster:
@@ -32,12 +37,12 @@ lint-rust:
 lint-shell:
 	PATH=$$(scripts/tools shellcheck):$$PATH; shellcheck $(SHELL_SCRIPTS)
 
-lint-crds:
-	cargo run --locked --quiet --bin bundle-operator -- crd | diff -u crds/manifestbundles.yaml - \
+lint-crds: build
+	$(OPERATOR) crd | diff -u crds/manifestbundles.yaml - \
 		|| { echo "crds/ is stale: run 'make crds'" >&2; exit 1; }
 
-crds:
-	crd=$$(cargo run --locked --quiet --bin bundle-operator -- crd); echo "$$crd" >crds/manifestbundles.yaml
+crds: build
+	$(OPERATOR) crd >crds/manifestbundles.yaml
 
-demo:
+demo: build
 	scripts/demo $(if $(KEEP),--keep)
