@@ -5,13 +5,17 @@
 
 mod api;
 mod cli;
+mod cluster;
+mod converge;
 mod digest;
+mod engine;
 mod failure;
 mod json;
 mod manifest;
 mod plan;
 mod readiness;
 mod redact;
+mod request;
 mod text;
 
 pub use cli::run_cli;

@@ -26,15 +26,28 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn new<'a>(objects: impl Iterator<Item = (&'a ObjectId, &'a Manifest)>) -> Self {
+        let sensitive = objects.filter(|(_, manifest)| manifest.is_sensitive());
+        Self::of_objects(sensitive.map(|(id, manifest)| (id, manifest.value())))
+    }
+
+    fn of_objects<'a>(objects: impl Iterator<Item = (&'a ObjectId, Value)>) -> Self {
         let mut redactor = Self::default();
-        for (id, manifest) in objects.filter(|(_, manifest)| manifest.is_sensitive()) {
-            let (distinctive, short) = spellings(manifest).partition(|text| text.len() >= DISTINCTIVE_BYTES);
+        for (id, object) in objects {
+            let (distinctive, short) = spellings(id, &object).partition(|text| text.len() >= DISTINCTIVE_BYTES);
             redactor.short.insert(id.clone(), short);
             redactor.distinctive.extend::<Vec<_>>(distinctive);
         }
         redactor.distinctive.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         redactor.distinctive.dedup();
         redactor
+    }
+
+    /// A webhook is also shown the values that a Secret has now, which no manifest need hold any more.
+    pub fn mask_live_values(id: &ObjectId, live: &Value, failure: Failure) -> Failure {
+        if !id.is_secret() {
+            return failure;
+        }
+        Failure { message: Self::of_objects([(id, live.clone())].into_iter()).mask(id, &failure.message), ..failure }
     }
 
     /// Masks the values in `text`, which is about the object `id`.
@@ -78,13 +91,12 @@ fn mask_word(text: &str, word: &str) -> String {
     masked + &text[copied..]
 }
 
-/// Every way in which a message might quote the manifest's values.
-fn spellings(manifest: &Manifest) -> impl Iterator<Item = String> {
-    let object = manifest.value();
+/// Every way in which a message might quote the object's values.
+fn spellings(id: &ObjectId, object: &Value) -> impl Iterator<Item = String> + use<> {
     let is_public = |key: &str| matches!(key, "apiVersion" | "kind" | "metadata" | "type" | "immutable");
     let mut values = Vec::new();
     object.fields().filter(|(key, _)| !is_public(key)).for_each(|(_, field)| scalars(field, &mut values));
-    if manifest.is_secret() {
+    if id.is_secret() {
         let decoded = values.iter().filter_map(|value| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok());
         values.extend(decoded.chain(values.iter().map(|value| BASE64_STANDARD.encode(value))).collect::<Vec<_>>());
     }

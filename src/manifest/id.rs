@@ -21,6 +21,10 @@ impl ObjectId {
         Self::new("", "Namespace", "", name)
     }
 
+    pub fn of_crd(name: &str) -> Self {
+        Self::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name)
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
         &*self.kind == kind && &*self.group == group
     }

@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-pub use options::{Options, is_kept_by_default, keep_annotations};
+pub use options::{Matcher, Options, keep_annotations};
 pub use selector::selects;
 use serde_json::Value;
 

@@ -24,7 +24,7 @@ pub fn namespaces(objects: &Objects, graph: &mut Graph) {
 pub fn definitions(objects: &Objects, graph: &mut Graph) {
     for (index, id, _) in objects.iter() {
         let crd = objects.definition(&id.group, &id.kind).map(|crd| crd["metadata"]["name"].text());
-        let crd = crd.map(|name| ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", name));
+        let crd = crd.map(ObjectId::of_crd);
         let name = format!("{}.{}", objects.nodes[index].manifest.gvk.version(), id.group);
         let api_service = objects.find(&ObjectId::new("apiregistration.k8s.io", "APIService", "", &name));
         graph.edge(Rule::Definition, crd.and_then(|crd| objects.find(&crd)), index);

@@ -1,0 +1,123 @@
+//! Plurals and scopes, asked for one group version at a time so that a dead API affects only itself.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Client;
+use crate::{
+    failure::{Class, Failure},
+    json::Lenient,
+    manifest::{Gvk, is_builtin_group},
+    plan::Served,
+    readiness::awaited_condition,
+    request::{Actor, Address, Verb, api_path, segment},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// A CRD's printer columns can change without any request failing.
+const CUSTOM_KIND_LIFETIME: Duration = Duration::from_secs(60);
+
+pub struct Discovery {
+    client: Client,
+    versions: Mutex<HashMap<Box<str>, Arc<tokio::sync::Mutex<GroupVersion>>>>,
+}
+
+#[derive(Default)]
+struct GroupVersion {
+    resources: Vec<Value>,
+    /// When the last request was sent, and how it went.
+    asked: Option<(Instant, Result<(), Failure>)>,
+    kinds: HashMap<Box<str>, (Instant, Arc<Served>)>,
+}
+
+impl Discovery {
+    pub fn new(client: Client) -> Self {
+        Self { client, versions: Mutex::default() }
+    }
+
+    /// A miss is never answered from memory, and neither is anything if `fresh` is set.
+    pub async fn resolve(&self, gvk: &Gvk, fresh: bool) -> Result<Arc<Served>, Failure> {
+        let called = Instant::now();
+        let shared = self.versions.lock().entry(gvk.api_version.clone()).or_default().clone();
+        let mut version = shared.lock().await;
+        let is_current = |at: Instant| match fresh {
+            true => at >= called,
+            false => is_builtin_group(gvk.group()) || at.elapsed() < CUSTOM_KIND_LIFETIME,
+        };
+        if let Some((_, served)) = version.kinds.get(&gvk.kind).filter(|(at, _)| is_current(*at)) {
+            return Ok(served.clone());
+        }
+        version.kinds.remove(&gvk.kind);
+        // Callers that queued behind one request share the next, so a thousand of them cost two.
+        let is_listed = version.resource(&gvk.kind).is_some();
+        let (asked_at, outcome) = match version.asked.clone() {
+            Some((at, outcome)) if at >= called || (is_listed && is_current(at)) => (at, outcome),
+            _ => version.refresh(&self.client, gvk).await,
+        };
+        outcome?;
+        let resource = version.resource(&gvk.kind).ok_or_else(|| not_served(gvk, 404))?;
+        let plural = resource["name"].text();
+        let served = Arc::new(Served {
+            plural: plural.into(),
+            namespaced: resource["namespaced"] == true,
+            watchable: resource["verbs"].items().iter().any(|verb| verb == "watch"),
+            awaited: self.awaited(gvk, plural).await?,
+        });
+        version.kinds.insert(gvk.kind.clone(), (asked_at, served.clone()));
+        Ok(served)
+    }
+
+    async fn awaited(&self, gvk: &Gvk, plural: &str) -> Result<Option<&'static str>, Failure> {
+        if is_builtin_group(gvk.group()) {
+            return Ok(None);
+        }
+        let address = Address::of_crd(&format!("{plural}.{}", gvk.group()));
+        match self.client.send(&Actor::Itself, &address, Verb::Get).await {
+            Ok(crd) => Ok(awaited_condition(&crate::json::parse(&crd).map_err(Failure::no_reply)?, gvk.version())),
+            // An aggregated API has no CRD, and a person using the plugin may not be allowed to read it.
+            Err(failure) if failure.is_not_found() || failure.class == Class::Forbidden => Ok(None),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Every API version of a group; none if the group is gone.
+    pub async fn api_versions(&self, group: &str) -> Result<Vec<String>, Failure> {
+        if group.is_empty() {
+            return Ok(vec!["v1".into()]);
+        }
+        match self.client.get(&format!("/apis/{}", segment(group)), TIMEOUT).await {
+            Ok(found) => Ok(found["versions"].items().iter().map(|it| it["groupVersion"].text().into()).collect()),
+            Err(failure) if failure.code == 404 => Ok(Vec::new()),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+impl GroupVersion {
+    fn resource(&self, kind: &str) -> Option<&Value> {
+        self.resources.iter().find(|resource| resource["kind"] == kind && !resource["name"].text().contains('/'))
+    }
+
+    async fn refresh(&mut self, client: &Client, gvk: &Gvk) -> (Instant, Result<(), Failure>) {
+        let sent = Instant::now();
+        let reply = client.get(&api_path(&gvk.api_version), TIMEOUT).await;
+        self.resources = reply.as_ref().map(|list| list["resources"].items().to_vec()).unwrap_or_default();
+        let outcome = match reply {
+            Err(failure) if failure.code == 503 => Err(not_served(gvk, 503)),
+            Err(failure) if failure.code != 404 => Err(failure),
+            _ => Ok(()),
+        };
+        self.asked.insert((sent, outcome)).clone()
+    }
+}
+
+fn not_served(gvk: &Gvk, code: u16) -> Failure {
+    let message = match code {
+        404 => format!("the cluster does not serve {gvk}; is its CRD installed?"),
+        _ => format!("the API {} is registered but does not answer", gvk.api_version),
+    };
+    Failure { code, ..Failure::new(Class::KindNotServed, message) }
+}

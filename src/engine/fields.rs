@@ -1,0 +1,99 @@
+//! `metadata.managedFields`: who owns what.
+
+use serde_json::Value;
+
+use crate::{
+    api::marks,
+    digest::{Hash, Hasher},
+    json::Lenient,
+};
+
+pub fn entries(object: &Value) -> &[Value] {
+    object["metadata"]["managedFields"].items()
+}
+
+/// The entry for what a manager applied. It may have another one for what it patched.
+pub fn is_applied_by(entry: &Value, manager: &str) -> bool {
+    entry["manager"] == manager && entry["operation"] == "Apply"
+}
+
+pub fn has_applied(object: &Value, manager: &str) -> bool {
+    entries(object).iter().any(|entry| is_applied_by(entry, manager))
+}
+
+/// The managers of the bundles that have applied the object, each with its fields.
+pub fn bundle_managers(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let applied = entries(object).iter().filter(|entry| entry["operation"] == "Apply");
+    let owners = applied.map(|entry| (entry["manager"].text(), &entry["fieldsV1"]));
+    owners.filter(|(manager, _)| marks::bundle_of_manager(manager).is_some())
+}
+
+/// A hash of the values in a field set. Editing or removing one takes it out of the set, so either changes the hash.
+pub fn fingerprint(object: &Value, set: &Value) -> Hash {
+    let mut hasher = Hasher::default();
+    visit_leaves(Some(object), set, &mut Vec::new(), &mut |path, value| {
+        if let Some(value) = value {
+            path.iter().for_each(|step| hasher.add(step.as_bytes()));
+            match value {
+                Value::String(text) => hasher.add(text.as_bytes()),
+                other => hasher.add(other.to_string().as_bytes()),
+            }
+        }
+    });
+    hasher.finish()
+}
+
+/// Calls `visit` with the path of every leaf of a field set, and the object's value there.
+pub fn visit_leaves<'a>(
+    value: Option<&Value>,
+    set: &'a Value,
+    path: &mut Vec<&'a str>,
+    visit: &mut impl FnMut(&[&str], Option<&Value>),
+) {
+    for (step, below) in set.fields().filter(|(step, _)| *step != ".") {
+        let child = value.and_then(|value| child(value, step));
+        path.push(step);
+        match below.fields().next() {
+            None => visit(path, child),
+            Some(_) => visit_leaves(child, below, path, visit),
+        }
+        path.pop();
+    }
+}
+
+fn child<'a>(value: &'a Value, step: &str) -> Option<&'a Value> {
+    let parsed = |text| serde_json::from_str::<Value>(text).ok();
+    match step.split_once(':')? {
+        ("f", name) => value.get(name),
+        ("i", index) => value.get(index.parse::<usize>().ok()?),
+        ("v", item) => parsed(item).and_then(|item| value.items().iter().find(|it| **it == item)),
+        ("k", key) => {
+            // A key field that the item lacks has its default value, as a port's protocol often does.
+            let key = parsed(key)?;
+            value
+                .items()
+                .iter()
+                .find(|item| key.fields().all(|(name, part)| item.get(name).is_none_or(|it| it == part)))
+        }
+        _ => None,
+    }
+}
+
+pub fn union(set: &mut Value, other: &Value) {
+    for (step, below) in other.fields() {
+        match set.get_mut(step) {
+            Some(existing) => union(existing, below),
+            None => set.set(&[step], below.clone()),
+        }
+    }
+}
+
+/// Takes `other`'s leaves out of `set`, and any branch that this empties.
+pub fn subtract(set: &mut Value, other: &Value) {
+    let Value::Object(steps) = set else { return };
+    steps.retain(|step, below| {
+        let Some(theirs) = other.get(step) else { return true };
+        subtract(below, theirs);
+        below.fields().next().is_some()
+    });
+}
