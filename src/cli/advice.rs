@@ -51,7 +51,7 @@ impl Adviser<'_> {
         match entry.reason.as_deref().unwrap_or_default() {
             reason::APPLYING | reason::AWAITING_HANDOVER | reason::REMOVING | reason::RETRYING => None,
             reason::SUSPENDED | reason::SOURCE_UNAVAILABLE => self.about_bundle(),
-            reason::WAITING_FOR_DEPENDENCY => self.dependency(entry.waiting_for.as_deref()?),
+            reason::WAITING_FOR_DEPENDENCY => self.dependency(message),
             reason::WEBHOOK_UNAVAILABLE => {
                 match between(message, "Service ", " ").and_then(|name| name.split_once('/')) {
                     Some((namespace, name)) => self.kubectl(&["describe", &format!("service/{name}")], Some(namespace)),

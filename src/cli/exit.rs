@@ -3,7 +3,7 @@
 use std::io;
 
 /// The exit codes. Scripts depend on the numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Done = 0,
     /// The bundle is not Ready yet, or differs from the manifests.

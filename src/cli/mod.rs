@@ -1,18 +1,30 @@
 //! `kubectl bundle`.
 
 mod advice;
+mod apply;
 mod causes;
+mod comparison;
 mod completion;
+mod connection;
 mod content;
 mod diagnostic;
+mod diff;
+mod dry_run;
 mod exit;
 mod files;
+mod follow;
 mod format;
 mod pack;
 mod plan;
+mod proposal;
+mod reconcile;
+mod report;
+mod resume;
 mod sources;
 mod spec;
 mod standing;
+mod status;
+mod suspend;
 mod terminal;
 mod tree;
 #[cfg(test)]
@@ -21,7 +33,7 @@ mod tree_tests;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use exit::Outcome;
+use exit::{Outcome, Stop};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 not Ready yet or different, 2 bad input, 3 Stalled, 4 cluster error.";
 
@@ -32,17 +44,28 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// The bundle's namespace
-    #[arg(short, long, global = true, value_parser = spec::namespace)]
-    namespace: Option<String>,
+    #[command(flatten)]
+    cluster: connection::ClusterArgs,
 }
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Put manifests into the cluster as a bundle, and follow it until it is Ready
+    Apply(apply::ApplyArgs),
+    /// Show what a bundle waits for, and what to try next
+    Status(status::StatusArgs),
+    /// Show what `apply` would create, change and prune, by server-side dry run
+    Diff(diff::DiffArgs),
     /// Print a bundle and its sources, for `kubectl apply -f -` or for Git (offline)
     Pack(pack::PackArgs),
     /// Check manifests, and print their order with the reason for each wait (offline)
     Plan(plan::PlanArgs),
+    /// Stop applying and pruning a bundle
+    Suspend(suspend::SuspendArgs),
+    /// Start a suspended bundle again
+    Resume(resume::ResumeArgs),
+    /// Apply every object again now, and release held prunes
+    Reconcile(reconcile::ReconcileArgs),
     /// Print a completion script
     Completion(completion::CompletionArgs),
 }
@@ -57,10 +80,21 @@ pub fn run_cli() -> ExitCode {
 }
 
 fn run(cli: &Cli) -> Outcome {
-    let namespace = cli.namespace.as_deref();
+    let (cluster, namespace) = (&cli.cluster, cli.cluster.namespace.as_deref());
     match &cli.command {
+        Command::Apply(args) => block_on(apply::run(args, cluster)),
+        Command::Status(args) => block_on(status::run(args, cluster)),
+        Command::Diff(args) => block_on(diff::run(args, cluster)),
+        Command::Suspend(args) => block_on(suspend::run(args, cluster)),
+        Command::Resume(args) => block_on(resume::run(args, cluster)),
+        Command::Reconcile(args) => block_on(reconcile::run(args, cluster)),
         Command::Pack(args) => pack::run(args, namespace),
         Command::Plan(args) => plan::run(args, namespace),
         Command::Completion(args) => completion::run(args, Cli::command()),
     }
+}
+
+fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| Stop::trouble(format!("cannot start: {error}")))?.block_on(command)
 }

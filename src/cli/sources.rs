@@ -41,6 +41,13 @@ impl Store {
         }
     }
 
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "configmaps",
+            Self::Secret => "secrets",
+        }
+    }
+
     /// Its field in an item of `manifestsFrom`.
     pub fn reference_field(self) -> &'static str {
         match self {
@@ -56,8 +63,12 @@ impl Store {
         }
     }
 
+    pub fn is_packed_for(self, bundle: &str, name: &str) -> bool {
+        name.strip_prefix(&self.name_prefix(bundle)).is_some_and(|number| number.parse::<usize>().is_ok())
+    }
+
     /// Followed by a number, this names a source of the bundle.
-    pub fn name_prefix(self, bundle: &str) -> String {
+    fn name_prefix(self, bundle: &str) -> String {
         let role = if self == Self::Secret { "secrets" } else { "manifests" };
         format!("{}-{role}-", without_inner_dot(bundle, 230))
     }

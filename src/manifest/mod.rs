@@ -15,6 +15,7 @@ use std::{fmt, sync::Arc};
 pub use builtin::{builtin_kind, is_builtin_group};
 pub use decode::decode;
 pub use id::{Gvk, ObjectId, group_of};
+pub use normalize::clean_metadata;
 pub use reader::{Reader, plain_documents};
 use serde_json::Value;
 

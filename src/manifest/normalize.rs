@@ -46,7 +46,7 @@ pub fn normalize(object: &mut Value, id: &ObjectId) {
     drop_placeholders(object, id);
 }
 
-fn clean_metadata(metadata: &mut Value) {
+pub fn clean_metadata(metadata: &mut Value) {
     for field in SET_BY_THE_SERVER {
         metadata.remove_key(field);
     }

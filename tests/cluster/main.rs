@@ -4,6 +4,7 @@ mod support;
 
 mod adoption;
 mod at_rest;
+mod cli;
 mod compatibility;
 mod controls;
 mod corpus;

@@ -27,7 +27,7 @@ pub use manifests::*;
 pub use operator::Operator;
 pub use proxy::Fault;
 pub use serde_json::{Value, json};
-pub use status::Status;
+pub use status::{Entry, Status};
 pub use wait::{eventually, eventually_within, seconds, stays_true, wait_until};
 pub use webhook::Webhook;
 

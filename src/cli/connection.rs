@@ -1,0 +1,157 @@
+//! Finds the cluster as kubectl does, and reads one bundle in it.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use clap::{Args, ValueHint};
+use futures::{StreamExt, stream};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use serde_json::Value;
+
+use super::{
+    content::Content,
+    exit::{Outcome, Stop},
+    spec,
+};
+use crate::{
+    api::{BundleKey, ManifestBundle},
+    cluster::{Client, Discovery},
+    failure::{Class, Failure},
+    json,
+    plan::Facts,
+    request::{Actor, Address, Verb},
+};
+
+/// The program's name in requests, and as a field manager.
+pub const PROGRAM: &str = "kubectl-bundle";
+pub const REQUESTS_AT_ONCE: usize = 8;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The bundle's namespace [default: the context's]
+    #[arg(short, long, global = true, value_parser = spec::namespace)]
+    pub namespace: Option<String>,
+
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+
+    /// The kubeconfig file to use [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    kubeconfig: Option<PathBuf>,
+
+    /// A user to impersonate, such as system:serviceaccount:shop:deployer
+    #[arg(long = "as", global = true, value_name = "USER")]
+    user: Option<String>,
+}
+
+pub struct Connection {
+    pub client: Client,
+    pub key: BundleKey,
+    /// The flags that chose this cluster.
+    pub flags: Vec<String>,
+}
+
+impl ClusterArgs {
+    pub async fn connect(&self, bundle: &str) -> Outcome<Connection> {
+        // The lines after the first can quote the kubeconfig, credentials and all.
+        let unusable = |why: String| Stop::trouble(why.lines().next().unwrap_or_default());
+        let mut config = self.config().await.map_err(|error| unusable(error.to_string()))?;
+        config.auth_info.impersonate = self.user.clone().or(config.auth_info.impersonate);
+        let key = BundleKey::new(self.namespace.as_ref().unwrap_or(&config.default_namespace), bundle);
+        let client = Client::new(config, PROGRAM).map_err(|error| unusable(error.to_string()))?;
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let given = [("--kubeconfig", kubeconfig), ("--context", self.context.clone()), ("--as", self.user.clone())];
+        let flags = given.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect();
+        Ok(Connection { client, key, flags })
+    }
+
+    async fn config(&self) -> Result<Config, Box<dyn std::error::Error>> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        if let Some(path) = &self.kubeconfig {
+            return Ok(Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?);
+        }
+        let file = Kubeconfig::read();
+        // A pod's own cluster stands in for a kubeconfig that is absent, never for one that is wrong.
+        if let (Err(kube::config::KubeconfigError::ReadConfig(..)), None) = (&file, &self.context)
+            && std::env::var_os("KUBECONFIG").is_none()
+            && let Ok(config) = Config::incluster()
+        {
+            return Ok(config);
+        }
+        Ok(Config::from_custom_kubeconfig(file?, &options).await?)
+    }
+}
+
+impl Connection {
+    pub async fn send(&self, address: &Address, verb: Verb) -> Result<Value, Failure> {
+        json::parse(&self.client.send(&Actor::Itself, address, verb).await?).map_err(Failure::no_reply)
+    }
+
+    /// `None` only if the server says that there is no such object.
+    pub async fn find(&self, address: &Address) -> Result<Option<Value>, Failure> {
+        match self.send(address, Verb::Get).await {
+            Err(failure) if failure.is_not_found() => Ok(None),
+            reply => reply.map(Some),
+        }
+    }
+
+    pub async fn merge(&self, address: &Address, patch: Value) -> Result<Value, Failure> {
+        self.send(address, Verb::Merge { patch, manager: PROGRAM.into() }).await
+    }
+
+    pub fn address(&self) -> Address {
+        Address::of_bundle(&self.key)
+    }
+
+    /// Returns the bundle's new metadata.
+    pub async fn edit_bundle(&self, patch: Value) -> Outcome<Value> {
+        self.merge(&self.address(), patch).await.map_err(|failure| self.about_bundle(&failure))
+    }
+
+    pub async fn find_bundle(&self) -> Outcome<Option<Value>> {
+        self.find(&self.address()).await.map_err(|failure| self.about_bundle(&failure))
+    }
+
+    pub async fn bundle(&self) -> Outcome<ManifestBundle> {
+        let reply = self.client.send(&Actor::Itself, &self.address(), Verb::Get).await;
+        parse_bundle(&reply.map_err(|failure| self.about_bundle(&failure))?)
+    }
+
+    /// A failed request for the bundle itself.
+    pub fn about_bundle(&self, failure: &Failure) -> Stop {
+        let BundleKey { namespace, name } = &self.key;
+        Stop::trouble(match &failure.class {
+            Class::KindNotServed if failure.code == 404 => {
+                "the cluster has no ManifestBundle CRD; install the operator first".into()
+            }
+            Class::NotFound { kind, .. } if kind != "namespaces" => {
+                format!("there is no bundle {name} in the namespace {namespace}")
+            }
+            _ => failure.summary().unwrap_or_else(|| failure.message.clone()),
+        })
+    }
+
+    /// How the cluster serves the kinds in the manifests. One that it does not serve is left out.
+    pub async fn facts(&self, content: &Content) -> Outcome<Facts> {
+        let discovery = &Discovery::new(self.client.clone());
+        let kinds: BTreeSet<_> = content.manifests.iter().map(|manifest| &manifest.gvk).collect();
+        let ask = |gvk| async move { (gvk, discovery.resolve(gvk, false).await) };
+        let mut answers = stream::iter(kinds).map(ask).buffered(REQUESTS_AT_ONCE);
+        let mut facts = Facts::default();
+        while let Some((gvk, answer)) = answers.next().await {
+            match answer {
+                Ok(served) => drop(facts.served.insert(gvk.clone(), served)),
+                Err(failure) if failure.class == Class::KindNotServed => {}
+                Err(failure) => return Err(Stop::trouble(format!("cannot look up {gvk}: {failure}"))),
+            }
+        }
+        Ok(facts)
+    }
+}
+
+pub fn parse_bundle(json: &[u8]) -> Outcome<ManifestBundle> {
+    let unreadable =
+        |error| Stop::trouble(format!("cannot read the bundle; is the operator newer than this plugin? {error}"));
+    serde_json::from_slice(json).map_err(unreadable)
+}

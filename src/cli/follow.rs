@@ -1,0 +1,176 @@
+//! Watches a bundle until it is Ready, and shows its progress.
+
+use std::{
+    pin::pin,
+    time::{Duration, Instant},
+};
+
+use clap::{ArgAction, Args};
+use console::style;
+use futures::StreamExt;
+
+use super::{
+    advice::Adviser,
+    connection::{Connection, parse_bundle},
+    exit::{Exit, Outcome, Stop},
+    report::ReportArgs,
+    spec,
+    standing::{Standing, ready_condition},
+    terminal::{self, Frame, printable},
+    tree::headline,
+};
+use crate::{
+    api::ManifestBundle,
+    cluster::{Change, Selection, watch},
+    failure::Class,
+};
+
+const REDRAW_EVERY: Duration = Duration::from_millis(250);
+const LOG_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Args, Debug)]
+pub struct FollowArgs {
+    /// How long to wait for Ready; 0 is for ever
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = spec::duration)]
+    timeout: Duration,
+
+    /// Stop waiting as soon as the bundle is Stalled, although the operator keeps trying
+    #[arg(long)]
+    fail_fast: bool,
+
+    #[command(flatten)]
+    pub report: ReportArgs,
+}
+
+/// For commands that follow the bundle after changing it.
+#[derive(Args, Debug)]
+pub struct WaitArgs {
+    /// Whether to follow the bundle until it is Ready
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value_t = true, default_missing_value = "true")]
+    wait: bool,
+
+    #[command(flatten)]
+    follow: FollowArgs,
+}
+
+/// Says whether a status answers the change that was made, or stops the wait if none ever will.
+pub type Answers<'a> = &'a dyn Fn(&ManifestBundle) -> Outcome<bool>;
+
+impl WaitArgs {
+    /// Tells what was done, unless standard output is for data.
+    pub fn tell(&self, line: &str) -> Outcome<()> {
+        self.follow.report.output.map_or_else(|| terminal::print_lines([printable(line)]), |_| Ok(()))
+    }
+
+    pub async fn finish(&self, connection: &Connection, answers: Answers<'_>) -> Outcome {
+        if self.wait {
+            return self.follow.follow(connection, answers).await;
+        }
+        if self.follow.report.output.is_some() {
+            let bundle = connection.bundle().await?;
+            self.follow.report.print(Adviser { bundle: &bundle, cluster_flags: &connection.flags })?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl FollowArgs {
+    pub async fn follow(&self, connection: &Connection, answers: Answers<'_>) -> Outcome {
+        let mut bundle = connection.bundle().await?;
+        let selection = Selection { address: connection.address(), labels: None, metadata_only: false };
+        let mut changes = pin!(watch(&connection.client, selection));
+        let mut progress = Progress::new(&self.report, connection);
+        let mut ticks = tokio::time::interval(if terminal::size().is_some() { REDRAW_EVERY } else { LOG_EVERY });
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
+        // An API server that is starting can refuse anyone for a moment, so only a first refusal is final.
+        let (mut is_listed, mut has_watched, mut timed_out) = (true, false, false);
+        while !(timed_out || (answers(&bundle)? && self.is_over(&bundle))) {
+            tokio::select! {
+                _ = ticks.tick() => {
+                    timed_out = !self.timeout.is_zero() && progress.started.elapsed() >= self.timeout;
+                    progress.show(&bundle)?;
+                }
+                Some(change) = changes.next() => match change {
+                    Change::Listing => is_listed = false,
+                    Change::Listed if is_listed => {}
+                    Change::Listed | Change::Gone(_) => {
+                        progress.frame.draw(Vec::new())?;
+                        return Err(Stop::new(Exit::NotYet, format!("the bundle {} was deleted", connection.key)));
+                    }
+                    Change::Seen(object) => {
+                        bundle = parse_bundle(object.json.get().as_bytes())?;
+                        (is_listed, has_watched, progress.outage) = (true, true, None);
+                    }
+                    Change::Failed(failure) if failure.class == Class::Forbidden && !has_watched => {
+                        return Err(connection.about_bundle(&failure));
+                    }
+                    Change::Failed(failure) => progress.outage = Some(failure.message),
+                },
+            }
+        }
+        progress.frame.draw(Vec::new())?;
+        self.report.print(Adviser { bundle: &bundle, cluster_flags: &connection.flags })?;
+        if !timed_out {
+            return Ok(Standing::of(&bundle).exit());
+        }
+        let waited = format!("timed out after {}", clock(self.timeout));
+        Err(match (progress.outage, Standing::of(&bundle).exit()) {
+            (Some(outage), _) => Stop::trouble(format!("{waited}, and the status may be old: {outage}")),
+            (None, Exit::Done) => Stop::new(Exit::NotYet, format!("{waited}: the operator has not answered")),
+            (None, exit) => Stop::new(exit, format!("{waited}; the bundle stays in place")),
+        })
+    }
+
+    fn is_over(&self, bundle: &ManifestBundle) -> bool {
+        match Standing::of(bundle) {
+            Standing::Ready | Standing::Invalid | Standing::Suspended => true,
+            Standing::Stalled => self.fail_fast,
+            Standing::Unobserved | Standing::Progressing | Standing::Deleting => false,
+        }
+    }
+}
+
+/// A tree that is redrawn on a terminal, and elsewhere a line for each change.
+struct Progress<'a> {
+    report: &'a ReportArgs,
+    connection: &'a Connection,
+    started: Instant,
+    frame: Frame,
+    last_line: String,
+    /// Why the watch is down.
+    outage: Option<String>,
+}
+
+impl<'a> Progress<'a> {
+    fn new(report: &'a ReportArgs, connection: &'a Connection) -> Self {
+        let (frame, last_line, outage) = Default::default();
+        Self { report, connection, started: Instant::now(), frame, last_line, outage }
+    }
+
+    fn show(&mut self, bundle: &ManifestBundle) -> Outcome<()> {
+        let elapsed = clock(self.started.elapsed());
+        let outage = self.outage.as_ref().map(|outage| printable(format!("cannot watch, trying again: {outage}")));
+        if self.report.output.is_some() {
+            return Ok(());
+        }
+        if terminal::size().is_some() {
+            let mut lines = self.report.lines(Adviser { bundle, cluster_flags: &self.connection.flags });
+            lines[0] += &format!(" {}", style(format!("({elapsed})")).dim());
+            lines.splice(1..1, outage);
+            return self.frame.draw(lines);
+        }
+        let cause = ready_condition(bundle).map(|ready| format!(": {}", printable(&ready.message)));
+        let line = outage.unwrap_or_else(|| headline(bundle) + &cause.unwrap_or_default());
+        if line != self.last_line {
+            terminal::print_lines([format!("[{elapsed}] {line}")])?;
+            self.last_line = line;
+        }
+        Ok(())
+    }
+}
+
+/// Such as `1m 30s`.
+fn clock(duration: Duration) -> String {
+    format!("{:#}", jiff::SignedDuration::from_secs(duration.as_secs().try_into().unwrap_or(i64::MAX)))
+}

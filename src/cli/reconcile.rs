@@ -1,0 +1,40 @@
+//! `reconcile`: ask for a full pass now.
+
+use clap::Args;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{
+    connection::ClusterArgs,
+    exit::{Exit, Outcome, Stop},
+    follow::WaitArgs,
+    spec,
+    standing::{Standing, current_status},
+};
+use crate::api::{ManifestBundle, marks};
+
+#[derive(Args, Debug)]
+pub struct ReconcileArgs {
+    /// The bundle's name
+    #[arg(value_parser = spec::name)]
+    name: String,
+
+    #[command(flatten)]
+    wait: WaitArgs,
+}
+
+pub async fn run(args: &ReconcileArgs, cluster: &ClusterArgs) -> Outcome {
+    let connection = cluster.connect(&args.name).await?;
+    if connection.bundle().await?.spec.suspend {
+        return Err(Stop::new(Exit::NotYet, format!("the bundle {} is suspended; resume it instead", connection.key)));
+    }
+    let now = Timestamp::now().to_string();
+    connection.edit_bundle(json!({"metadata": {"annotations": {marks::RECONCILE_AT: now}}})).await?;
+    args.wait.tell(&format!("bundle {} asked to reconcile", connection.key))?;
+    // A later request by someone else replaces this one, and serves as well. An invalid bundle takes up neither.
+    let is_handled = |bundle: &ManifestBundle| {
+        let handled = current_status(bundle).and_then(|status| status.last_handled_reconcile_at.as_deref());
+        Ok(handled == bundle.reconcile_at() || Standing::of(bundle) == Standing::Invalid)
+    };
+    args.wait.finish(&connection, &is_handled).await
+}

@@ -1,0 +1,76 @@
+//! Prints a bundle's status, for people or for programs.
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::{
+    advice::{Advice, Adviser},
+    causes::{Branch, Cause, causes},
+    exit::Outcome,
+    format::Format,
+    standing::{Standing, current_status, ready_condition},
+    terminal,
+    tree::{Tree, headline},
+};
+use crate::json::drop_nulls;
+
+#[derive(Args, Debug)]
+pub struct ReportArgs {
+    /// Print the status as data
+    #[arg(short, long, value_name = "FORMAT")]
+    pub output: Option<Format>,
+
+    /// List every object, the Ready ones too
+    #[arg(long)]
+    all: bool,
+}
+
+impl ReportArgs {
+    pub fn lines(&self, adviser: Adviser) -> Vec<String> {
+        let first = headline(adviser.bundle);
+        let tree = Tree { adviser, columns: terminal::size().map(|(_, columns)| columns), all: self.all };
+        [vec![first], tree.lines()].concat()
+    }
+
+    pub fn print(&self, adviser: Adviser) -> Outcome<()> {
+        match self.output {
+            Some(format) => terminal::print(&format.document(&self.data(&adviser))),
+            None => terminal::print_lines(self.lines(adviser)),
+        }
+    }
+
+    fn data(&self, adviser: &Adviser) -> Value {
+        let bundle = adviser.bundle;
+        let (status, ready) = (current_status(bundle), ready_condition(bundle));
+        let entries = status.map_or(&[][..], |status| &status.objects);
+        let cause = |cause: &Cause| {
+            json!({
+                "waitingFor": cause.outside,
+                "try": adviser.about(cause.first()).as_ref().map(Advice::text),
+                "objects": branches(&cause.branches),
+            })
+        };
+        let mut data = json!({
+            "namespace": bundle.metadata.namespace,
+            "name": bundle.metadata.name,
+            "state": format!("{:?}", Standing::of(bundle)),
+            "ready": status.map(|status| &status.ready),
+            "reason": ready.map(|ready| &ready.reason),
+            "message": ready.map(|ready| &ready.message),
+            "try": adviser.about_bundle().as_ref().map(Advice::text),
+            "causes": causes(entries).iter().map(cause).collect::<Value>(),
+            "objects": self.all.then_some(entries),
+        });
+        drop_nulls(&mut data);
+        data
+    }
+}
+
+fn branches(all: &[Branch]) -> Value {
+    let branch = |Branch { entry, behind }: &Branch| {
+        let mut object = json!(entry);
+        object["waiting"] = branches(behind);
+        object
+    };
+    all.iter().map(branch).collect()
+}

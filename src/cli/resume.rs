@@ -1,0 +1,23 @@
+//! `resume`: undo `suspend`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::{connection::ClusterArgs, exit::Outcome, follow::WaitArgs, spec};
+
+#[derive(Args, Debug)]
+pub struct ResumeArgs {
+    /// The bundle's name
+    #[arg(value_parser = spec::name)]
+    name: String,
+
+    #[command(flatten)]
+    wait: WaitArgs,
+}
+
+pub async fn run(args: &ResumeArgs, cluster: &ClusterArgs) -> Outcome {
+    let connection = cluster.connect(&args.name).await?;
+    connection.edit_bundle(json!({"spec": {"suspend": false}})).await?;
+    args.wait.tell(&format!("bundle {} resumed", connection.key))?;
+    args.wait.finish(&connection, &|_| Ok(true)).await
+}

@@ -1,0 +1,30 @@
+//! `status`: what a bundle waits for.
+
+use clap::Args;
+
+use super::{advice::Adviser, connection::ClusterArgs, exit::Outcome, follow::FollowArgs, spec, standing::Standing};
+
+#[derive(Args, Debug)]
+#[command(mut_arg("timeout", |arg| arg.default_value("0").requires("watch")))]
+pub struct StatusArgs {
+    /// The bundle's name
+    #[arg(value_parser = spec::name)]
+    name: String,
+
+    /// Follow the bundle until it is Ready
+    #[arg(short, long)]
+    watch: bool,
+
+    #[command(flatten)]
+    follow: FollowArgs,
+}
+
+pub async fn run(args: &StatusArgs, cluster: &ClusterArgs) -> Outcome {
+    let connection = cluster.connect(&args.name).await?;
+    if args.watch {
+        return args.follow.follow(&connection, &|_| Ok(true)).await;
+    }
+    let bundle = connection.bundle().await?;
+    args.follow.report.print(Adviser { bundle: &bundle, cluster_flags: &connection.flags })?;
+    Ok(Standing::of(&bundle).exit())
+}

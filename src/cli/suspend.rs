@@ -1,0 +1,24 @@
+//! `suspend`: stop applying and pruning.
+
+use clap::Args;
+use serde_json::json;
+
+use super::{
+    connection::ClusterArgs,
+    exit::{Exit, Outcome},
+    spec, terminal,
+};
+
+#[derive(Args, Debug)]
+pub struct SuspendArgs {
+    /// The bundle's name
+    #[arg(value_parser = spec::name)]
+    name: String,
+}
+
+pub async fn run(args: &SuspendArgs, cluster: &ClusterArgs) -> Outcome {
+    let connection = cluster.connect(&args.name).await?;
+    connection.edit_bundle(json!({"spec": {"suspend": true}})).await?;
+    terminal::print_lines([format!("bundle {} suspended", connection.key)])?;
+    Ok(Exit::Done)
+}

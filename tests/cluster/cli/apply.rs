@@ -1,0 +1,110 @@
+use super::{bulk, login};
+use crate::support::*;
+
+#[test]
+fn apply_follows_until_ready_and_a_second_run_changes_nothing() {
+    let t = shared_cluster!();
+    let manifests = [&*config_map("settings", "colour: red"), &login("hunter2"), &bulk()];
+    t.plugin_on("apply app", &manifests).exits(0).says(&["created", "Ready, 5/5 ready"]).never_says(&["\u{1b}"]);
+    assert_eq!(t.object("ConfigMap settings").field("/data/colour"), "red");
+
+    let (bundle, source) = (t.existing_bundle("app"), t.object("Secret app-secrets-1"));
+    let before = source.get();
+    t.plugin_on("apply app", &manifests).exits(0).says(&["unchanged"]);
+    assert_eq!((bundle.status().generation, source.get()), (1, before));
+
+    t.plugin_on("apply app", &[manifests[0], &login("hunter3"), manifests[2]]).exits(0).says(&["configured"]);
+    assert_eq!(t.object("Secret login").field("/data/password"), "aHVudGVyMw==");
+}
+
+#[test]
+fn sources_go_when_they_are_no_longer_needed_and_with_their_bundle() {
+    let t = shared_cluster!();
+    t.plugin_on("apply other", &[&login("hunter2")]).exits(0);
+    t.pack_and_apply("app", &bulk());
+    assert_eq!(t.sources(), ["app-manifests-1", "app-manifests-2", "other-secrets-1"]);
+
+    t.plugin_on("apply app", &[&config_map("settings", "")]).exits(0).says(&["Ready, 1/1"]);
+    assert_eq!(t.sources(), ["other-secrets-1"]);
+    let owner = t.object("Secret other-secrets-1").field("/metadata/ownerReferences/0/uid");
+    assert_eq!(owner, t.existing_bundle("other").uid());
+}
+
+#[test]
+fn fields_that_were_not_given_stay_and_an_empty_value_clears_one() {
+    let t = shared_cluster!();
+    let bundle = t.bundle_with("app", "overrides: [{keep: true}]", &[&config_map("a", "")]);
+    t.plugin_on("apply app --prune=false --service-account deployer --wait=false", &[&config_map("b", "")]).exits(0);
+    t.plugin_on("apply app --progress-deadline 1h --wait=false", &[&config_map("c", "")]).exits(0);
+    let spec = bundle.field("/spec");
+    let kept =
+        json!([spec["prune"], spec["serviceAccountName"], spec["progressDeadline"], spec["overrides"][0]["keep"]]);
+    assert_eq!(kept, json!([false, "deployer", "1h", true]));
+
+    t.plugin_on("apply app --service-account=", &[&config_map("c", "")]).exits(0);
+    assert_eq!(bundle.field("/spec/serviceAccountName"), Value::Null);
+}
+
+#[test]
+fn ready_from_before_the_change_is_not_reported() {
+    let t = own_cluster!();
+    let operator = t.start_operator();
+    t.plugin_on("apply app", &[&config_map("settings", "colour: red")]).exits(0);
+    operator.kill();
+
+    let run = t.plugin_on("apply app --timeout 2s", &[&config_map("settings", "colour: blue")]);
+    assert!(t.existing_bundle("app").status().is("Ready"));
+    run.exits(1).says(&["Waiting for the operator", "timed out"]).never_says(&[": Ready"]);
+
+    // Following outlasts the API server.
+    std::thread::scope(|scope| {
+        let audit = t.audit();
+        let watching = scope.spawn(|| t.plugin("status app --watch --timeout 5m", ""));
+        let is_watch = |event: &Value| event["verb"] == "watch" && text(&event["userAgent"]).contains("kubectl-bundle");
+        wait_until("the plugin to watch", || {
+            audit.events().iter().any(|e| is_watch(e) && e["stage"] == "ResponseStarted")
+        });
+        t.restart_api_server();
+        let _operator = t.start_operator();
+        watching.join().unwrap().exits(0).says(&["Ready, 1/1"]);
+    });
+}
+
+#[test]
+fn a_failed_object_ends_in_the_exit_code_for_stalled() {
+    let t = shared_cluster!();
+    let typo = with(&config_map("settings", ""), "dat: {a: b}");
+    t.plugin_on("apply app --fail-fast", &[&typo]).exits(3).says(&["Stalled", "Failed (Rejected)", ".dat"]);
+    t.plugin_on("apply app --timeout 1s", &[&typo]).exits(3);
+    t.plugin_on("apply app --fail-fast", &[&config_map("settings", "")]).exits(0);
+}
+
+#[test]
+fn what_someone_else_made_is_not_overwritten() {
+    let t = shared_cluster!();
+    t.apply(&config_map("app-manifests-2", "mine: precious"));
+    t.plugin_on("apply app", &[&bulk()]).exits(4).says(&["app-manifests-2", "not a source of this bundle"]);
+    assert!(t.sources().is_empty() && !t.existing_bundle("app").exists());
+
+    let bundle = t.bundle_of("own", &json!({"manifestsFrom": [{"secret": {"name": "by-hand"}}]}));
+    t.plugin_on("apply own", &[&config_map("a", "")]).exits(2).says(&["by-hand", "--replace-sources"]);
+    assert_eq!(bundle.status().generation, 1);
+    t.plugin_on("apply own --replace-sources", &[&config_map("a", "")]).exits(0);
+}
+
+#[test]
+fn a_refused_write_leaves_the_bundle_and_its_sources_as_they_were() {
+    let t = shared_cluster!();
+    t.plugin_on("apply app", &[&bulk()]).exits(0);
+    t.kubectl("create role editor --verb=* --resource=configmaps,manifestbundles", "");
+    t.kubectl("create rolebinding editor --role=editor --user=editor", "");
+    wait_until("the role to take effect", || t.plugin("status app --as editor", "").code == Some(0));
+    let source = t.object("ConfigMap app-manifests-1");
+    let before = source.get();
+
+    let changed = [&*config_map("first", ""), &bulk(), &login("hunter2")];
+    t.plugin_on("apply app --as editor", &changed).exits(4).says(&["forbidden", "secrets"]);
+    assert_eq!((source.get(), t.existing_bundle("app").status().generation), (before, 1));
+    // Without Secrets, no right to them is needed.
+    t.plugin_on("apply app --as editor", &changed[..2]).exits(0);
+}

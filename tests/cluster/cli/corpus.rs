@@ -1,0 +1,130 @@
+//! Real installs go in with `pack | kubectl apply -f -`. Their images never run, so the right end state is that all
+//! that can be applied is applied, nothing is Failed, and the rest is Pending with its true cause.
+
+use crate::support::*;
+
+/// Installs that do not touch each other share a cluster. Each has its number of objects.
+const ADD_ONS: &[(&str, usize)] = &[
+    ("cert-manager", 49),
+    ("external-secrets", 44),
+    ("flux", 32),
+    ("ingress-nginx", 19),
+    ("karpenter", 18),
+    ("kube-prometheus", 131),
+];
+const KNATIVE: &[(&str, usize)] = &[("istio", 56), ("knative-serving", 81), ("knative-eventing", 102)];
+const KUBEFLOW: &[(&str, usize)] = &[("kubeflow", 683)];
+
+#[test]
+fn add_ons() {
+    install(ADD_ONS, |_| {});
+}
+
+#[test]
+fn add_ons_reversed() {
+    install(ADD_ONS, <[_]>::reverse);
+}
+
+#[test]
+fn istio_and_knative() {
+    install(KNATIVE, |_| {});
+}
+
+#[test]
+fn istio_and_knative_reversed() {
+    install(KNATIVE, <[_]>::reverse);
+}
+
+#[test]
+fn kubeflow() {
+    install(KUBEFLOW, |_| {});
+}
+
+#[test]
+fn kubeflow_reversed() {
+    install(KUBEFLOW, <[_]>::reverse);
+}
+
+fn install(installs: &[(&str, usize)], arrange: fn(&mut [String])) {
+    let Some(texts) = installs.iter().map(|(name, _)| corpus(name)).collect::<Option<Vec<_>>>() else { return };
+    let t = own_cluster!();
+    let _operator = t.start_operator();
+    t.apply(&namespace("external-secrets"));
+    let mut piles: Vec<Vec<_>> = texts.iter().map(|text| text.split("\n---\n").map(String::from).collect()).collect();
+    for ((name, count), documents) in installs.iter().zip(&mut piles) {
+        assert!(documents.len() >= *count, "{name} was not split into its documents");
+        arrange(documents);
+        t.pack_and_apply(&format!("{name} --progress-deadline 20s"), &documents.join("\n---\n"));
+    }
+    for ((name, count), documents) in installs.iter().zip(&piles) {
+        let bundle = t.existing_bundle(name);
+        let mut last_fault = String::new();
+        let status = eventually_within(seconds(600), &format!("{name} to reach its end state"), || {
+            let status = bundle.status();
+            let has_settled = status.is_current() && (status.is("Ready") || status.is("Stalled"));
+            let fault = has_settled.then(|| status.objects.iter().find_map(|entry| fault(&t, entry, documents)))?;
+            let Some(fault) = fault else { return Some(status) };
+            if fault != last_fault {
+                eprintln!("{name}: {fault}");
+                last_fault = fault;
+            }
+            None
+        });
+        assert_eq!(status.objects.len(), *count, "{status}");
+        for entry in status.objects.iter().filter(|entry| matches!(&*entry.state, "Ready" | "Progressing")) {
+            assert_applied(&t, entry);
+        }
+        let pending = status.objects.iter().filter(|entry| entry.state == "Pending").count();
+        eprintln!("{name}: {} ready, {pending} pending", status.ready);
+        t.plugin(&format!("status {name}"), "").says(&[&format!("/{count} ready")]);
+    }
+}
+
+fn path(t: &Cluster, entry: &Entry) -> Option<String> {
+    Some(format!("{}/{}", t.collection(&entry.api_version, &entry.kind, &entry.namespace)?, entry.name))
+}
+
+fn assert_applied(t: &Cluster, entry: &Entry) {
+    match t.try_request("GET", &path(t, entry).unwrap(), &Value::Null) {
+        Ok(live) => assert_eq!(live["metadata"]["uid"], entry.uid, "{entry:?}"),
+        Err(refusal) => panic!("{entry:?}: {refusal:?}"),
+    }
+}
+
+/// What is wrong with an entry as an end state. For a Pending one, the API server is the judge.
+fn fault(t: &Cluster, entry: &Entry, documents: &[String]) -> Option<String> {
+    match &*entry.state {
+        "Ready" | "Progressing" | "Skipped" => return None,
+        "Pending" => {}
+        _ => return Some(format!("{entry:?}")),
+    }
+    let (reason, fact) = match path(t, entry) {
+        None => ("KindNotServed", entry.kind.clone()),
+        Some(path) => {
+            let dry_run = format!("{path}?fieldManager=tester&force=true&dryRun=All");
+            let Err(refusal) = t.try_request("PATCH", &dry_run, &manifest(entry, documents)) else {
+                return Some(format!("could be applied: {entry:?}"));
+            };
+            let refusal: Value = serde_json::from_str(&refusal.message).unwrap_or_default();
+            let message = text(&refusal["message"]);
+            match message.split_once("https://").and_then(|(_, url)| url.split_once('.')) {
+                Some((service, _)) if message.contains("webhook") => ("WebhookUnavailable", service.into()),
+                _ if refusal["code"] == 404 => ("WaitingForObject", text(&refusal["details"]["name"]).into()),
+                _ => return Some(format!("{entry:?} is refused: {message}")),
+            }
+        }
+    };
+    (entry.reason != reason || !entry.message.contains(&fact)).then(|| format!("expected {reason} {fact}: {entry:?}"))
+}
+
+fn manifest(entry: &Entry, documents: &[String]) -> Value {
+    let kind = format!("kind: {}", entry.kind);
+    let likely = documents.iter().filter(|text| text.contains(&entry.name) && text.lines().any(|line| line == kind));
+    let mut objects = likely.map(|text| serde_saphyr::from_str::<Value>(text).unwrap());
+    let is_the_one = |object: &Value| {
+        let namespace = object["metadata"]["namespace"].as_str();
+        object["metadata"]["name"] == entry.name
+            && (entry.namespace.is_empty() || namespace.is_none_or(|namespace| namespace == entry.namespace))
+    };
+    objects.find(is_the_one).unwrap_or_else(|| panic!("no document for {entry:?}"))
+}

@@ -1,0 +1,58 @@
+//! `kubectl bundle` against a cluster.
+
+mod apply;
+mod corpus;
+mod diff;
+mod pack;
+#[path = "../../cli/run.rs"]
+mod run;
+mod status;
+
+use std::process::Command;
+
+use run::Run;
+
+use crate::support::*;
+
+impl Cluster {
+    /// Runs the plugin in the test's namespace. `arguments` are split at spaces.
+    fn plugin(&self, arguments: &str, input: &str) -> Run {
+        let mut command = Command::new(run::PLUGIN);
+        command.env("KUBECONFIG", self.dir.join("kubeconfig")).args(self.render(arguments).split(' '));
+        Run::of(command.args(["-n", &self.namespace]), input.as_bytes())
+    }
+
+    /// The same, with manifests for `-f -`.
+    fn plugin_on(&self, arguments: &str, manifests: &[&str]) -> Run {
+        self.plugin(&format!("{arguments} -f -"), &self.render(&manifests.join("\n---\n")))
+    }
+
+    /// `kubectl bundle pack | kubectl apply -f -`
+    #[track_caller]
+    fn pack_and_apply(&self, arguments: &str, input: &str) {
+        let packed = self.plugin(&format!("pack {arguments} -f -"), input).exits(0).stdout;
+        self.try_kubectl("apply -f -", packed.as_bytes()).unwrap();
+    }
+
+    /// The names of the packed sources in the test's namespace.
+    fn sources(&self) -> Vec<String> {
+        let list =
+            |plural| self.list(&format!("/api/v1/namespaces/$NS/{plural}?labelSelector=manifestbundle.dev/source-of"));
+        ["configmaps", "secrets"]
+            .into_iter()
+            .flat_map(list)
+            .map(|source| text(&source["metadata"]["name"]).into())
+            .collect()
+    }
+}
+
+fn login(password: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Secret, metadata: {{name: login}}, stringData: {{user: admin, password: {password}}}}}"
+    )
+}
+
+/// Too large to stay inline, and to share one source.
+fn bulk() -> String {
+    run::noisy_config_maps(3, 80).trim_end().replace('\n', "\n---\n")
+}
