@@ -1,0 +1,87 @@
+image:
+  repository: localhost/bundle-operator
+  tag: dev
+  # Such as sha256:9f2c... If set, it pins the image whatever the tag points to.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# A bundle with no serviceAccountName acts as the operator, which is cluster-admin, in a trusted namespace.
+# So whoever can create a bundle in one, or write to its sources, is cluster-admin.
+# The release's namespace is trusted, unless it is default or kube-system: those must be listed below.
+trustReleaseNamespace: true
+trustedNamespaces: []
+
+# One replica leads, and the others stand by.
+replicas: 2
+podDisruptionBudget:
+  # Has no effect with one replica.
+  enabled: true
+
+crd:
+  # The CRD is upgraded with the release, and stays when the release is uninstalled.
+  install: true
+
+serviceAccount:
+  create: true
+  # Defaults to the name of the Deployment.
+  name: ""
+  annotations: {}
+rbac:
+  # Binds the ServiceAccount to cluster-admin: the operator applies any kind and impersonates any ServiceAccount.
+  create: true
+  # Lets holders of the built-in admin role manage the bundles in their namespace.
+  aggregateToAdmin: false
+
+log:
+  format: json # or text
+  level: info # error, warn, info, debug or trace
+
+# Where /metrics, /healthz and /readyz are served. Use "::" if pods have IPv6 addresses.
+listen:
+  address: 0.0.0.0
+  port: 8080
+
+# For a cluster with no CNI yet. Also tolerates nodes that are not ready, and needs a node for each replica.
+# The baseline and restricted Pod Security profiles forbid it.
+hostNetwork: false
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 1Gi
+
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# If empty, replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+
+podLabels: {}
+podAnnotations: {}
+extraArgs: []
+extraEnv: []
+fullnameOverride: ""
+
+# Both need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
