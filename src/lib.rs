@@ -12,6 +12,7 @@ mod engine;
 mod failure;
 mod json;
 mod manifest;
+mod operator;
 mod plan;
 mod readiness;
 mod redact;
@@ -19,3 +20,4 @@ mod request;
 mod text;
 
 pub use cli::run_cli;
+pub use operator::run_operator;

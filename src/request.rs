@@ -114,6 +114,18 @@ const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 impl Verb {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Get | Self::GetMetadata => "get",
+            Self::ListMetadata { .. } => "list",
+            Self::Apply { .. } => "apply",
+            Self::Create { .. } => "create",
+            Self::Merge { .. } => "patch",
+            Self::ReplaceStatus(_) => "status",
+            Self::Delete { .. } => "delete",
+        }
+    }
+
     pub fn into_http(self, address: &Address) -> http::Result<http::Request<Vec<u8>>> {
         let mut query = form_urlencoded::Serializer::new(String::new());
         if let Self::Apply { dry_run: true, .. } | Self::Create { dry_run: true, .. } = self {

@@ -99,6 +99,7 @@ impl Engine {
             is_gone: false,
         };
         engine.take_snapshot(snapshot, now);
+        engine.publish_claims();
         engine
     }
 

@@ -1,0 +1,399 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: manifestbundles.manifestbundle.dev
+spec:
+  group: manifestbundle.dev
+  names:
+    kind: ManifestBundle
+    plural: manifestbundles
+    shortNames:
+    - mb
+    singular: manifestbundle
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.ready
+      name: Objects
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A set of manifests that the operator applies in dependency order and keeps in
+          place.
+        properties:
+          spec:
+            description: The manifests, and how to apply them.
+            properties:
+              deletionPolicy:
+                default: Delete
+                description: "What happens to the objects when the bundle is deleted: `Delete`, or `Orphan` to leave them in the cluster."
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              dependsOn:
+                description: Bundles that must be Ready before this one applies new content.
+                items:
+                  description: Another bundle.
+                  properties:
+                    name:
+                      description: The bundle's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    namespace:
+                      description: The bundle's namespace. Defaults to this bundle's.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              manifests:
+                description: >-
+                  Manifests, in any order. An item is an object, or a string of YAML or JSON
+                  documents. Only an explicit empty list prunes everything.
+                items:
+                  description: A Kubernetes object, or a string of YAML or JSON documents.
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              manifestsFrom:
+                description: >-
+                  ConfigMaps and Secrets in the bundle's namespace that hold manifests, plain or
+                  gzip.
+                items:
+                  description: A ConfigMap or a Secret that holds manifests.
+                  properties:
+                    configMap:
+                      description: A ConfigMap in the bundle's namespace.
+                      properties:
+                        key:
+                          description: The key to read. With none, every key is read, each as a file of its own.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The name of the ConfigMap or Secret.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    secret:
+                      description: A Secret in the bundle's namespace.
+                      properties:
+                        key:
+                          description: The key to read. With none, every key is read, each as a file of its own.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The name of the ConfigMap or Secret.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    sha256:
+                      description: >-
+                        The SHA-256 of the key's stored bytes, in hex. If set, the bundle waits until
+                        they match.
+                      pattern: ^[0-9a-fA-F]{64}$
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of configMap and secret
+                    rule: has(self.configMap) != has(self.secret)
+                maxItems: 1000
+                type: array
+              overrides:
+                description: >-
+                  Options for chosen objects, so that a vendor's files need no edits. Later
+                  scalars win and lists append.
+                items:
+                  description: Options for the objects that `target` matches.
+                  properties:
+                    dependsOn:
+                      description: >-
+                        Objects in this bundle that must be Ready first. Each item must match at least
+                        one.
+                      items:
+                        description: >-
+                          Matches objects in the bundle. Every field is optional, and `*` in it is a
+                          wildcard.
+                        properties:
+                          group:
+                            description: The API group. Omitted, it matches any; `""` is the core group.
+                            type: string
+                          kind:
+                            description: The kind, such as `Deployment`.
+                            type: string
+                          name:
+                            description: The name, such as `web-*`.
+                            type: string
+                          namespace:
+                            description: The namespace that the object is applied to.
+                            type: string
+                        type: object
+                      type: array
+                    failedWhen:
+                      description: >-
+                        Checks, written as in `readyWhen`, of which any one makes the object Failed.
+                        They win over `readyWhen`.
+                      items:
+                        type: string
+                      type: array
+                    ignoreFields:
+                      description: >-
+                        JSON pointers, with `*` for any item, to fields that are set at creation and
+                        then left alone.
+                      items:
+                        pattern: ^/.+
+                        type: string
+                      type: array
+                    keep:
+                      description: >-
+                        Never delete or recreate the object. Defaults to true for Namespaces,
+                        CustomResourceDefinitions, PersistentVolumeClaims, PersistentVolumes, and objects that
+                        existed before any bundle applied them.
+                      type: boolean
+                    readyWhen:
+                      description: "Checks that must all hold for the object to be Ready, in place of the built-in check. The syntax is that of `kubectl wait --for`: `condition=Healthy`, `jsonpath={.status.phase}=Running` or `create`."
+                      items:
+                        type: string
+                      type: array
+                    recreate:
+                      description: Delete and create the object again when an immutable field changes.
+                      type: boolean
+                    target:
+                      default: {}
+                      description: The objects that these options apply to. An empty target matches all of them.
+                      properties:
+                        group:
+                          description: The API group. Omitted, it matches any; `""` is the core group.
+                          type: string
+                        kind:
+                          description: The kind, such as `Deployment`.
+                          type: string
+                        name:
+                          description: The name, such as `web-*`.
+                          type: string
+                        namespace:
+                          description: The namespace that the object is applied to.
+                          type: string
+                      type: object
+                  type: object
+                maxItems: 2000
+                type: array
+              progressDeadline:
+                default: 10m
+                description: >-
+                  How long the bundle may take to become Ready before it is Stalled, from the
+                  last change of content or loss of readiness. For example `90s`, `10m` or `1h30m`.
+                  The operator keeps trying afterwards.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                type: string
+              prune:
+                default: true
+                description: >-
+                  Whether objects that leave the bundle are deleted. If false they are released,
+                  and stay in the cluster.
+                type: boolean
+              serviceAccountName:
+                description: >-
+                  The ServiceAccount, in the bundle's namespace, that the bundle reads and writes
+                  as. With none, it acts as the operator in a trusted namespace, and as the
+                  `default` ServiceAccount anywhere else.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              suspend:
+                default: false
+                description: Stops applying and pruning, but not deletion of the bundle.
+                type: boolean
+              targetNamespace:
+                description: >-
+                  The namespace for namespaced objects that name none. Defaults to the bundle's
+                  own.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+            type: object
+          status:
+            default: {}
+            description: What the cluster holds of the bundle.
+            properties:
+              conditions:
+                description: Ready, Reconciling and Stalled, as kstatus defines them.
+                items:
+                  description: One aspect of the bundle's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, in one CamelCase word.
+                      type: string
+                    status:
+                      description: True or False.
+                      type: string
+                    type:
+                      description: Ready, Reconciling or Stalled.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - observedGeneration
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: >-
+                  The last value of the `manifestbundle.dev/reconcile-at` annotation that was
+                  acted on.
+                type: string
+              objects:
+                description: >-
+                  Every object, in apply order. This is also the inventory that pruning and
+                  deletion work from.
+                items:
+                  description: One object of the bundle.
+                  properties:
+                    adopted:
+                      description: The object existed before any bundle applied it.
+                      type: boolean
+                    apiVersion:
+                      description: The API version that the object is applied at.
+                      type: string
+                    digest:
+                      description: Identifies the content that was accepted. Never set for a Secret.
+                      type: string
+                    holds:
+                      description: "For a Namespace or CustomResourceDefinition: kept objects that left the bundle and would go with it. It is not deleted while one of them exists."
+                      items:
+                        description: A kept object that is no longer in the bundle.
+                        properties:
+                          apiVersion:
+                            description: The object's API version.
+                            type: string
+                          kind:
+                            description: The object's kind.
+                            type: string
+                          name:
+                            description: The object's name.
+                            type: string
+                          namespace:
+                            description: The object's namespace; absent if it is cluster-scoped.
+                            type: string
+                        required:
+                        - apiVersion
+                        - kind
+                        - name
+                        type: object
+                      type: array
+                    keep:
+                      description: The object is released rather than deleted when it leaves.
+                      type: boolean
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    message:
+                      description: Why the object is in this state, for people.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace; absent if it is cluster-scoped.
+                      type: string
+                    outcome:
+                      description: "How a Job with this content ended: Complete or Failed. It outlives the Job."
+                      enum:
+                      - Complete
+                      - Failed
+                      type: string
+                    reason:
+                      description: Why the object is in this state, in one CamelCase word.
+                      type: string
+                    state:
+                      description: "Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready. Failed: needs a person. Skipped: a hook that is never applied. Deleting: left the bundle, not yet gone."
+                      enum:
+                      - Pending
+                      - Progressing
+                      - Ready
+                      - Failed
+                      - Skipped
+                      - Deleting
+                      type: string
+                    uid:
+                      description: The UID of the object that the API server accepted.
+                      type: string
+                    waitingFor:
+                      description: >-
+                        The object, bundle or webhook that this one waits behind, such as `Deployment
+                        shop/web`.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                default: -1
+                description: >-
+                  The generation that this status describes; -1 until the operator has seen the
+                  bundle.
+                format: int64
+                type: integer
+              observedRevision:
+                description: >-
+                  Identifies the generation and the versions of the sources that this status
+                  describes.
+                type: string
+              progressingSince:
+                description: When the progress deadline started to run. Absent while the bundle is Ready.
+                format: date-time
+                type: string
+              ready:
+                description: How many of the wanted objects are Ready or Skipped, such as `41/49`.
+                type: string
+            type: object
+        required:
+        - spec
+        title: ManifestBundle
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

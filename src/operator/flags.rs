@@ -1,0 +1,67 @@
+use std::io::stderr;
+
+use clap::{ArgAction, Parser, Subcommand, ValueEnum};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
+
+/// Applies ManifestBundles in dependency order, and keeps them in place. Finds the cluster as kubectl does.
+#[derive(Debug, Parser)]
+#[command(name = super::PROGRAM, version)]
+pub struct Flags {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// A namespace whose bundles act as the operator when they name no ServiceAccount. Repeatable.
+    #[arg(long, value_name = "NS", value_delimiter = ',', env = "BUNDLE_OPERATOR_TRUSTED_NAMESPACE")]
+    pub trusted_namespace: Vec<String>,
+
+    /// Work only while holding a Lease, so that several replicas can run.
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, default_value_t = true)]
+    #[arg(default_missing_value = "true", env = "BUNDLE_OPERATOR_LEADER_ELECT")]
+    pub leader_elect: bool,
+
+    /// The namespace of the Lease [default: the pod's, or the kubeconfig's]
+    #[arg(long, value_name = "NS", env = "BUNDLE_OPERATOR_LEADER_ELECT_NAMESPACE")]
+    pub leader_elect_namespace: Option<String>,
+
+    /// Serve /metrics, /healthz and /readyz on this address, such as 0.0.0.0:8080.
+    #[arg(long, value_name = "ADDR", env = "BUNDLE_OPERATOR_LISTEN")]
+    pub listen: Option<String>,
+
+    /// How to write log lines, which go to standard error.
+    #[arg(long, value_name = "FORMAT", default_value = "text", env = "BUNDLE_OPERATOR_LOG_FORMAT")]
+    log_format: LogFormat,
+
+    /// One of error, warn, info, debug and trace.
+    #[arg(long, value_name = "LEVEL", default_value = "info", env = "BUNDLE_OPERATOR_LOG_LEVEL")]
+    log_level: Level,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print the ManifestBundle CustomResourceDefinition.
+    Crd,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+impl Flags {
+    pub fn start_logging(&self) {
+        // Only our own lines, at any level: libraries log request and reply bodies, Secrets included.
+        let ours =
+            tracing_subscriber::registry().with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log_level));
+        let lines = fmt::layer().with_writer(stderr).with_target(false);
+        match self.log_format {
+            LogFormat::Text => ours.with(lines).init(),
+            LogFormat::Json => ours.with(lines.json().flatten_event(true)).init(),
+        }
+        // A panic's message can quote the text that caused it.
+        std::panic::set_hook(Box::new(|panic| {
+            tracing::error!(at = panic.location().map(ToString::to_string), "panicked; this is a bug");
+        }));
+    }
+}

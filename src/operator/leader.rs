@@ -1,0 +1,230 @@
+//! Leader election on a Lease. It relies on resource versions and each replica's monotonic clock, never on
+//! clocks agreeing.
+
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use futures::StreamExt;
+use http::Method;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{PROGRAM, health::Health, metrics::Metrics};
+use crate::{
+    cluster::{Client, Observer, Selection, watch},
+    failure::{Class, Failure},
+    json::{self, Lenient},
+    request::{Actor, Address, Verb},
+};
+
+/// How long a standby waits after it last saw the Lease change.
+const LEASE_DURATION: Duration = Duration::from_secs(15);
+/// How long the leader writes after it sent a renewal that succeeded. The rest is for writes in flight.
+const WRITE_PERMIT: Duration = Duration::from_secs(10);
+const RENEW_EVERY: Duration = Duration::from_secs(2);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+const DRAIN_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Refuses every write of a replica that cannot be sure of being the leader, even one just woken from a pause.
+pub struct Fence {
+    permit: Mutex<Permit>,
+    writes_in_flight: AtomicUsize,
+    metrics: Arc<Metrics>,
+}
+
+enum Permit {
+    Always,
+    Until(Instant),
+    None,
+}
+
+impl Fence {
+    pub fn new(metrics: Arc<Metrics>, needs_lease: bool) -> Self {
+        let permit = Mutex::new(if needs_lease { Permit::None } else { Permit::Always });
+        Self { permit, writes_in_flight: AtomicUsize::new(0), metrics }
+    }
+
+    pub fn is_open(&self) -> bool {
+        match *self.permit.lock() {
+            Permit::Always => true,
+            Permit::Until(end) => Instant::now() < end,
+            Permit::None => false,
+        }
+    }
+
+    /// Stops new writes, and gives those in flight a moment to land.
+    pub async fn close(&self) {
+        *self.permit.lock() = Permit::None;
+        let give_up = Instant::now() + DRAIN_PATIENCE;
+        while self.writes_in_flight.load(Ordering::SeqCst) > 0 && Instant::now() < give_up {
+            sleep(Duration::from_millis(5)).await;
+        }
+    }
+}
+
+impl Observer for Fence {
+    fn allows(&self, method: &Method) -> bool {
+        let is_allowed = method == Method::GET || self.is_open();
+        self.writes_in_flight.fetch_add(usize::from(is_allowed && method != Method::GET), Ordering::SeqCst);
+        is_allowed
+    }
+
+    fn answered(&self, method: &Method, code: u16) {
+        self.writes_in_flight.fetch_sub(usize::from(method != Method::GET), Ordering::SeqCst);
+        self.metrics.requested(method, code);
+    }
+}
+
+pub struct Elector {
+    client: Client,
+    address: Address,
+    identity: String,
+    fence: Arc<Fence>,
+    /// The Lease as last read or written, and when it was first seen that way.
+    known: Option<(Value, Instant)>,
+}
+
+impl Elector {
+    pub fn new(client: Client, namespace: &str, fence: Arc<Fence>) -> Self {
+        let host = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME")).unwrap_or_else(|_| PROGRAM.into());
+        let address = Address::new("coordination.k8s.io/v1", "leases", namespace, PROGRAM);
+        Self { client, address, identity: format!("{host}_{:08x}", fastrand::u32(..)), fence, known: None }
+    }
+
+    pub async fn acquire(&mut self, health: &Health) {
+        let mut changes =
+            pin!(watch(&self.client, Selection { address: self.address.clone(), labels: None, metadata_only: true }));
+        loop {
+            let outcome = self.try_acquiring().await;
+            let is_leader = outcome == Ok(true);
+            self.report(health, outcome.err(), !is_leader);
+            if is_leader {
+                return tracing::info!(identity = self.identity, "became the leader");
+            }
+            let left = self.expiry().map(|expiry| expiry.saturating_duration_since(Instant::now()));
+            drop(
+                timeout(left.filter(|left| !left.is_zero()).unwrap_or(RENEW_EVERY).min(RENEW_EVERY), changes.next())
+                    .await,
+            );
+        }
+    }
+
+    /// Renews until another replica turns out to have held the Lease, and returns its name. An outage that nobody
+    /// took advantage of only closes the fence for a while.
+    pub async fn hold(&mut self, health: &Health) -> String {
+        loop {
+            sleep(RENEW_EVERY).await;
+            let mut outcome = self.claim().await;
+            if outcome.as_ref().is_err_and(|failure| failure.class == Class::Outdated || failure.is_not_found()) {
+                outcome = match self.read().await {
+                    Ok(()) if self.known.is_some() && self.holder() != self.identity => {
+                        return format!("{:?}", self.holder());
+                    }
+                    Ok(()) => self.claim().await,
+                    failed => failed,
+                };
+            }
+            self.report(health, outcome.err(), false);
+        }
+    }
+
+    /// Lets a standby take over at once.
+    pub async fn release(&mut self) {
+        if self.read().await.is_ok() && self.holder() == self.identity {
+            drop(self.write(json!({"holderIdentity": null})).await);
+        }
+    }
+
+    fn report(&self, health: &Health, failure: Option<Failure>, is_standby: bool) {
+        if health.election_round(failure.is_none(), is_standby) {
+            match failure {
+                Some(failure) => {
+                    tracing::warn!(namespace = self.address.namespace, cause = ?failure.message, "cannot use the Lease")
+                }
+                None => tracing::info!("the Lease works again"),
+            }
+        }
+    }
+
+    fn holder(&self) -> &str {
+        self.known.as_ref().map_or("", |(lease, _)| lease["spec"]["holderIdentity"].text())
+    }
+
+    fn expiry(&self) -> Option<Instant> {
+        self.known.as_ref().map(|(_, seen)| *seen + LEASE_DURATION)
+    }
+
+    async fn try_acquiring(&mut self) -> Result<bool, Failure> {
+        let had_leader = !self.holder().is_empty();
+        self.read().await?;
+        if had_leader && self.known.is_none() {
+            // Deleting the Lease does not stop its holder, who will create it again unless it is dead.
+            sleep(LEASE_DURATION).await;
+            return Ok(false);
+        }
+        let is_free = ["", &self.identity].contains(&self.holder())
+            || self.expiry().is_some_and(|expiry| expiry <= Instant::now());
+        if !is_free {
+            return Ok(false);
+        }
+        match self.claim().await {
+            Err(failure) if failure.class == Class::Outdated => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    async fn claim(&mut self) -> Result<(), Failure> {
+        let (sent, now) = (Instant::now(), format!("{:.6}", Timestamp::now()));
+        let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_DURATION.as_secs(), "renewTime": now});
+        if self.holder() != self.identity {
+            let transitions =
+                self.known.as_ref().map_or(0, |(lease, _)| lease["spec"]["leaseTransitions"].number() + 1);
+            spec.set(&["leaseTransitions"], transitions.into());
+            spec.set(&["acquireTime"], now.into());
+        }
+        self.write(spec).await?;
+        *self.fence.permit.lock() = Permit::Until(sent + WRITE_PERMIT);
+        Ok(())
+    }
+
+    async fn write(&mut self, spec: Value) -> Result<(), Failure> {
+        let verb = match &self.known {
+            Some((lease, _)) => {
+                let patch =
+                    json!({"metadata": {"resourceVersion": lease["metadata"]["resourceVersion"]}, "spec": spec});
+                Verb::Merge { patch, manager: PROGRAM.into() }
+            }
+            None => {
+                Verb::Create { object: json!({"metadata": {"name": self.address.name}, "spec": spec}), dry_run: false }
+            }
+        };
+        let written = self.send(verb).await?;
+        self.known = Some((json!({"metadata": written["metadata"], "spec": spec}), Instant::now()));
+        Ok(())
+    }
+
+    async fn read(&mut self) -> Result<(), Failure> {
+        let version = |lease: &Value| lease["metadata"]["resourceVersion"].clone();
+        match self.send(Verb::Get).await {
+            Ok(lease) if self.known.as_ref().is_some_and(|(known, _)| version(known) == version(&lease)) => {}
+            Ok(lease) => self.known = Some((lease, Instant::now())),
+            Err(failure) if failure.is_not_found() => self.known = None,
+            Err(failure) => return Err(failure),
+        }
+        Ok(())
+    }
+
+    async fn send(&self, verb: Verb) -> Result<Value, Failure> {
+        let reply = timeout(REQUEST_TIMEOUT, self.client.send(&Actor::Itself, &self.address, verb)).await;
+        json::parse(&reply.map_err(|_| Failure::no_reply("the API server did not answer in time"))??)
+            .map_err(Failure::no_reply)
+    }
+}
