@@ -17,6 +17,8 @@ mod plan;
 mod readiness;
 mod redact;
 mod request;
+#[cfg(test)]
+mod simulation;
 mod text;
 
 pub use cli::run_cli;

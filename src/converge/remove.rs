@@ -74,12 +74,16 @@ impl<H: Host> Object<'_, H> {
             self.release(live, None).await?;
             return Ok(released(Some(why)));
         }
+        self.follow().await;
         if let Some(holder) = terminating(live) {
-            self.follow().await;
             return Ok(Effect::Terminating(holder));
         }
-        let mut others = self.worker.host.peers().claimants(self.id);
-        others.retain(|other| other.claims.identity.key != self.worker.identity.key);
+        let claimants = self.worker.host.peers().claimants(self.id).into_iter();
+        let (own, others): (Vec<_>, Vec<_>) =
+            claimants.partition(|it| it.claims.identity.key == self.worker.identity.key);
+        if own.iter().any(|own| own.wants) {
+            return Ok(Effect::TooEarly);
+        }
         if others.iter().any(|other| has_applied(live, &other.claims.identity.manager)) {
             self.withdraw(live).await?;
             return Ok(Effect::Gone);
@@ -88,7 +92,6 @@ impl<H: Host> Object<'_, H> {
             self.release(live, Some(marks::HANDOVER_MANAGER)).await?;
             return Ok(Effect::Gone);
         }
-        self.follow().await;
         let reply = self.delete(live).await?;
         let remains = match reply {
             Some(reply) if reply["kind"] != "Status" => self.get().await?,

@@ -225,9 +225,16 @@ impl Engine {
     }
 
     pub(super) fn publish_claims(&mut self) {
-        if !std::mem::take(&mut self.claims_changed) {
-            return;
+        if std::mem::take(&mut self.claims_changed) {
+            self.publish_changed_claims();
         }
+        // Every time, because the watch may deliver a generation after a direct read has brought it.
+        if self.loading.is_current() || self.bundle.is_deleting() {
+            self.peers.read(&self.identity.key, self.bundle.generation());
+        }
+    }
+
+    fn publish_changed_claims(&mut self) {
         let ids = |leaving: bool| {
             let slots = self.slots.iter().filter(|slot| slot.departure.is_some() == leaving);
             slots.map(|slot| slot.id.clone()).collect()
@@ -240,9 +247,6 @@ impl Engine {
             is_deleting: self.bundle.is_deleting(),
             depends_on: self.bundle.dependencies(),
         });
-        if self.loading.is_current() || self.bundle.is_deleting() {
-            self.peers.read(&self.identity.key, self.bundle.generation());
-        }
         self.reports.push(Report::Kinds(self.slots.iter().map(|slot| slot.gvk.clone()).collect()));
     }
 }

@@ -217,8 +217,9 @@ impl Slot {
             node.and_then(|node| node.options.checks.as_ref()).is_some_and(|it| it.replaces_built_in());
         let promised = node.and_then(|node| node.awaited).or(awaited).filter(|_| !has_own_checks);
         let verdict = live.signs.verdict(promised);
-        let is_unsettled = verdict != Verdict::Ready || live.terminating.is_some();
-        self.poll_at = (!watched && is_unsettled).then(|| now + POLL_INTERVAL);
+        // One that is being deleted is not applied to, so if it has lost our label no watch will see it go.
+        let needs_polling = (!watched && verdict != Verdict::Ready) || live.terminating.is_some();
+        self.poll_at = needs_polling.then(|| now + POLL_INTERVAL);
         self.seen = Seen::Present { live, awaited, verdict };
     }
 
