@@ -6,11 +6,13 @@ OLDEST_KUBE_VERSION := 1.29.4
 TEST_THREADS ?= 12
 CLUSTER_TESTS := cargo test --locked --test cluster -- --test-threads=$(TEST_THREADS)
 OPERATOR := $(or $(CARGO_TARGET_DIR),target)/debug/bundle-operator
+IMAGE ?= localhost/bundle-operator:dev
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 
 .PHONY: build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
+.PHONY: image test-node lint-generated lint-packaging generate
 
-test: test-unit test-scripts test-cluster test-oldest
+test: test-unit test-scripts test-cluster test-oldest test-node
 
 # With the examples, dependencies get the same features as in tests, and are compiled only once.
 build:
@@ -28,7 +30,11 @@ test-cluster:
 test-oldest:
 	KUBE_VERSION=$(OLDEST_KUBE_VERSION) $(CLUSTER_TESTS) webhook drift at_rest
 
-lint: lint-rust lint-shell lint-crds
+# A node and its pods keep a core busy, so few of these run at once.
+test-node: image
+	cargo test --locked --test node -- --test-threads=4 $(ONLY)
+
+lint: lint-rust lint-shell lint-crds lint-generated lint-packaging
 
 lint-rust:
 	cargo fmt --check
@@ -40,6 +46,24 @@ lint-shell:
 lint-crds: build
 	$(OPERATOR) crd | diff -u crds/manifestbundles.yaml - \
 		|| { echo "crds/ is stale: run 'make crds'" >&2; exit 1; }
+
+lint-generated:
+	PATH=$$(scripts/tools helm):$$PATH; scripts/generate --check
+
+lint-packaging:
+	PATH=$$(scripts/tools helm actionlint shellcheck selene tofu):$$PATH; \
+	helm lint --quiet --strict charts/bundle-operator; \
+	helm lint --quiet --strict charts/bundle --set-file manifests=examples/greetings/manifests.yaml; \
+	actionlint; \
+	selene --quiet examples/argocd tests/node/data; \
+	tofu fmt -check -diff examples/opentofu
+
+generate: crds
+	PATH=$$(scripts/tools helm):$$PATH; scripts/generate
+
+image:
+	cargo build --locked --release --bin bundle-operator
+	scripts/image archive dist/image.tar $(IMAGE) $(dir $(OPERATOR))../release/bundle-operator
 
 crds: build
 	$(OPERATOR) crd >crds/manifestbundles.yaml

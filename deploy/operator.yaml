@@ -117,6 +117,10 @@ spec:
             - --log-format=json
             - --log-level=info
             - --trusted-namespace=bundle-system
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
           ports:
             - name: http
               containerPort: 8080

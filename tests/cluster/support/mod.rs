@@ -15,7 +15,7 @@ mod proxy;
 mod status;
 mod wait;
 mod webhook;
-mod webhook_server;
+pub mod webhook_server;
 
 use std::{sync::LazyLock, time::Duration};
 

@@ -1,0 +1,97 @@
+//! What `charts/bundle` makes of its values, and when Helm 4's `--wait` returns.
+
+use std::thread;
+
+use crate::{
+    program::{documents, pinned, succeeded},
+    support::*,
+};
+
+fn spec(helm: &str, values: &str) -> Result<Value, String> {
+    let manifest = pinned(helm).try_with_input("template platform charts/bundle -f -", values)?;
+    Ok(documents(&manifest)[0]["spec"].take())
+}
+
+#[test]
+fn manifests_pass_through_exactly_in_any_shape() {
+    let awkward = "a: '{{ .Values.x }} ${HOME} <no value> é 🙂'\r\n---\nb: |+\n\n\n";
+    let object =
+        json!({"apiVersion": "v1", "kind": "Thing", "spec": {"big": 10_000_000_000_u64, "mode": "0644", "on": "yes"}});
+    for helm in ["helm3", "helm"] {
+        for (given, expected) in [
+            (json!([object, awkward]), json!([object, awkward])),
+            (json!({"b": object, "a": awkward, "dropped": null}), json!([awkward, object])),
+            (json!(awkward), json!([awkward])),
+            (object.clone(), json!([object])),
+            (json!([]), json!([])),
+        ] {
+            let spec = spec(helm, &json!({"manifests": given}).to_string()).unwrap();
+            assert_eq!(spec["manifests"], expected, "with {helm}");
+        }
+    }
+}
+
+#[test]
+fn forgotten_or_misspelt_values_never_become_an_empty_bundle() {
+    for values in ["{}", "manifests:", "manifests: {}", "manifests: ''", "manifests: {a: null}"] {
+        assert_names(&spec("helm", values).unwrap_err(), &["set manifests or manifestsFrom"]);
+    }
+    assert_names(&spec("helm", "{manifests: [], resources: [a]}").unwrap_err(), &["resources"]);
+}
+
+#[test]
+fn every_field_of_the_spec_is_a_value() {
+    let values = json!({
+        "manifests": ["a: b"],
+        "manifestsFrom": [{"secret": {"name": "credentials"}}],
+        "targetNamespace": "shop",
+        "serviceAccountName": "deployer",
+        "dependsOn": [{"name": "first"}],
+        "overrides": [{"target": {"kind": "Job"}, "recreate": true}],
+        "prune": false,
+        "deletionPolicy": "Orphan",
+        "suspend": true,
+        "progressDeadline": "90s",
+    });
+    assert_eq!(spec("helm", &values.to_string()).unwrap(), values);
+
+    let crd = &documents(include_str!("../../crds/manifestbundles.yaml"))[0];
+    let fields = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+    for field in fields.as_object().unwrap().keys() {
+        assert!(values.get(field).is_some(), "the chart cannot set {field}");
+    }
+}
+
+#[test]
+fn helm_4_waits_until_the_bundle_is_ready_and_fails_if_it_never_is() {
+    let helm = pinned("helm");
+    let t = own_cluster!();
+    let (bundle, gate) = (t.existing_bundle("gated"), t.object("ConfigMap gate"));
+    let install = t.render("upgrade --install gated charts/bundle -n $NS --wait -f -");
+    let gated_by = |word: &str| {
+        let ready_when = format!("jsonpath={{.data.password}}={word}");
+        json!({"manifests": [config_map("gate", "")], "overrides": [{"readyWhen": [ready_when]}]}).to_string()
+    };
+
+    let mut operator = None;
+    // The install, and then an upgrade, which starts with the Ready of the earlier generation in status.
+    for (generation, word) in [(1, "open"), (2, "sesame")] {
+        drop(operator.take());
+        thread::scope(|scope| {
+            let waiting = scope.spawn(|| helm.try_with_input(&install, &gated_by(word)));
+            bundle.wait_field("/metadata/generation", generation);
+            stays_true(seconds(3), "Helm waits for an operator", || !waiting.is_finished());
+            operator = Some(t.start_operator());
+            bundle.wait_entry("ConfigMap gate", "Progressing");
+            stays_true(seconds(3), "Helm waits for the object", || !waiting.is_finished());
+            gate.patch(&format!("data: {{password: {word}}}"));
+            succeeded(waiting.join().unwrap());
+        });
+        let status = bundle.status();
+        assert!(status.is_current() && status.is("Ready"), "{status}");
+    }
+
+    let failure = helm.try_with_input(&format!("{install} --timeout 5s"), "manifests: ['kind: [']").unwrap_err();
+    assert_names(&failure, &["UPGRADE FAILED", "ManifestBundle", "gated"]);
+    bundle.wait_stalled("InvalidManifests");
+}

@@ -1,0 +1,21 @@
+//! The ways to install and feed the operator: the image, the charts, `deploy/` and the GitOps examples.
+//!
+//! Run these with `make test-node`, which builds the image first. Those that need a real node also need root.
+
+#[allow(dead_code, unused_imports, reason = "shared with the cluster tests, which use the rest of it")]
+#[path = "../cluster/support/mod.rs"]
+mod support;
+
+mod program;
+mod real_node;
+mod webhook_pod;
+
+mod argocd;
+mod bundle_chart;
+mod flux;
+mod image;
+mod install;
+mod monitoring;
+mod opentofu;
+mod operator_chart;
+mod own_webhook;

@@ -1,0 +1,97 @@
+//! A cluster with a kubelet that runs pods, from `scripts/node`.
+
+use std::{
+    env,
+    io::{self, Write},
+    ops::Deref,
+    path::Path,
+    thread,
+};
+
+use crate::{
+    program::{operator_image, program, script},
+    support::{
+        isolation::{Sandbox, entered},
+        *,
+    },
+};
+
+/// Gives the test a cluster to itself, with no CRD and one node that holds the operator's image.
+macro_rules! real_node {
+    () => {{
+        let Some(node) = $crate::real_node::enter() else { return };
+        node
+    }};
+}
+
+pub(crate) use real_node;
+
+pub struct Node(Cluster);
+
+/// The node when inside its cluster. From outside, `None` once the test has passed inside or was skipped.
+pub fn enter() -> Option<Node> {
+    if let Some(cluster) = entered() {
+        let node = Node(cluster);
+        node.load(Path::new(operator_image()));
+        return Some(node);
+    }
+    if program("id").run("-u").trim() != "0" {
+        let notice = format!("SKIPPED {}: a real node needs root\n", thread::current().name().unwrap());
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        io::stderr().write_all(notice.as_bytes()).unwrap();
+        return None;
+    }
+    let sandbox = Sandbox::up();
+    script("node").run(&format!("up {}", sandbox.name));
+    sandbox.run_this_test("shop");
+    None
+}
+
+fn cluster_name() -> String {
+    env::var("BUNDLE_CLUSTER").unwrap()
+}
+
+impl Node {
+    pub fn load(&self, archive: &Path) {
+        script("node").run_on(&format!("load {}", cluster_name()), archive);
+    }
+
+    pub fn operator_pods(&self) -> Vec<Value> {
+        self.list("/api/v1/pods?labelSelector=app.kubernetes.io/name=bundle-operator")
+    }
+
+    /// Waits for the Lease to name a pod that is not being deleted, and returns that pod's name.
+    #[track_caller]
+    pub fn leader(&self) -> String {
+        let lease = self.object("Lease bundle-system/bundle-operator");
+        eventually("a pod to lead", || {
+            let holder = lease.find()?["spec"]["holderIdentity"].take();
+            let pods = self.operator_pods();
+            let staying = pods.iter().map(|pod| &pod["metadata"]).filter(|pod| pod["deletionTimestamp"].is_null());
+            staying.map(|pod| text(&pod["name"]).to_owned()).find(|name| text(&holder).starts_with(name))
+        })
+    }
+}
+
+impl Deref for Node {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.0
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            let logs = "logs -n bundle-system -l app.kubernetes.io/name=bundle-operator --prefix --tail=40";
+            for question in ["get pods,events --all-namespaces", logs] {
+                let (Ok(answer) | Err(answer)) = self.try_kubectl(question, b"");
+                eprintln!("--- kubectl {question}\n{answer}");
+            }
+        }
+        if env::var_os("BUNDLE_TEST_KEEP").is_none() {
+            _ = script("node").try_with_input(&format!("down {}", cluster_name()), "");
+        }
+    }
+}
