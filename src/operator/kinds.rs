@@ -16,7 +16,7 @@ use crate::{
     api::marks,
     cluster::{self, Change, Client, Selection},
     engine::{Live, News, Peers},
-    json,
+    json::{self, Lenient},
     manifest::{Gvk, ObjectId},
     plan::Served,
     request::Address,
@@ -126,8 +126,12 @@ impl Follower {
                 // An object that is nested too deep to parse cannot be one that we applied.
                 Change::Seen(object) => {
                     let id = self.id(&object);
-                    let live =
-                        json::parse(object.json.get().as_bytes()).ok().map(|value| Arc::new(Live::of(&id, &value)));
+                    let live = json::parse(object.json.get().as_bytes()).ok().map(|mut value| {
+                        // The items of a built-in kind's list do not say what they are, and readiness goes by kind.
+                        value.set(&["apiVersion"], self.gvk.api_version.to_string().into());
+                        value.set(&["kind"], self.gvk.kind.to_string().into());
+                        Arc::new(Live::of(&id, &value))
+                    });
                     self.record(id, live);
                 }
                 Change::Gone(object) => self.record(self.id(&object), None),
