@@ -1,7 +1,8 @@
 //! The exact object that a bundle applies for one manifest.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::fields;
 use crate::{api::marks, json::Lenient, plan::Node};
 
 pub const JOB_TTL: &str = "ttlSecondsAfterFinished";
@@ -10,7 +11,9 @@ pub const JOB_TTL: &str = "ttlSecondsAfterFinished";
 pub fn desired_object(node: &Node, manager: &str, adopted: bool, live: Option<&Value>) -> Value {
     let mut object = node.manifest.value();
     if let Some(live) = live {
-        node.options.ignore_fields.iter().for_each(|pointer| follow_live(&mut object, live, pointer));
+        let ours = fields::entries(live).iter().find(|entry| fields::is_applied_by(entry, manager));
+        let owned = ours.map_or(&Value::Null, |entry| &entry["fieldsV1"]);
+        node.options.ignore_fields.iter().for_each(|pointer| follow_live(&mut object, live, owned, pointer));
     }
     if let Some(namespace) = node.id.namespace() {
         object.set(&["metadata", "namespace"], namespace.into());
@@ -33,22 +36,32 @@ fn secret_digest(node: &Node) -> String {
     format!("v1:{}", node.content)
 }
 
-/// Omitting a field that we own would remove it, so it is sent with whatever value it has now.
-fn follow_live(desired: &mut Value, live: &Value, pointer: &[String]) {
+/// Omitting a field that we own would remove it, so it is sent with whatever value it has now, even if the
+/// manifest has dropped it. `owned` is our field set for `live`.
+fn follow_live(desired: &mut Value, live: &Value, owned: &Value, pointer: &[String]) {
     let Some((step, rest)) = pointer.split_first() else { return desired.clone_from(live) };
+    let is_named = |key: &str| step == "*" || step == key;
     match desired {
-        Value::Object(fields) => fields.retain(|key, field| {
-            let is_named = step == "*" || step == key;
-            if is_named {
-                follow_live(field, &live[key], rest);
+        Value::Object(fields) => {
+            fields.retain(|key, field| {
+                if is_named(key) {
+                    follow_live(field, &live[key], &owned[format!("f:{key}")], rest);
+                }
+                !(is_named(key) && rest.is_empty() && field.is_null())
+            });
+            for (key, field) in live.fields().filter(|(key, _)| is_named(key)) {
+                let (mut dropped, owned) = (json!({}), &owned[format!("f:{key}")]);
+                if !fields.contains_key(key) && owned.is_object() {
+                    follow_live(&mut dropped, field, owned, rest);
+                    fields.extend((dropped != json!({})).then(|| (key.to_owned(), dropped)));
+                }
             }
-            !(is_named && rest.is_empty() && field.is_null())
-        }),
+        }
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate().filter(|(index, _)| names_item(step, *index)) {
                 // An item that is not there yet is being created, ignored fields and all.
                 if let Some(counterpart) = counterpart(item, index, live) {
-                    follow_live(item, counterpart, rest);
+                    follow_live(item, counterpart, fields::of_item(owned, live, counterpart), rest);
                 }
             }
         }

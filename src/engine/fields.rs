@@ -61,6 +61,11 @@ pub fn visit_leaves<'a>(
     }
 }
 
+/// The part of a list's field set that is about one of its items.
+pub fn of_item<'a>(set: &'a Value, list: &Value, item: &Value) -> &'a Value {
+    set.fields().find(|(step, _)| child(list, step) == Some(item)).map_or(&Value::Null, |(_, below)| below)
+}
+
 fn child<'a>(value: &'a Value, step: &str) -> Option<&'a Value> {
     let parsed = |text| serde_json::from_str::<Value>(text).ok();
     match step.split_once(':')? {
