@@ -55,7 +55,7 @@ fn from_helm_nothing_is_recreated_and_no_field_goes_stale() {
             fs::write(chart.path().join("Chart.yaml"), "{apiVersion: v2, name: web, version: 1.0.0}").unwrap();
             fs::write(chart.path().join("templates/web.yaml"), manifest).unwrap();
             let mut install = Command::new(helm.get_program());
-            install.args(["install", "--generate-name", mode, "--namespace", &t.namespace]).arg(chart.path());
+            install.args(["install", "web", mode, "--namespace", &t.namespace]).arg(chart.path());
             output_of(&mut install, b"").unwrap();
         });
         t.object("Deployment web").delete();

@@ -51,6 +51,9 @@ fn what_changed_while_it_was_down_is_repaired_and_nothing_else_is_written() {
     let manifests = ["edited", "deleted", "untouched"].map(|name| config_map(name, "colour: red"));
     let bundle = t.bundle("app", &each(&[&manifests[..], &[secret("login", "password: right")]].concat()));
     bundle.wait_ready();
+    let unready = t.bundle("unready", &[&deployment("web")]);
+    unready.wait_entry("Deployment web", "Progressing/PodsNotReady");
+    let history = unready.record();
     let password = t.object("Secret login").field("/data/password");
 
     operator.kill();
@@ -64,5 +67,7 @@ fn what_changed_while_it_was_down_is_repaired_and_nothing_else_is_written() {
     t.object("ConfigMap deleted").wait_exists();
     t.object("Secret login").wait_field("/data/password", password);
     bundle.wait_ready();
+    t.wait_quiet(seconds(2));
     assert!(audit.writes_to("configmaps", "untouched").is_empty());
+    history.assert_never("Ready with no pod", |status| status.is("Ready"));
 }

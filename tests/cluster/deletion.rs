@@ -103,7 +103,7 @@ fn a_bundle_is_deleted_while_it_waits_is_suspended_or_is_invalid() {
             "{manifests: ['{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: a}}']}",
             "KindNotServed",
         ),
-        ("suspended", "{suspend: true}", "Suspended"),
+        ("suspended", "{suspend: true, manifests: []}", "Suspended"),
         ("invalid", "{manifests: ['{']}", "InvalidManifests"),
     ];
     let bundles = cases.map(|(name, spec, reason)| {
@@ -168,5 +168,6 @@ fn deleting_our_own_crd_deletes_no_managed_object_and_does_not_hang() {
 
     // The same operator takes up its work again when the CRD is back.
     t.apply(&std::fs::read_to_string(isolation::CRD).unwrap());
+    wait_until("bundles to be served", || t.try_kubectl("get mb", b"").is_ok());
     t.bundle("again", &[&config_map("settings", "colour: blue")]).wait_ready();
 }

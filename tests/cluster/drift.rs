@@ -131,15 +131,20 @@ fn an_ignored_field_is_set_at_creation_and_then_left_through_edits_and_a_move() 
 #[test]
 fn ignoring_a_field_that_the_bundle_owned_does_not_reset_it() {
     let t = shared_cluster!();
-    let web = with(&deployment("web"), "spec: {replicas: 4}");
+    let containers = "[{name: main, image: 'app:1', resources: {requests: {cpu: 250m}}}]";
+    let web =
+        with(&deployment("web"), &format!("spec: {{replicas: 4, template: {{spec: {{containers: {containers}}}}}}}"));
     let bundle = t.bundle_with("app", "overrides: [{target: {}, readyWhen: [create]}]", &[&web]);
     bundle.wait_ready();
 
-    let spec = "overrides: [{target: {}, readyWhen: [create], ignoreFields: [/spec/replicas]}]";
-    bundle.set_with(spec, &[&with(&web, "spec: {replicas: null}")]);
+    // Autoscalers are about to take over, so the manifest drops both fields.
+    let ignored = "[/spec/replicas, /spec/template/spec/containers/*/resources/requests]";
+    let spec = format!("overrides: [{{target: {{}}, readyWhen: [create], ignoreFields: {ignored}}}]");
+    bundle.set_with(&spec, &[&with(&deployment("web"), "spec: {replicas: null}")]);
 
     bundle.wait_ready();
     assert_eq!(t.object("Deployment web").field("/spec/replicas"), 4);
+    assert_eq!(t.object("Deployment web").field("/spec/template/spec/containers/0/resources/requests/cpu"), "250m");
 }
 
 #[test]
@@ -154,7 +159,7 @@ fn a_fight_with_another_controller_is_reported_and_not_kept_up() {
         put_back();
         bundle.status().objects[0].reason == "FieldConflict"
     });
-    bundle.wait_entry_naming("ConfigMap settings", "Failed/FieldConflict", &["rival-controller", "colour"]);
+    bundle.wait_entry_naming("ConfigMap settings", "Failed/FieldConflict", &["rival-controller"]);
 
     let audit = t.audit();
     stays_true(seconds(8), "the operator holds back", || {

@@ -53,7 +53,14 @@ fn a_leader_that_cannot_renew_or_was_paused_never_writes_beside_its_successor() 
     // The first can reach everything but its lease.
     routes[0].set_rule(|_, path| path.contains("/leases").then_some(Fault::Hang));
     wait_until("the second to lead", || second.leads());
-    assert!(first.exit_status().is_some_and(|status| !status.success()));
+    routes[0].take_requests();
+    t.object("ConfigMap settings").delete();
+    bundle.set_manifests(&[&config_map("settings", "colour: green")]);
+    bundle.wait_ready();
+    assert!(!first.leads());
+    routes[0].set_rule(|_, _| None);
+    assert!(!first.wait_exit().success());
+    assert_eq!(writes(routes[0].take_requests()), [""; 0]);
 
     // The second is frozen past its lease, and wakes to a queue of things to repair.
     let third = contender(&t, &routes[2].kubeconfig);

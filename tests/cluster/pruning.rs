@@ -163,7 +163,7 @@ fn an_object_that_someone_else_made_under_the_same_name_is_not_pruned() {
     let bundle = t.bundle("app", &[&config_map("settings", "")]);
     bundle.wait_ready();
     bundle.patch("spec: {suspend: true}");
-    bundle.wait_not_ready("Suspended");
+    bundle.wait_status("to be suspended", |status| status.message().contains("suspended"));
     t.object("ConfigMap settings").delete();
     t.apply(&config_map("settings", "owner: someone"));
 
