@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use crate::{
-    json::escape_for_yaml,
+    json::{Lenient, escape_for_yaml},
     manifest::{Input, plain_documents},
 };
 
@@ -31,14 +31,24 @@ fn json(value: &Value) -> String {
 
 /// Long lines are not folded, so that a small change stays a small diff.
 pub fn yaml(value: &Value) -> Option<String> {
-    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: true };
+    emit(value, true)
+}
+
+fn emit(value: &Value, blocks: bool) -> Option<String> {
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: true, prefer_block_scalars: blocks };
     serde_saphyr::to_string_with_options(value, options).ok()
 }
 
 /// YAML that is safe to print, and that kubectl reads back as the same value.
 pub fn faithful_yaml(value: &Value) -> Option<String> {
-    let text = yaml(value)?;
+    let text = emit(value, !has_tab_first(value))?;
     let is_plain = !text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'));
     let read_back = plain_documents(Input::default(), &text).ok()?;
     (is_plain && read_back == std::slice::from_ref(value) && escape_for_yaml(text.clone()) == text).then_some(text)
+}
+
+/// kubectl refuses a block of text that starts with a tab, although YAML allows it.
+fn has_tab_first(value: &Value) -> bool {
+    let mut below = value.items().iter().chain(value.fields().map(|(_, field)| field));
+    value.text().trim_start_matches(['\n', ' ']).starts_with('\t') || below.any(has_tab_first)
 }

@@ -52,14 +52,15 @@ fn install(installs: &[(&str, usize)], arrange: fn(&mut [String])) {
     t.apply(&namespace("external-secrets"));
     let mut piles: Vec<Vec<_>> = texts.iter().map(|text| text.split("\n---\n").map(String::from).collect()).collect();
     for ((name, count), documents) in installs.iter().zip(&mut piles) {
-        assert!(documents.len() >= *count, "{name} was not split into its documents");
+        // Some documents are Lists.
+        assert!(documents.len() > count / 2, "{name} was not split into its documents");
         arrange(documents);
         t.pack_and_apply(&format!("{name} --progress-deadline 20s"), &documents.join("\n---\n"));
     }
     for ((name, count), documents) in installs.iter().zip(&piles) {
         let bundle = t.existing_bundle(name);
         let mut last_fault = String::new();
-        let status = eventually_within(seconds(600), &format!("{name} to reach its end state"), || {
+        let status = eventually_within(seconds(420), &format!("{name} to reach its end state"), || {
             let status = bundle.status();
             let has_settled = status.is_current() && (status.is("Ready") || status.is("Stalled"));
             let fault = has_settled.then(|| status.objects.iter().find_map(|entry| fault(&t, entry, documents)))?;
@@ -102,7 +103,8 @@ fn fault(t: &Cluster, entry: &Entry, documents: &[String]) -> Option<String> {
         None => ("KindNotServed", entry.kind.clone()),
         Some(path) => {
             let dry_run = format!("{path}?fieldManager=tester&force=true&dryRun=All");
-            let Err(refusal) = t.try_request("PATCH", &dry_run, &manifest(entry, documents)) else {
+            let Some(object) = manifest(entry, documents) else { return Some(format!("in a List: {entry:?}")) };
+            let Err(refusal) = t.try_request("PATCH", &dry_run, &object) else {
                 return Some(format!("could be applied: {entry:?}"));
             };
             let refusal: Value = serde_json::from_str(&refusal.message).unwrap_or_default();
@@ -117,7 +119,7 @@ fn fault(t: &Cluster, entry: &Entry, documents: &[String]) -> Option<String> {
     (entry.reason != reason || !entry.message.contains(&fact)).then(|| format!("expected {reason} {fact}: {entry:?}"))
 }
 
-fn manifest(entry: &Entry, documents: &[String]) -> Value {
+fn manifest(entry: &Entry, documents: &[String]) -> Option<Value> {
     let kind = format!("kind: {}", entry.kind);
     let likely = documents.iter().filter(|text| text.contains(&entry.name) && text.lines().any(|line| line == kind));
     let mut objects = likely.map(|text| serde_saphyr::from_str::<Value>(text).unwrap());
@@ -126,5 +128,5 @@ fn manifest(entry: &Entry, documents: &[String]) -> Value {
         object["metadata"]["name"] == entry.name
             && (entry.namespace.is_empty() || namespace.is_none_or(|namespace| namespace == entry.namespace))
     };
-    objects.find(is_the_one).unwrap_or_else(|| panic!("no document for {entry:?}"))
+    objects.find(is_the_one)
 }
