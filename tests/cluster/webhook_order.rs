@@ -15,8 +15,7 @@ fn a_fail_closed_pod_webhook_does_not_block_its_own_deployment() {
     let bundle = t.bundle("injector", &[&configuration, &deployment("web"), &service, &server]);
 
     bundle.wait_entry("Deployment webhook", "Progressing");
-    webhook.listen();
-    t.report_pods_ready("app=webhook");
+    webhook.up_as_pod("app=webhook");
     t.report_pods_ready("app=web");
 
     bundle.wait_ready();
@@ -52,8 +51,7 @@ fn an_object_waits_for_the_backend_of_a_fail_open_webhook_that_defaults_it() {
     bundle.wait_entry("Widget first", "Pending/WebhookUnavailable");
     stays_true(seconds(5), "the Widget is held back", || !t.object("Widget first").exists());
 
-    webhook.listen();
-    t.report_pods_ready("app=webhook");
+    webhook.up_as_pod("app=webhook");
     bundle.wait_ready();
     assert_eq!(t.object("Widget first").field("/metadata/labels/defaulted"), "true");
 }

@@ -35,6 +35,23 @@ impl Webhook<'_> {
         self.set_endpoint_ready(true);
     }
 
+    /// Serves as the pod with this label, behind a Service that selects it.
+    pub fn up_as_pod(&mut self, label: &str) {
+        self.listen();
+        self.cluster.report_pods_ready(label);
+        // The control plane leaves a pod that is on no node out of the Service's own slice.
+        let (ip, port) = (self.address().ip(), self.address().port());
+        self.cluster.apply(&format!(
+            "
+            apiVersion: discovery.k8s.io/v1
+            kind: EndpointSlice
+            metadata: {{name: webhook, labels: {{kubernetes.io/service-name: webhook}}}}
+            addressType: IPv4
+            endpoints: [{{addresses: [{ip}], conditions: {{ready: true}}}}]
+            ports: [{{name: '', port: {port}}}]"
+        ));
+    }
+
     /// Takes the endpoint away and closes every connection.
     pub fn down(&mut self) {
         self.set_endpoint_ready(false);
