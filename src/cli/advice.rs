@@ -111,7 +111,7 @@ fn act(text: impl Into<String>) -> Option<Advice> {
 
 /// Only a custom resource needs its group to be unambiguous.
 fn resource(id: &ObjectId) -> String {
-    let kind = id.kind.to_lowercase();
+    let kind = if id.is_crd() { "crd".into() } else { id.kind.to_lowercase() };
     if crate::manifest::is_builtin_group(&id.group) {
         format!("{kind}/{}", id.name)
     } else {

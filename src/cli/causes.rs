@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use crate::{
-    api::{Entry, State},
+    api::{Entry, State, reason},
     manifest::ObjectId,
 };
 
@@ -63,11 +63,7 @@ pub fn causes(entries: &[Entry]) -> Vec<Cause<'_>> {
         let Some(branch) = forest.take(index, 0) else { continue };
         let entry = branch.entry;
         let outside = entry.waiting_for.as_deref().filter(|_| parent(index).is_none());
-        let likeness = match outside {
-            Some(_) => (outside, None, None, None),
-            None if branch.behind.is_empty() => (None, Some((entry.state, &entry.reason)), Some(&entry.message), None),
-            None => (None, None, None, Some(index)),
-        };
+        let likeness = outside.ok_or((entry.state, &entry.reason, &entry.message));
         let position = *alike.entry(likeness).or_insert(causes.len());
         if position == causes.len() {
             causes.push(Cause { outside, branches: Vec::new() });
@@ -75,7 +71,11 @@ pub fn causes(entries: &[Entry]) -> Vec<Cause<'_>> {
         causes[position].branches.push(branch);
     }
     causes.iter_mut().for_each(|cause| largest_first(&mut cause.branches));
-    causes.sort_by_cached_key(|cause| Reverse((cause.first().state == State::Failed, cause.holds_up(), cause.size())));
+    causes.sort_by_cached_key(|cause| {
+        let Entry { state, reason, .. } = cause.first();
+        let is_under_way = reason.as_deref() == Some(reason::APPLYING);
+        (*state != State::Failed, is_under_way, Reverse((cause.holds_up(), cause.size())))
+    });
     causes
 }
 

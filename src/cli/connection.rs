@@ -1,10 +1,10 @@
 //! Finds the cluster as kubectl does, and reads one bundle in it.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, env, path::PathBuf};
 
 use clap::{Args, ValueHint};
 use futures::{StreamExt, stream};
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::Value;
 
 use super::{
@@ -68,13 +68,18 @@ impl ClusterArgs {
 
     async fn config(&self) -> Result<Config, Box<dyn std::error::Error>> {
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        if let Some(path) = &self.kubeconfig {
-            return Ok(Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?);
-        }
-        let file = Kubeconfig::read();
-        // A pod's own cluster stands in for a kubeconfig that is absent, never for one that is wrong.
-        if let (Err(kube::config::KubeconfigError::ReadConfig(..)), None) = (&file, &self.context)
-            && std::env::var_os("KUBECONFIG").is_none()
+        let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+        // As in kubectl, a list may name files that do not exist.
+        let present: Vec<_> = listed.iter().flat_map(env::split_paths).filter(|path| path.exists()).collect();
+        let merge = |all: Kubeconfig, path| all.merge(Kubeconfig::read_from(path)?);
+        let file = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None if present.is_empty() => Kubeconfig::read(),
+            None => present.iter().try_fold(Kubeconfig::default(), merge),
+        };
+        // A pod's own cluster stands in only where no other was named.
+        if let (Err(KubeconfigError::ReadConfig(..)), None, None, None) =
+            (&file, &listed, &self.kubeconfig, &self.context)
             && let Ok(config) = Config::incluster()
         {
             return Ok(config);

@@ -11,7 +11,7 @@ use super::{
     terminal::{counted, printable},
 };
 use crate::{
-    api::{Entry, ManifestBundle, State, reason},
+    api::{Entry, ManifestBundle, STALLED, State, reason},
     manifest::ObjectId,
 };
 
@@ -33,12 +33,18 @@ pub fn headline(bundle: &ManifestBundle) -> String {
         Standing::Unobserved => ("Waiting for the operator".into(), Style::new().yellow()),
         Standing::Ready if bundle.spec.suspend => ("Ready (suspended)".into(), Style::new().green()),
         Standing::Ready => ("Ready".into(), Style::new().green()),
+        Standing::Stalled if is_late(bundle) => ("Stalled (past its deadline)".into(), Style::new().red()),
         Standing::Stalled | Standing::Invalid => ("Stalled".into(), Style::new().red()),
         other => (format!("{other:?}"), Style::new().yellow()),
     };
     let count = current_status(bundle).and_then(|status| status.ready.as_ref());
     let count = count.filter(|_| standing != Standing::Deleting).map(|count| format!(", {} ready", printable(count)));
     format!("{}: {}{}", style(bundle.key()).bold(), colour.bold().apply_to(word), count.unwrap_or_default())
+}
+
+fn is_late(bundle: &ManifestBundle) -> bool {
+    let stalled = current_status(bundle).and_then(|status| status.condition(STALLED));
+    stalled.is_some_and(|stalled| stalled.reason == reason::DEADLINE_EXCEEDED)
 }
 
 impl Tree<'_> {
@@ -116,7 +122,7 @@ impl Tree<'_> {
         }
         if !rest.is_empty() {
             let margins = [&*format!("{indent}└─ "), &*format!("{indent}   ")];
-            self.painted(lines, margins, &summary(rest), &Style::new().dim());
+            self.painted(lines, margins, &summary(rest, shown), &Style::new().dim());
         }
     }
 
@@ -169,8 +175,8 @@ fn mark(state: State) -> String {
     format!("{mark} ")
 }
 
-/// Such as `12 more: 9 Certificate, 3 Issuer`.
-fn summary(branches: &[Branch]) -> String {
+/// Such as `12 more: 9 Certificate, 3 Issuer`. More of the kind that was shown last need no name.
+fn summary(branches: &[Branch], shown: &[Branch]) -> String {
     let (mut kinds, mut unseen) = (BTreeMap::<&str, usize>::new(), Vec::from_iter(branches));
     while let Some(branch) = unseen.pop() {
         *kinds.entry(&branch.entry.kind).or_default() += 1;
@@ -179,6 +185,9 @@ fn summary(branches: &[Branch]) -> String {
     let mut kinds = Vec::from_iter(kinds);
     kinds.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let total: usize = kinds.iter().map(|(_, count)| count).sum();
+    if matches!((&kinds[..], shown), ([(kind, _)], [.., last]) if *kind == last.entry.kind) {
+        return format!("{total} more");
+    }
     let most = Vec::from_iter(kinds.iter().take(3).map(|(kind, count)| format!("{count} {kind}"))).join(", ");
     format!("{total} more: {most}{}", if kinds.len() > 3 { ", …" } else { "" })
 }

@@ -63,7 +63,7 @@ apps/shop: Progressing, 1/9 ready
 │  └─ Pod shop/web
 ├─ Pod shop/a
 ├─ Pod shop/b
-└─ 2 more: 2 Pod";
+└─ 2 more";
     assert_eq!(shown(&bundle, Some(50), false), expected);
     let everything = shown(&bundle, None, true);
     assert!(everything.contains("└─ Pod shop/d") && everything.contains("✓ ConfigMap shop/fine"), "{everything}");

@@ -18,7 +18,9 @@ impl Cluster {
     /// Runs the plugin in the test's namespace. `arguments` are split at spaces.
     fn plugin(&self, arguments: &str, input: &str) -> Run {
         let mut command = Command::new(run::PLUGIN);
-        command.env("KUBECONFIG", self.dir.join("kubeconfig")).args(self.render(arguments).split(' '));
+        // kubectl allows a file in the list to be absent.
+        let kubeconfigs = std::env::join_paths(["absent", "kubeconfig"].map(|name| self.dir.join(name))).unwrap();
+        command.env("KUBECONFIG", kubeconfigs).args(self.render(arguments).split(' '));
         Run::of(command.args(["-n", &self.namespace]), input.as_bytes())
     }
 
