@@ -3,17 +3,20 @@
 
 use crate::support::*;
 
-/// Installs that do not touch each other share a cluster. Each has its number of objects.
-const ADD_ONS: &[(&str, usize)] = &[
-    ("cert-manager", 49),
-    ("external-secrets", 44),
-    ("flux", 32),
-    ("ingress-nginx", 19),
-    ("karpenter", 18),
-    ("kube-prometheus", 131),
+/// A name, its number of objects, and how many of those need a webhook or a namespace that never comes.
+type Install = (&'static str, usize, usize);
+
+// Installs share a cluster where they can, since starting one is costly.
+const ADD_ONS: &[Install] = &[
+    ("cert-manager", 49, 0),
+    ("external-secrets", 44, 0),
+    ("flux", 32, 0),
+    ("ingress-nginx", 19, 0),
+    ("karpenter", 18, 0),
+    ("kube-prometheus", 131, 0),
 ];
-const KNATIVE: &[(&str, usize)] = &[("istio", 56), ("knative-serving", 81), ("knative-eventing", 102)];
-const KUBEFLOW: &[(&str, usize)] = &[("kubeflow", 683)];
+const KNATIVE: &[Install] = &[("istio", 56, 2), ("knative-serving", 81, 1), ("knative-eventing", 102, 0)];
+const KUBEFLOW: &[Install] = &[("kubeflow", 683, 32)];
 
 #[test]
 fn add_ons() {
@@ -45,26 +48,29 @@ fn kubeflow_reversed() {
     install(KUBEFLOW, <[_]>::reverse);
 }
 
-fn install(installs: &[(&str, usize)], arrange: fn(&mut [String])) {
-    let Some(texts) = installs.iter().map(|(name, _)| corpus(name)).collect::<Option<Vec<_>>>() else { return };
+fn install(installs: &[Install], arrange: fn(&mut [String])) {
+    let Some(texts) = installs.iter().map(|(name, ..)| corpus(name)).collect::<Option<Vec<_>>>() else { return };
     let t = own_cluster!();
     let _operator = t.start_operator();
     t.apply(&namespace("external-secrets"));
     let mut piles: Vec<Vec<_>> = texts.iter().map(|text| text.split("\n---\n").map(String::from).collect()).collect();
-    for ((name, count), documents) in installs.iter().zip(&mut piles) {
+    for ((name, count, _), documents) in installs.iter().zip(&mut piles) {
         // Some documents are Lists.
         assert!(documents.len() > count / 2, "{name} was not split into its documents");
         arrange(documents);
         t.pack_and_apply(&format!("{name} --progress-deadline 20s"), &documents.join("\n---\n"));
     }
-    for ((name, count), documents) in installs.iter().zip(&piles) {
+    for ((name, count, blocked), documents) in installs.iter().zip(&piles) {
         let bundle = t.existing_bundle(name);
         let mut last_fault = String::new();
         let status = eventually_within(seconds(420), &format!("{name} to reach its end state"), || {
             let status = bundle.status();
             let has_settled = status.is_current() && (status.is("Ready") || status.is("Stalled"));
             let fault = has_settled.then(|| status.objects.iter().find_map(|entry| fault(&t, entry, documents)))?;
-            let Some(fault) = fault else { return Some(status) };
+            let pending = status.objects.iter().filter(|entry| entry.state == "Pending").count();
+            let Some(fault) = fault.or((pending > *blocked).then(|| format!("{pending} objects are Pending"))) else {
+                return Some(status);
+            };
             if fault != last_fault {
                 eprintln!("{name}: {fault}");
                 last_fault = fault;
@@ -75,8 +81,6 @@ fn install(installs: &[(&str, usize)], arrange: fn(&mut [String])) {
         for entry in status.objects.iter().filter(|entry| matches!(&*entry.state, "Ready" | "Progressing")) {
             assert_applied(&t, entry);
         }
-        let pending = status.objects.iter().filter(|entry| entry.state == "Pending").count();
-        eprintln!("{name}: {} ready, {pending} pending", status.ready);
         t.plugin(&format!("status {name}"), "").says(&[&format!("/{count} ready")]);
     }
 }
