@@ -27,7 +27,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     configurations.patch("databases", &as_webhook, &Patch::Strategic(ca)).await?;
 
     let subset = json!({"addresses": [{"ip": ip}], "ports": [{"port": listener.local_addr()?.port()}]});
-    let endpoints = json!({"apiVersion": "v1", "kind": "Endpoints", "subsets": [subset]});
+    let endpoints =
+        json!({"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "webhook"}, "subsets": [subset]});
     Api::<Endpoints>::namespaced(client, "shop").patch("webhook", &as_webhook, &Patch::Apply(endpoints)).await?;
 
     server.serve(listener).await;
