@@ -9,7 +9,7 @@ OPERATOR := $(or $(CARGO_TARGET_DIR),target)/debug/bundle-operator
 IMAGE ?= localhost/bundle-operator:dev
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 
-.PHONY: build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
+.PHONY: bench build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
 .PHONY: image test-node lint-generated lint-packaging generate
 
 test: test-unit test-scripts test-cluster test-oldest test-node
@@ -70,3 +70,6 @@ crds: build
 
 demo: build
 	scripts/demo $(if $(KEEP),--keep)
+
+bench:
+	ONLY=$(ONLY) RUNS=$(RUNS) cargo bench --locked --bench compare
