@@ -9,7 +9,7 @@ OPERATOR := $(or $(CARGO_TARGET_DIR),target)/debug/bundle-operator
 IMAGE ?= localhost/bundle-operator:dev
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 
-.PHONY: bench build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
+.PHONY: bench fuzz build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
 .PHONY: image test-node lint-generated lint-packaging generate
 
 test: test-unit test-scripts test-cluster test-oldest test-node
@@ -39,6 +39,9 @@ lint: lint-rust lint-shell lint-crds lint-generated lint-packaging
 lint-rust:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cp Cargo.lock fuzz/
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir $(or $(CARGO_TARGET_DIR),target) -- -D warnings
 
 lint-shell:
 	PATH=$$(scripts/tools shellcheck):$$PATH; shellcheck $(SHELL_SCRIPTS)
@@ -73,3 +76,6 @@ demo: build
 
 bench:
 	ONLY=$(ONLY) RUNS=$(RUNS) cargo bench --locked --bench compare
+
+fuzz:
+	scripts/fuzz $(or $(FUZZ_SECONDS),600)

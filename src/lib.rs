@@ -10,6 +10,9 @@ mod converge;
 mod digest;
 mod engine;
 mod failure;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod json;
 mod manifest;
 mod operator;

@@ -22,6 +22,7 @@ mod readiness;
 mod reading;
 mod recreating;
 mod reporting;
+mod requests;
 mod secrets;
 mod sharing;
 mod sources;

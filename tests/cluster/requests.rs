@@ -1,0 +1,49 @@
+//! How many requests the work takes. Times belong to the benchmark; counts are steady enough to assert.
+
+use crate::support::*;
+
+fn config_maps(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| config_map(&format!("{prefix}-{number}"), "key: value")).collect()
+}
+
+#[test]
+fn an_object_costs_one_request() {
+    let cluster = shared_cluster!();
+    let audit = cluster.audit();
+
+    cluster.bundle("wide", &each(&config_maps("wide", 300))).wait_ready();
+
+    let requests = audit.requests();
+    assert_eq!(requests.iter().filter(|request| request.resource == "configmaps").count(), 300);
+    assert!(requests.len() <= 350, "{} requests", requests.len());
+}
+
+#[test]
+fn a_bundle_costs_three_writes_of_its_own() {
+    let cluster = shared_cluster!();
+    let audit = cluster.audit();
+
+    let names: Vec<_> = (0..20).map(|number| format!("small-{number}")).collect();
+    let bundles: Vec<_> = names.iter().map(|name| cluster.bundle(name, &each(&config_maps(name, 4)))).collect();
+    bundles.iter().for_each(|bundle| drop(bundle.wait_ready()));
+
+    // On a busy machine, a bundle that takes over two seconds also reports its progress.
+    let own = audit.requests().into_iter().filter(|request| request.resource.starts_with("manifestbundles"));
+    assert!((60..=90).contains(&own.count()), "{:#?}", audit.requests());
+}
+
+#[test]
+fn fifty_objects_wait_out_a_webhook_in_under_a_hundred_requests() {
+    let cluster = own_cluster!();
+    let mut webhook = cluster.webhook();
+    webhook.down();
+    webhook.guard_config_maps("/validate");
+    let _operator = cluster.start_operator();
+    let audit = cluster.audit();
+
+    let bundle = cluster.bundle("blocked", &each(&config_maps("blocked", 50)));
+    let is_waiting = |entry: &&Entry| entry.reason == "WebhookUnavailable";
+    bundle.wait_status("to wait with every object", |status| status.objects.iter().filter(is_waiting).count() == 50);
+
+    stays_true(seconds(15), "one object probes for all", || audit.requests().len() < 100);
+}
