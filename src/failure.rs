@@ -21,12 +21,12 @@ pub struct Failure {
     /// As the server worded it, so it may quote secret values.
     pub message: String,
     /// The fields that the server blamed.
-    pub fields: Vec<String>,
+    pub fields: Box<[String]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Class {
-    WebhookDown(Webhook),
+    WebhookDown(Box<Webhook>),
     KindNotServed,
     /// A named object does not exist: the one asked for, or one that it needs.
     NotFound {
@@ -80,7 +80,7 @@ impl fmt::Display for ServiceName {
 
 impl Failure {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: 0, message: message.into(), fields: Vec::new() }
+        Self { class, code: 0, message: message.into(), fields: Box::default() }
     }
 
     /// The request got no usable reply, so it may or may not have taken effect.
@@ -99,7 +99,7 @@ impl Failure {
         let causes = status["details"]["causes"].items();
         let mut fields: Vec<_> = causes.iter().filter_map(|cause| cause["field"].as_str().map(String::from)).collect();
         fields.dedup();
-        Self { class: classify(code, &message, &status["details"]), code, message, fields }
+        Self { class: classify(code, &message, &status["details"]), code, message, fields: fields.into() }
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -146,7 +146,7 @@ fn classify(code: u16, message: &str, details: &Value) -> Class {
         return Class::Denied(rest.split('"').next().unwrap_or_default().into());
     }
     if let Some(webhook) = webhook_down(message).filter(|_| code == 500) {
-        return Class::WebhookDown(webhook);
+        return Class::WebhookDown(Box::new(webhook));
     }
     let refusal = message.split_once(" is forbidden: ").map_or("", |(_, refusal)| refusal);
     if refusal.starts_with("ValidatingAdmissionPolicy") {

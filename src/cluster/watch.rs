@@ -68,11 +68,13 @@ pub fn watch(client: &Client, selection: Selection) -> impl Stream<Item = Change
 
 fn events<const METADATA: bool>(client: &Client, selection: Selection) -> impl Stream<Item = Change> + use<METADATA> {
     let Selection { address, labels, .. } = selection;
-    let mut config = watcher::Config::default();
-    // CRDs reach a megabyte each, and a page is held whole.
-    config.page_size = Some(if address.plural == "customresourcedefinitions" { 20 } else { 500 });
-    config.label_selector = labels;
-    config.field_selector = Some(format!("metadata.name={}", address.name)).filter(|_| !address.name.is_empty());
+    let config = watcher::Config {
+        // CRDs reach a megabyte each, and a page is held whole.
+        page_size: Some(if address.plural == "customresourcedefinitions" { 20 } else { 500 }),
+        label_selector: labels,
+        field_selector: Some(format!("metadata.name={}", address.name)).filter(|_| !address.name.is_empty()),
+        ..watcher::Config::default()
+    };
     watcher(Api::<Raw<METADATA>>::all_with(client.kube(), &address), config).map(|event| match event {
         Ok(watcher::Event::Init) => Change::Listing,
         Ok(watcher::Event::InitDone) => Change::Listed,

@@ -25,7 +25,7 @@ pub enum Blocker {
 impl Blocker {
     pub fn of(failure: &Failure, gvk: &Gvk) -> Option<Self> {
         match &failure.class {
-            Class::WebhookDown(webhook) => Some(Self::Webhook(webhook.clone())),
+            Class::WebhookDown(webhook) => Some(Self::Webhook(Webhook::clone(webhook))),
             Class::KindNotServed => Some(Self::Kind(gvk.clone())),
             Class::NotFound { kind, name } if kind == "namespaces" => Some(Self::Namespace(name.clone())),
             _ => None,

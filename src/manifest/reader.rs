@@ -59,9 +59,7 @@ impl Reader {
         self.input_budget = self.input_budget.saturating_sub(text.len());
         let text = without_byte_order_marks(text);
         let mut alias_budget = self.alias_budget;
-        let mut number = 0;
-        for document in yaml::documents(&text, &mut alias_budget) {
-            number += 1;
+        for (number, document) in (1..).zip(yaml::documents(&text, &mut alias_budget)) {
             let origin = |at| Origin { input: input.clone(), place: has_lines.then_some((number, at)) };
             let document = document.map_err(|fault| unreadable(fault, origin))?;
             for (key, at) in document.repeated_keys {

@@ -7,7 +7,7 @@ use petgraph::{
     graph::{DiGraph, NodeIndex},
 };
 
-use super::{Gate, Node, Rule};
+use super::{Gate, Node, Plan, Rule};
 use crate::{api::reason, failure::Webhook, manifest::Invalid, text::some_of};
 
 /// Fifty for each object of the largest bundle. Real installs have about three.
@@ -55,8 +55,8 @@ impl Graph {
         self.members + self.waits.len() > MAX_EDGES
     }
 
-    /// Returns the nodes in apply order, their gates, and where each of the given nodes went.
-    pub fn order(mut self, mut nodes: Vec<Node>) -> Result<(Vec<Node>, Vec<Gate>, Vec<usize>), Invalid> {
+    /// `nodes` are ordered by identity.
+    pub fn order(mut self, mut nodes: Vec<Node>) -> Result<Plan, Invalid> {
         if self.is_full() {
             return Err(Invalid::too_large(format!(
                 "the objects have more than {MAX_EDGES} dependencies; split the bundle"
@@ -81,7 +81,8 @@ impl Graph {
         let mut positions = vec![0; count];
         sorted.iter().enumerate().for_each(|(position, (index, _))| positions[*index] = position);
         self.gates.iter_mut().flat_map(|gate| &mut gate.members).for_each(|member| *member = positions[*member]);
-        Ok((sorted.into_iter().map(|(_, node)| node).collect(), self.gates, positions))
+        let nodes = sorted.into_iter().map(|(_, node)| node).collect();
+        Ok(Plan { nodes, gates: self.gates, by_id: positions, ..Plan::default() })
     }
 
     /// Objects and then gates as vertices, with the edges that lead into gates.

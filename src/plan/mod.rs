@@ -166,8 +166,7 @@ impl Plan {
         admission::conversions(&objects, &mut graph);
         admission::policies(&objects, &mut graph);
 
-        let (nodes, gates, by_id) = graph.order(objects.nodes)?;
-        Ok(Self { nodes, gates, skipped, warnings: objects.warnings, by_id, redactor: OnceLock::new() })
+        Ok(Self { skipped, warnings: objects.warnings, ..graph.order(objects.nodes)? })
     }
 
     pub fn node(&self, id: &ObjectId) -> Option<&Node> {

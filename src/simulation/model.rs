@@ -211,7 +211,7 @@ impl Model {
         let live = self.objects.get(id).cloned().ok_or_else(|| not_found(&id.kind, &id.name));
         if self.is_webhook_down && &*id.kind == "Widget" && !matches!(verb, Verb::Get) {
             let webhook = Webhook { name: "widgets".into(), converts: false, service: None };
-            return Err(Failure::new(Class::WebhookDown(webhook), "down"));
+            return Err(Failure::new(Class::WebhookDown(Box::new(webhook)), "down"));
         }
         match verb {
             Verb::Get | Verb::GetMetadata => {}
