@@ -28,7 +28,7 @@ test-cluster:
 	$(CLUSTER_TESTS) $(ONLY)
 
 test-oldest:
-	KUBE_VERSION=$(OLDEST_KUBE_VERSION) $(CLUSTER_TESTS) webhook drift at_rest
+	KUBE_VERSION=$(OLDEST_KUBE_VERSION) $(CLUSTER_TESTS) webhook_order:: webhook_outage:: stories:: drift:: at_rest
 
 # A node and its pods keep a core busy, so few of these run at once.
 test-node: image

@@ -62,6 +62,13 @@ fn the_guarantees_hold_through_crashes_and_a_bad_network() {
 
     for disturbance in schedule(&mut rng, setting("BUNDLE_FAULT_STEPS", 50)) {
         eprintln!("{disturbance:?}");
+        // Faults overlap, but if they never ended the operator would have nothing to claim and nothing to prune.
+        if rng.bool() {
+            proxy.set_rule(|_, _| None);
+        }
+        if rng.bool() {
+            webhook.up();
+        }
         workload.edit();
         // A random moment, most often while the operator is busy with that edit.
         sleep(Duration::from_millis(1 << rng.u32(..9)));
@@ -88,7 +95,10 @@ fn the_guarantees_hold_through_crashes_and_a_bad_network() {
                 proxy.drop_connections();
                 webhook.up();
                 // Long enough, at times, for pruning to start.
-                sleep(Duration::from_millis(rng.u64(..5000)));
+                for _ in 0..rng.u32(..10) {
+                    workload.report_widgets_ready();
+                    sleep(Duration::from_millis(500));
+                }
             }
         }
         workload.edit();

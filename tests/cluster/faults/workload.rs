@@ -92,7 +92,7 @@ impl<'a> Workload<'a> {
         self.t.bundle_of(&format!("bundle-{bundle}"), &json!({"manifests": manifests, "overrides": overrides}));
     }
 
-    fn report_widgets_ready(&self) {
+    pub fn report_widgets_ready(&self) {
         for widget in self.t.list(WIDGETS) {
             let (name, generation) = (text(&widget["metadata"]["name"]), &widget["metadata"]["generation"]);
             if widget["status"]["observedGeneration"] != *generation {
