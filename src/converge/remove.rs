@@ -84,11 +84,13 @@ impl<H: Host> Object<'_, H> {
         if own.iter().any(|own| own.wants) {
             return Ok(Effect::TooEarly);
         }
-        if others.iter().any(|other| has_applied(live, &other.claims.identity.manager)) {
+        let shares = |other: &Claimant| has_applied(live, &other.claims.identity.manager);
+        if others.iter().any(|other| other.wants && shares(other)) {
             self.withdraw(live).await?;
             return Ok(Effect::Gone);
         }
-        if self.has_successor(&others).await? {
+        // A bundle that is letting go too may own little of it by now, so withdrawing would leave a shell.
+        if others.iter().any(shares) || self.has_successor(&others).await? {
             self.release(live, Some(marks::HANDOVER_MANAGER)).await?;
             return Ok(Effect::Gone);
         }
@@ -189,7 +191,9 @@ impl<H: Host> Object<'_, H> {
         }
         if let (Some(heir), Some(mut entry)) = (heir, ours.into_iter().find(|entry| is_applied_by(entry, manager))) {
             entry.set(&["manager"], heir.into());
-            entries.retain(|entry| entry["manager"] != heir);
+            for earlier in entries.extract_if(.., |entry| entry["manager"] == heir) {
+                entry.get_mut("fieldsV1").into_iter().for_each(|set| fields::union(set, &earlier["fieldsV1"]));
+            }
             entries.push(entry);
         }
         let mut metadata = json!({"managedFields": entries});

@@ -72,6 +72,29 @@ fn an_object_moves_to_a_bundle_that_is_still_waiting() {
 }
 
 #[test]
+fn an_object_that_moves_twice_keeps_its_content_on_the_way() {
+    let t = shared_cluster!();
+    let first = t.bundle("first", &[&settings("red")]);
+    first.wait_ready();
+    // The first cannot finish letting go, because its new content is of a kind that is not served.
+    first.set_manifests(&[&widget("stuck", "")]);
+    first.wait_entry("ConfigMap settings", "Deleting/PruneHeld");
+    let second = t.bundle("second", &[&config_map("settings", "colour: blue, dropped: soon")]);
+    second.wait_ready();
+    let third = t.bundle_with("third", "dependsOn: [{name: later}]", &[&settings("green")]);
+    third.wait_not_ready("WaitingForDependency");
+
+    for giver in [second, first] {
+        giver.delete_and_wait();
+        assert_eq!(t.object("ConfigMap settings").field("/data/colour"), "blue");
+    }
+
+    t.bundle("later", &[]);
+    third.wait_ready();
+    assert_eq!(t.object("ConfigMap settings").field("/data"), json!({"colour": "green"}));
+}
+
+#[test]
 fn a_namespace_that_two_bundles_declare_lasts_until_both_let_go() {
     let t = shared_cluster!();
     let declare = |name| t.bundle_with(name, "overrides: [{target: {}, keep: false}]", &[&namespace("$NS-shared")]);

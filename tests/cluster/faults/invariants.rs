@@ -89,7 +89,11 @@ impl Ledger {
             let created = !self.objects.contains_key(&name);
             assert!(!created || lists(&self.bundles[bundle], &name), "2: {bundle} created {name} before listing it");
             if ready {
-                self.was_ready.insert((bundle.into(), name.clone(), object["spec"]["revision"].as_u64().unwrap()));
+                self.was_ready.insert((
+                    bundle.into(),
+                    name.clone(),
+                    object["spec"]["revision"].as_u64().unwrap_or_default(),
+                ));
             }
         }
         self.objects.insert(name, object);
