@@ -136,7 +136,7 @@ fn text(plan: &Plan) -> Vec<String> {
 }
 
 /// An object as `-o json` names it.
-pub fn identity(node: &Node) -> Value {
+fn identity(node: &Node) -> Value {
     let Node { id, manifest, .. } = node;
     let mut identity =
         json!({"apiVersion": manifest.gvk.api_version, "kind": id.kind, "namespace": id.namespace(), "name": id.name});

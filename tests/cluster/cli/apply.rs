@@ -106,3 +106,15 @@ fn a_refused_write_leaves_the_bundle_and_its_sources_as_they_were() {
     // Without Secrets, no right to them is needed.
     t.plugin_on("apply app --as editor", &changed[..2]).exits(0);
 }
+
+#[test]
+fn ready_for_someone_elses_manifests_is_not_reported() {
+    let t = shared_cluster!();
+    std::thread::scope(|scope| {
+        let applying = scope.spawn(|| t.plugin_on("apply app --timeout 2m", &[&deployment("web")]));
+        let bundle = t.existing_bundle("app");
+        bundle.wait_exists();
+        bundle.set_manifests(&[&config_map("other", "")]);
+        applying.join().unwrap().exits(1).says(&["someone else has changed"]);
+    });
+}
