@@ -63,7 +63,7 @@ fn every_field_of_the_spec_is_a_value() {
 }
 
 #[test]
-fn helm_4_waits_until_the_bundle_is_ready_and_fails_if_it_never_is() {
+fn helm_4_waits_until_the_bundle_is_ready_and_fails_with_the_cause_if_it_stalls() {
     let helm = pinned("helm");
     let t = own_cluster!();
     let (bundle, gate) = (t.existing_bundle("gated"), t.object("ConfigMap gate"));
@@ -91,7 +91,7 @@ fn helm_4_waits_until_the_bundle_is_ready_and_fails_if_it_never_is() {
         assert!(status.is_current() && status.is("Ready"), "{status}");
     }
 
-    let failure = helm.try_with_input(&format!("{install} --timeout 5s"), "manifests: ['kind: [']").unwrap_err();
-    assert_names(&failure, &["UPGRADE FAILED", "ManifestBundle", "gated"]);
-    bundle.wait_stalled("InvalidManifests");
+    let failure = helm.try_with_input(&install, "manifests: ['kind: Widget']").unwrap_err();
+    let cause = bundle.wait_stalled("InvalidManifests").condition("Stalled").message;
+    assert_names(&failure, &["UPGRADE FAILED", &cause]);
 }
