@@ -12,6 +12,9 @@ use crate::{
     readiness::Verdict,
 };
 
+/// The API server and kube-proxy learn of a new endpoint no sooner than we do.
+const ROUTING_LAG: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GateState {
     Open,
@@ -49,14 +52,16 @@ impl<'a> Gates<'a> {
         plan: &'a Plan,
         slots: &[Slot],
         manager: Hash,
-        endpoints: &HashMap<ServiceName, bool>,
+        endpoints: &HashMap<ServiceName, Option<Timestamp>>,
         now: Timestamp,
     ) -> Self {
         let verdict = |member: usize| slots[member].verdict(&plan.nodes[member], manager);
         let own_state = |gate: &Gate| {
             let service = gate.webhook.as_ref().and_then(|webhook| webhook.service.as_ref());
-            if service.and_then(|service| endpoints.get(service)) == Some(&true) {
-                return GateState::Open;
+            if let Some(serving_since) = service.and_then(|service| *endpoints.get(service)?) {
+                let routed = serving_since + ROUTING_LAG;
+                let may_slip_past = gate.rule == Rule::FailOpenBackend && routed > now;
+                return if may_slip_past { GateState::Settling(routed) } else { GateState::Open };
             }
             let mut members = gate.members.iter().copied();
             match gate.rule.until() {
@@ -91,7 +96,8 @@ impl<'a> Gates<'a> {
             let (held, opens_at) = match self.states[gate] {
                 GateState::Open => continue,
                 GateState::Settling(settled) => {
-                    (Held { gate, member: self.plan.gates[gate].members.first().copied() }, settled)
+                    let member = self.plan.gates[gate].members.first().filter(|_| rule.until() != Until::Serving);
+                    (Held { gate, member: member.copied() }, settled)
                 }
                 GateState::Closed(member) => match rule.patience(deadline) {
                     Some(patience) => (Held { gate, member }, *slot.patient_since.get_or_insert(now) + patience),

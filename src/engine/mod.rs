@@ -62,7 +62,8 @@ pub struct Engine {
 
     dependencies: Dependencies,
     parks: Parks,
-    endpoints: HashMap<ServiceName, bool>,
+    /// Since when each Service has had a ready endpoint, if it has one.
+    endpoints: HashMap<ServiceName, Option<Timestamp>>,
     pods: HashMap<String, Arc<[PodTrouble]>>,
     teardown: TeardownCheck,
 
@@ -122,7 +123,9 @@ impl Engine {
             }
             News::Source(source) => self.loading.hear_of_source(&source),
             News::Endpoints(service, is_serving) => {
-                self.endpoints.insert(service.clone(), is_serving);
+                // One that is serving when first heard of is taken to have been for long.
+                let since = self.endpoints.entry(service.clone()).or_insert(Some(Timestamp::UNIX_EPOCH));
+                *since = is_serving.then(|| since.unwrap_or(now));
                 if is_serving {
                     self.stir(&Topic::Endpoints(service), now);
                 }

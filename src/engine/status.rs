@@ -207,8 +207,11 @@ pub fn describe_wait(engine: &Engine, Held { gate, member }: Held) -> (&'static 
             (reason::WAITING_FOR_DEPENDENCY, format!("waits for {first} to be {until}"), first.to_string())
         }
         (None, Some((webhook, service))) => {
-            let cause =
-                if engine.endpoints.contains_key(service) { NO_ENDPOINTS } else { "is not known to be serving" };
+            let cause = match engine.endpoints.get(service) {
+                Some(Some(_)) => "has only just become ready",
+                Some(None) => NO_ENDPOINTS,
+                None => "is not known to be serving",
+            };
             (reason::WEBHOOK_UNAVAILABLE, format!("{webhook}: {service} {cause}"), webhook.to_string())
         }
         (None, None) => (reason::WAITING_FOR_DEPENDENCY, String::new(), String::new()),
