@@ -2,7 +2,7 @@ use std::{env, net::SocketAddr};
 
 use tokio::{net::TcpSocket, task::JoinHandle};
 
-use super::{Cluster, RUNTIME, Value, json, wait_until, webhook_server::WebhookServer};
+use super::{Cluster, RUNTIME, Value, eventually, json, wait_until, webhook_server::WebhookServer};
 
 /// A webhook behind the Service `$NS/webhook`. It starts out down, and with no Service.
 pub struct Webhook<'a> {
@@ -38,18 +38,14 @@ impl Webhook<'_> {
     /// Serves as the pod with this label, behind a Service that selects it.
     pub fn up_as_pod(&mut self, label: &str) {
         self.listen();
-        self.cluster.report_pods_ready(label);
-        // The control plane leaves a pod that is on no node out of the Service's own slice.
-        let (ip, port) = (self.address().ip(), self.address().port());
-        self.cluster.apply(&format!(
-            "
-            apiVersion: discovery.k8s.io/v1
-            kind: EndpointSlice
-            metadata: {{name: webhook, labels: {{kubernetes.io/service-name: webhook}}}}
-            addressType: IPv4
-            endpoints: [{{addresses: [{ip}], conditions: {{ready: true}}}}]
-            ports: [{{name: '', port: {port}}}]"
-        ));
+        // Only a pod on a node becomes an endpoint.
+        let t = self.cluster;
+        t.apply("{apiVersion: v1, kind: Node, metadata: {name: $NS}}");
+        let pods = format!("/api/v1/namespaces/$NS/pods?labelSelector={label}");
+        let pod = eventually("the webhook's pod", || t.list(&pods).pop());
+        let binding = json!({"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": t.namespace}});
+        t.request("POST", "/api/v1/namespaces/$NS/bindings", &binding);
+        t.report_pods_ready(label);
     }
 
     /// Takes the endpoint away and closes every connection.
