@@ -168,7 +168,7 @@ impl Engine {
         } else {
             if slot.has_content_of(node) {
                 slot.fight.get_or_insert_default().repaired(Vec::new(), now);
-                self.reports.push(Report::DriftRepaired);
+                self.reports.push(Report::DriftRepaired(slot.id.clone()));
             }
             slot.forget_instance();
             slot.record.keep = node.options.keeps(&node.id, false);
@@ -190,7 +190,7 @@ impl Engine {
         let changed_something = slot.live().is_some_and(|live| live.version != sighting.live.version);
         if is_same_content && changed_something && !slot.forced {
             slot.fight.get_or_insert_default().repaired(rivals, now);
-            self.reports.push(Report::DriftRepaired);
+            self.reports.push(Report::DriftRepaired(slot.id.clone()));
         }
         let is_adoption = adopted && !slot.record.adopted;
         slot.record.uid = Some(sighting.live.uid.to_string());

@@ -259,7 +259,7 @@ pub enum Report {
     },
     /// An apply ended, with `applied` or a reason.
     Apply(&'static str),
-    DriftRepaired,
+    DriftRepaired(ObjectId),
     Recovered(Webhook),
     /// The kinds that the bundle has any use for from now on.
     Kinds(BTreeSet<Gvk>),

@@ -137,7 +137,11 @@ async fn lead(flags: Flags) -> Result<(), Box<dyn Error>> {
     // The Lease has connections of its own, so that no amount of work can delay its renewal.
     let lease_client = Client::observed(config, PROGRAM, Arc::new(Fence::new(metrics, false)))?;
     let mut elector = flags.leader_elect.then(|| Elector::new(lease_client, &namespace, fence.clone()));
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), trusted_namespaces = ?operator.trusted_namespaces, "started");
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        trusted_namespaces = operator.trusted_namespaces.join(","),
+        "started"
+    );
 
     let work = async {
         let Some(elector) = &mut elector else { return bundles::run(operator.clone()).await };

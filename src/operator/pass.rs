@@ -126,8 +126,8 @@ fn pass_on(report: Report, operator: &Operator, member: &Member) {
     match report {
         Report::Event { warning, reason, message } => operator.events.publish(member, warning, reason, message),
         Report::Apply(outcome) => operator.metrics.applied(outcome),
-        Report::DriftRepaired => {
-            tracing::info!(bundle = %member.key, "repaired drift");
+        Report::DriftRepaired(id) => {
+            tracing::info!(bundle = %member.key, object = id.to_string(), "repaired drift");
             operator.metrics.repaired_drift();
         }
         Report::Recovered(webhook) => operator.feeds.stir(&Topic::Webhook(webhook)),
