@@ -20,7 +20,9 @@ use crate::{
 
 impl<H: Host> Worker<'_, H> {
     pub(super) async fn remove(&self, removal: &Removal) -> Result<Effect, Failure> {
-        if removal.delete && !self.host.peers().have_caught_up(removal.barrier) {
+        let (peers, barrier) = (self.host.peers(), removal.barrier);
+        let knows_claims = peers.is_watched_up_to(barrier) && (peers.are_read_up_to(barrier) || removal.is_overdue);
+        if removal.delete && !knows_claims {
             return Ok(Effect::TooEarly);
         }
         let found = match self.find(&removal.id, &removal.gvk).await {

@@ -75,10 +75,13 @@ impl Peers {
         }
     }
 
-    /// Whether every change to any bundle before `version` shows in the claims.
-    pub fn have_caught_up(&self, version: u64) -> bool {
-        let registry = self.0.lock();
-        registry.watched_version >= version && registry.unread.values().all(|since| *since > version)
+    pub fn is_watched_up_to(&self, version: u64) -> bool {
+        self.0.lock().watched_version >= version
+    }
+
+    /// Whether every change that the watch delivered up to `version` shows in the claims.
+    pub fn are_read_up_to(&self, version: u64) -> bool {
+        self.0.lock().unread.values().all(|since| *since > version)
     }
 
     /// Whether the bundle behind a field manager has changed in a way that its claims do not show yet.

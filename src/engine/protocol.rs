@@ -107,6 +107,8 @@ pub struct Removal {
     pub delete: bool,
     /// The other bundles' claims must be at least as new as this resource version.
     pub barrier: u64,
+    /// It has waited long for them. A bundle that changes faster than it can be read must not hold it for ever.
+    pub is_overdue: bool,
     pub holds: Vec<HeldObject>,
 }
 

@@ -19,6 +19,8 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(4);
 /// How long the answer to "may this bundle delete?" is good for.
 const TEARDOWN_CHECK_LIFETIME: Duration = Duration::from_secs(1);
+/// About two minutes, at one try a second.
+const TRIES_UNTIL_OVERDUE: u32 = 125;
 const MAX_HOLDS: usize = 20;
 
 #[derive(Debug, Default)]
@@ -207,7 +209,7 @@ impl Engine {
     }
 
     pub(super) fn removal(&self, position: usize) -> Removal {
-        let Slot { id, gvk, record, departure, .. } = &self.slots[position];
+        let Slot { id, gvk, record, departure, trouble, .. } = &self.slots[position];
         Removal {
             id: id.clone(),
             gvk: gvk.clone(),
@@ -215,6 +217,7 @@ impl Engine {
             adopted: record.adopted,
             delete: self.deletes(position),
             barrier: departure.as_ref().and_then(|departure| departure.barrier).unwrap_or_default(),
+            is_overdue: trouble.as_ref().is_some_and(|trouble| trouble.attempts >= TRIES_UNTIL_OVERDUE),
             holds: record.holds.clone(),
         }
     }
