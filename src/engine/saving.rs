@@ -169,13 +169,14 @@ impl Engine {
         let touched_at =
             self.saving.touched_at.or(agenda.needs_save.then_some(now)).filter(|_| has_something_to_say)?;
         let is_urgent = agenda.needs_save || !self.is_revision_stored();
+        let spacing = SPACING_PER_ENTRY * self.slots.len() as u32;
         let due = match (agenda.is_reading, agenda.running > 0) {
             (true, _) if is_urgent => touched_at + WHILE_REPAIRING,
             (true, _) => touched_at + WHILE_READING,
             _ if is_urgent || is_ready => now,
             (_, true) if self.saving.stored.is(READY) => touched_at + WHILE_REPAIRING,
-            (_, true) => touched_at + WHILE_BUSY,
-            (_, false) => self.saving.saved_at + SPACING_PER_ENTRY * self.slots.len() as u32,
+            (_, true) => touched_at + WHILE_BUSY + 4 * spacing,
+            (_, false) => self.saving.saved_at + spacing,
         };
         if due > now {
             step.wake_at(due);

@@ -70,14 +70,14 @@ impl Feeds {
     }
 
     pub fn stir(&self, topic: &Topic) {
-        self.tell(topic, &News::Stirred(topic.clone()), false);
+        self.tell(topic, &News::Stirred(topic.clone()));
     }
 
-    fn tell(&self, topic: &Topic, news: &News, remember: bool) {
+    fn tell(&self, topic: &Topic, news: &News) {
         let mut by_topic = self.by_topic.lock();
         let Some(feed) = by_topic.get_mut(topic) else { return };
         let mail: Vec<_> = feed.listeners.values().filter_map(|listener| listener.mail(topic, news)).collect();
-        if remember {
+        if !matches!(news, News::Stirred(_)) {
             feed.latest = Some(news.clone());
         }
         // The last holder of a member drops its subscriptions, which needs the lock.
@@ -108,7 +108,7 @@ impl Feeds {
 
     async fn follow(self, topic: Topic, selection: Selection) {
         let mut changes = pin!(watch(&self.client, selection));
-        let (mut notable, mut is_listed) = (BTreeMap::new(), false);
+        let (mut notable, mut is_listed, mut is_first) = (BTreeMap::new(), false, true);
         while let Some(change) = changes.next().await {
             let mut has_changed = true;
             match change {
@@ -127,7 +127,11 @@ impl Feeds {
             }
             // Pods change all the time. For the other topics any change is worth a try.
             if is_listed && (has_changed || !matches!(topic, Topic::Pods(_))) {
-                self.tell(&topic, &news(&topic, &notable), true);
+                match (news(&topic, &notable), std::mem::take(&mut is_first)) {
+                    // A wait that has just begun is probed often anyway, so the first listing wakes nobody.
+                    (News::Stirred(_), true) => {}
+                    (news, _) => self.tell(&topic, &news),
+                }
             }
         }
     }

@@ -18,6 +18,10 @@ use crate::{
 };
 
 const AFTER_A_PANIC: Duration = Duration::from_secs(30);
+/// With more than this many under way, the API server is kept busy while the next step waits.
+const MANY_ACTIONS: usize = 20;
+const PAUSE_PER_STEP_COST: u32 = 50;
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 const AFTER_A_FAILED_READ: Duration = Duration::from_secs(5);
 
 /// What a bundle keeps from one pass to the next.
@@ -68,6 +72,7 @@ async fn pass(operator: Arc<Operator>, member: Arc<Member>) -> Option<Duration> 
         let now = operator.now();
         news.into_iter().for_each(|news| memory.engine.hear(news, now));
         let step = memory.engine.step(now);
+        let step_cost = Duration::try_from(operator.now().duration_since(now)).unwrap_or_default();
         memory.listen_to(step.topics, &operator, &member);
         step.reports.into_iter().for_each(|report| pass_on(report, &operator, &member));
         for action in step.actions {
@@ -81,7 +86,13 @@ async fn pass(operator: Arc<Operator>, member: Arc<Member>) -> Option<Duration> 
                 () = member.has_mail.notified() => {}
                 () = tokio::time::sleep(step.wake.map_or(Duration::MAX, until)) => {}
             }
-            // One step serves for every reply that has come in.
+            // A step looks at every object, so in a large bundle one serves for many replies.
+            let end = tokio::time::Instant::now() + (step_cost * PAUSE_PER_STEP_COST).min(LONGEST_PAUSE);
+            while running.len() > MANY_ACTIONS
+                && let Ok(Some(done)) = tokio::time::timeout_at(end, running.next()).await
+            {
+                memory.engine.finish(done, operator.now());
+            }
             while let Some(Some(done)) = running.next().now_or_never() {
                 memory.engine.finish(done, operator.now());
             }
