@@ -24,7 +24,7 @@ fn a_secret_shows_which_keys_change_and_no_value_or_digest() {
     let t = shared_cluster!();
     let hidden = ["hunter2", "hunter3", "aHVudGVyMg", "aHVudGVyMw", "YWRtaW4", "digest", "v1:"];
     // Plain kubectl leaves the values in an annotation too.
-    t.kubectl("apply -f -", &login("hunter2"));
+    t.kubectl("apply -f -", &t.yaml(&login("hunter2")).to_string());
     t.plugin_on("diff app", &[&login("hunter3")]).exits(1).says(&["adopt"]).never_says(&hidden);
     t.plugin_on("apply app", &[&login("hunter2")]).exits(0);
 
