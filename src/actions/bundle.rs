@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{caller::Caller, host::Host, marker};
 use crate::{
-    api::{API_VERSION, BundleKey, BundleStatus, KIND, OPERATOR},
+    api::{BundleKey, BundleStatus, OPERATOR},
     engine::Snapshot,
     protocol::{
         failure::{Class, Failure, absent_as_none},
@@ -62,18 +62,15 @@ pub async fn set_finalizers(
     write(caller, Verb::Merge { patch, manager: OPERATOR.into() }).await
 }
 
-pub async fn save_status(
-    caller: &Caller<'_, impl Host>,
-    status: &BundleStatus,
-    uid: &str,
-    version: u64,
-) -> Result<u64, Failure> {
-    let BundleKey { namespace, name } = &caller.identity.key;
-    let metadata = json!({"namespace": namespace, "name": name, "uid": uid, "resourceVersion": version.to_string()});
+/// Replaces the status, if the bundle is still at `version`.
+///
+/// This is a JSON patch, because the server takes whatever an update leaves out of the metadata from its owners. The
+/// version is set and not tested, so that an outdated one is refused as a conflict.
+pub async fn save_status(caller: &Caller<'_, impl Host>, status: &BundleStatus, version: u64) -> Result<u64, Failure> {
+    let precondition = json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version.to_string()});
     let status = serde_json::to_string(status).map_err(Failure::no_reply)?;
-    // The status endpoint ignores the spec, so that is not sent.
-    let body = format!(r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","metadata":{metadata},"status":{status}}}"#);
-    write(caller, Verb::ReplaceStatus(body.into_bytes())).await
+    let patch = format!(r#"[{precondition},{{"op":"add","path":"/status","value":{status}}}]"#);
+    write(caller, Verb::PatchStatus(patch.into_bytes())).await
 }
 
 /// Returns the bundle's new resource version.

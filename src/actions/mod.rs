@@ -83,8 +83,8 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
             let version = Box::pin(bundle::set_finalizers(&caller, &finalizers, version, orphaned_uid)).await;
             ActionResult::FinalizersSet { finalizers, version }
         }
-        Action::SaveStatus { status, uid, version } => {
-            let version = Box::pin(bundle::save_status(&caller, &status, &uid, version)).await;
+        Action::SaveStatus { status, version } => {
+            let version = Box::pin(bundle::save_status(&caller, &status, version)).await;
             ActionResult::StatusSaved { status, version }
         }
         Action::Read { object, cached_since, recover_digest } => {

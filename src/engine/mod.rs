@@ -499,7 +499,8 @@ impl Engine {
         }
     }
 
-    /// Our finalizer is added before the first apply, and removed after the last object.
+    /// Our finalizer is added before the first apply, and removed after the last object. If an edit drops it in
+    /// between, it is put back, whether or not the content can be read.
     fn changed_finalizers(&self) -> Option<Vec<String>> {
         let bundle = &self.context.bundle;
         let others = bundle.finalizers().iter().filter(|finalizer| *finalizer != marks::FINALIZER).cloned();
@@ -509,7 +510,9 @@ impl Engine {
                 && !self.writer.stored().objects.iter().all(|it| it.keep || it.state == State::Skipped);
             (bundle.is_deleting() && self.inventory.all().is_empty() && !needs_marker).then(|| others.collect())
         } else {
-            self.has_plan().then(|| others.chain([marks::FINALIZER.into()]).collect())
+            let is_needed = self.has_plan() || !self.inventory.all().is_empty();
+            // The server lets no finalizer be added to what is being deleted.
+            (is_needed && !bundle.is_deleting()).then(|| others.chain([marks::FINALIZER.into()]).collect())
         }
     }
 

@@ -178,8 +178,7 @@ impl StatusWriter {
     }
 
     pub fn save(&mut self, status: BundleStatus, context: &mut Context) {
-        let uid = context.bundle.uid().into();
-        self.start(Action::SaveStatus { status, uid, version: self.version }, context);
+        self.start(Action::SaveStatus { status, version: self.version }, context);
     }
 
     fn start(&mut self, action: Action, context: &mut Context) {

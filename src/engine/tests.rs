@@ -13,6 +13,21 @@ fn the_finalizer_and_the_inventory_are_stored_before_the_first_apply() {
 }
 
 #[test]
+fn a_dropped_finalizer_comes_back_while_anything_is_listed_although_the_content_cannot_be_read() {
+    for (names, is_needed) in [(&["a"][..], true), (&[], false)] {
+        for restarts in [false, true] {
+            let mut driver = Driver::ready(&config_maps(names));
+            driver.failure_of = |line| (line == "load").then(|| Failure::no_reply("gone"));
+            driver.edit(|bundle| bundle.metadata.finalizers = None);
+            if restarts {
+                driver.restart();
+            }
+            assert_eq!(driver.run().contains(&"add finalizer".into()), is_needed, "{names:?} {restarts}");
+        }
+    }
+}
+
+#[test]
 fn a_restart_claims_the_stored_objects_at_once_and_writes_nothing() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     let (engine, update) = Engine::start(driver.stored.clone(), true, driver.now);

@@ -124,8 +124,8 @@ pub enum Verb {
     },
     /// Asks what the server would make of the object after this JSON patch.
     DryRunPatch(Value),
-    /// The reply is the object's metadata.
-    ReplaceStatus(Vec<u8>),
+    /// A JSON patch of the status subresource. The reply is the object's metadata.
+    PatchStatus(Vec<u8>),
     /// Deletes only that instance, at that version if one is given.
     Delete {
         uid: String,
@@ -146,6 +146,7 @@ pub enum Propagation {
 }
 
 pub const JSON: &str = "application/json";
+const JSON_PATCH: &str = "application/json-patch+json";
 pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -163,7 +164,7 @@ impl Verb {
             Self::Apply { .. } => "apply",
             Self::Create { .. } | Self::Post { .. } => "create",
             Self::Merge { .. } | Self::DryRunPatch(_) => "patch",
-            Self::ReplaceStatus(_) => "status",
+            Self::PatchStatus(_) => "status",
             Self::Delete { .. } => "delete",
         }
     }
@@ -197,10 +198,8 @@ impl Verb {
                 query.append_pair("fieldManager", &manager);
                 ("PATCH", address.path(), METADATA, "application/merge-patch+json", patch.to_string().into())
             }
-            Self::DryRunPatch(patch) => {
-                ("PATCH", address.path(), JSON, "application/json-patch+json", patch.to_string().into())
-            }
-            Self::ReplaceStatus(body) => ("PUT", address.path() + "/status", METADATA, JSON, body),
+            Self::DryRunPatch(patch) => ("PATCH", address.path(), JSON, JSON_PATCH, patch.to_string().into()),
+            Self::PatchStatus(patch) => ("PATCH", address.path() + "/status", METADATA, JSON_PATCH, patch),
             Self::Delete { uid, resource_version, propagation } => {
                 let preconditions = json!({"uid": uid, "resourceVersion": resource_version});
                 let options = json!({"propagationPolicy": propagation, "preconditions": preconditions});

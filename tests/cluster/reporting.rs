@@ -16,6 +16,40 @@ fn a_new_bundle_has_its_defaults_and_does_not_look_ready() {
 }
 
 #[test]
+fn whoever_applied_a_label_or_annotation_can_take_it_off_after_status_has_been_written() {
+    let t = shared_cluster!();
+    let plain = json!({
+        "apiVersion": "manifestbundle.dev/v1alpha1", "kind": "ManifestBundle", "metadata": {"name": "app"},
+        "spec": {"manifests": [config_map("settings", "")]},
+    });
+    let marked = with(&plain.to_string(), "metadata: {labels: {team: a}, annotations: {note: b}}");
+    t.apply_as("tester", &t.yaml(&marked));
+    t.existing_bundle("app").wait_ready();
+
+    let metadata = t.apply_as("tester", &plain)["metadata"].take();
+
+    assert_eq!([&metadata["labels"], &metadata["annotations"]], [&Value::Null; 2]);
+    assert_eq!(metadata["finalizers"], json!(["manifestbundle.dev/cleanup"]));
+}
+
+#[test]
+fn a_bundle_that_is_replaced_by_one_with_a_missing_source_still_deletes_its_objects() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&config_map("settings", "")]);
+    bundle.wait_ready();
+
+    let replacement = "{apiVersion: manifestbundle.dev/v1alpha1, kind: ManifestBundle, metadata: {name: app},
+                        spec: {manifestsFrom: [{configMap: {name: missing}}]}}";
+    eventually("a replace that no status write overtakes", || {
+        t.try_kubectl("replace --namespace $NS -f -", t.yaml(replacement).to_string().as_bytes()).ok()
+    });
+
+    bundle.wait_field("/metadata/finalizers", json!(["manifestbundle.dev/cleanup"]));
+    bundle.delete_and_wait();
+    assert!(!t.object("ConfigMap settings").exists());
+}
+
+#[test]
 fn the_api_server_refuses_a_spec_that_makes_no_sense() {
     let t = shared_cluster!();
     let bundle = t.bundle("app", &[]);

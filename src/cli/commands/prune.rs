@@ -11,6 +11,7 @@ use crate::{
         follow::WaitArgs,
         input::spec,
         kubeconfig::ClusterArgs,
+        managed_fields::edit_without_owning,
         output::{
             exit::{Exit, Outcome, Stop},
             terminal,
@@ -70,7 +71,7 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
         return not_now("has changed meanwhile, so nothing was pruned");
     }
 
-    connection.edit_bundle(json!({"metadata": {"annotations": {marks::PRUNE_AT: Timestamp::now()}}})).await?;
+    edit_without_owning(&connection, json!({"metadata": {"annotations": {marks::PRUNE_AT: Timestamp::now()}}})).await?;
     args.wait.tell(&format!("bundle {key} asked to prune"))?;
     let are_gone = |bundle: &ManifestBundle| {
         let is_left = |entry: &Entry| entry.state == State::Deleting && ids.contains(&entry.into());

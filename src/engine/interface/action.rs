@@ -36,7 +36,7 @@ pub enum Action {
     /// UID is deleted first.
     SetFinalizers { finalizers: Vec<String>, version: u64, orphaned_uid: Option<String> },
     /// Replaces the bundle's status, if it is still at `version`.
-    SaveStatus { status: BundleStatus, uid: String, version: u64 },
+    SaveStatus { status: BundleStatus, version: u64 },
     /// Reads an object of the plan. Status holds no digest for a Secret, so `recover_digest` compares its content.
     ///
     /// With `cached_since`, the shared watch may answer if it has the object at that resource version or a later one.

@@ -78,7 +78,11 @@ fn list_pods(model: &Model, namespace: &str) -> Value {
 fn write_bundle(model: &mut Model, name: &str, verb: Verb) -> Result<Value, Failure> {
     let mut body = match verb {
         Verb::Merge { patch, .. } => patch,
-        Verb::ReplaceStatus(body) => serde_json::from_slice(&body).unwrap(),
+        Verb::PatchStatus(patch) => {
+            let mut patched = json!({"metadata": {"resourceVersion": null}});
+            json_patch::patch(&mut patched, &serde_json::from_slice::<json_patch::Patch>(&patch).unwrap()).unwrap();
+            patched
+        }
         other => unreachable!("{other:?} on a bundle"),
     };
     let bundle = model.storage.bundles.get_mut(name).ok_or_else(|| not_found(api::PLURAL, name))?;

@@ -218,7 +218,7 @@ impl Process {
     }
 
     fn start_action(&mut self, name: &str, action: Action) {
-        if let Action::SaveStatus { status, version, .. } = &action {
+        if let Action::SaveStatus { status, version } = &action {
             let (model, watches) = (self.shared.model.lock(), self.shared.watches.lock());
             // What the watch delivers during a poll is taken in when that has ended.
             let is_polled = |id: &ObjectId| self.running.iter().any(|it| it.polled.as_ref() == Some(id));

@@ -55,6 +55,10 @@ fn prune_lists_the_held_prunes_asks_and_waits_until_they_are_gone() {
     assert!(t.existing_bundle("app").field("/metadata/annotations/manifestbundle.dev~1prune-at").is_null());
     t.plugin("prune app --yes", "").exits(0);
     assert!(!t.object("ConfigMap old").exists());
+    // With an owner, the annotation would conflict with a tool that applies it on the server.
+    let metadata = t.existing_bundle("app").field("/metadata");
+    assert!(metadata["annotations"]["manifestbundle.dev/prune-at"].is_string());
+    assert!(!metadata["managedFields"].to_string().contains("prune-at"), "{metadata}");
 }
 
 #[test]
