@@ -1,5 +1,8 @@
 //! Leader election on a Lease. It relies on resource versions and each replica's monotonic clock, never on
 //! clocks agreeing.
+//!
+//! The times and the retries are at least as patient as client-go's defaults, so whatever the cluster's own controllers
+//! outlast, this does too.
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -8,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::{
     sync::Notify,
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use super::{fence::Fence, telemetry::Health};
@@ -28,7 +31,9 @@ const LEASE_DURATION: Duration = Duration::from_secs(15);
 /// How long the leader writes after it sent a renewal that succeeded. The rest is for writes in flight.
 const WRITE_PERMIT: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY_EVERY: Duration = Duration::from_secs(1);
+/// Two requests fit in one permit, so the fence stays open however slow the renewals are, as long as each succeeds.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(WRITE_PERMIT.as_secs() / 2);
 
 /// Takes the Lease and renews it, and keeps the `Fence` open for as long as that works.
 pub struct Elector {
@@ -38,8 +43,10 @@ pub struct Elector {
     /// What the plugin may want to know about the leader.
     annotations: Value,
     fence: Arc<Fence>,
-    /// The Lease as last read or written, and when it was first seen that way.
+    /// The Lease as last read or written, and when its spec was first seen that way.
     known: Option<(Value, Instant)>,
+    /// When the last claim that succeeded was sent.
+    claimed_at: Instant,
     last_version: u64,
     has_gone_back: bool,
 }
@@ -49,7 +56,7 @@ impl Elector {
         let host = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME")).unwrap_or_else(|_| OPERATOR.into());
         let address = Address::of_lease(namespace, OPERATOR);
         Self {
-            client,
+            client: client.with_timeout(Some(REQUEST_TIMEOUT)),
             address,
             identity: format!("{host}_{:08x}", fastrand::u32(..)),
             annotations: json!({
@@ -58,6 +65,7 @@ impl Elector {
             }),
             fence,
             known: None,
+            claimed_at: Instant::now(),
             last_version: 0,
             has_gone_back: false,
         }
@@ -84,23 +92,38 @@ impl Elector {
     ///
     /// It notifies `restored` if the Lease's version goes back. A watch that is never cut off would not show that.
     pub async fn keep_renewing(&mut self, health: &Health, restored: &Notify) -> String {
+        let mut earliest_retry = Instant::now();
         loop {
-            sleep(RENEW_EVERY).await;
-            let mut outcome = self.claim().await;
-            if outcome.as_ref().is_err_and(|failure| failure.class == Class::Outdated || failure.is_not_found()) {
-                outcome = match self.read().await {
-                    Ok(()) if self.known.is_some() && self.holder() != self.identity => {
-                        return format!("{:?}", self.holder());
-                    }
-                    Ok(()) => self.claim().await,
-                    failed => failed,
-                };
+            // The pause counts from the start of a request, so a slow reply does not use up the permit twice.
+            sleep_until(earliest_retry.max(self.claimed_at + RENEW_EVERY)).await;
+            earliest_retry = Instant::now() + RETRY_EVERY;
+            let outcome = self.renew().await;
+            if outcome == Ok(false) {
+                return format!("{:?}", self.holder());
             }
             if std::mem::take(&mut self.has_gone_back) {
                 restored.notify_one();
             }
             self.report(health, outcome.err(), false);
         }
+    }
+
+    /// Returns whether this replica is still the leader.
+    async fn renew(&mut self) -> Result<bool, Failure> {
+        if self.claim().await.is_ok() {
+            return Ok(true);
+        }
+        // Whatever the failure, the Lease may have changed, if only by that very request.
+        let transitions = self.transitions();
+        self.read().await?;
+        let has_another_led = match self.holder() {
+            "" => self.known.is_some() && self.transitions() != transitions,
+            holder => holder != self.identity,
+        };
+        if has_another_led {
+            return Ok(false);
+        }
+        self.claim().await.map(|()| true)
     }
 
     /// Lets a standby take over at once.
@@ -126,11 +149,17 @@ impl Elector {
         self.known.as_ref().map_or("", |(lease, _)| lease["spec"]["holderIdentity"].text())
     }
 
+    fn transitions(&self) -> Option<i64> {
+        self.known.as_ref().map(|(lease, _)| lease["spec"]["leaseTransitions"].number())
+    }
+
     fn remember(&mut self, lease: Value) {
         if let Ok(version) = lease["metadata"]["resourceVersion"].text().parse() {
             self.has_gone_back |= version < std::mem::replace(&mut self.last_version, version);
         }
-        self.known = Some((lease, Instant::now()));
+        // Only the spec shows that the holder is alive. Others may go on writing the metadata of a dead one's Lease.
+        let unchanged = self.known.take().filter(|(known, _)| known["spec"] == lease["spec"]);
+        self.known = Some((lease, unchanged.map_or_else(Instant::now, |(_, seen)| seen)));
     }
 
     fn expiry(&self) -> Option<Instant> {
@@ -159,13 +188,14 @@ impl Elector {
     async fn claim(&mut self) -> Result<(), Failure> {
         let (sent, now) = (Instant::now(), format!("{:.6}", Timestamp::now()));
         let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_DURATION.as_secs(), "renewTime": now});
-        if self.holder() != self.identity {
-            let transitions =
-                self.known.as_ref().map_or(0, |(lease, _)| lease["spec"]["leaseTransitions"].number() + 1);
-            spec.set(&["leaseTransitions"], transitions.into());
+        let is_new_holder = self.holder() != self.identity;
+        if is_new_holder {
             spec.set(&["acquireTime"], now.into());
         }
+        let transitions = self.transitions().map_or(0, |count| count + i64::from(is_new_holder));
+        spec.set(&["leaseTransitions"], transitions.into());
         self.write(spec).await?;
+        self.claimed_at = sent;
         self.fence.open_until(sent + WRITE_PERMIT);
         Ok(())
     }
@@ -188,9 +218,7 @@ impl Elector {
     }
 
     async fn read(&mut self) -> Result<(), Failure> {
-        let version = |lease: &Value| lease["metadata"]["resourceVersion"].clone();
         match self.send(Verb::Get).await {
-            Ok(lease) if self.known.as_ref().is_some_and(|(known, _)| version(known) == version(&lease)) => {}
             Ok(lease) => self.remember(lease),
             Err(failure) if failure.is_not_found() => self.known = None,
             Err(failure) => return Err(failure),
@@ -199,8 +227,6 @@ impl Elector {
     }
 
     async fn send(&self, verb: Verb) -> Result<Value, Failure> {
-        let reply = timeout(REQUEST_TIMEOUT, self.client.send(&Actor::Itself, &self.address, verb)).await;
-        json::parse(&reply.map_err(|_| Failure::no_reply("the API server did not answer in time"))??)
-            .map_err(Failure::no_reply)
+        json::parse(&self.client.send(&Actor::Itself, &self.address, verb).await?).map_err(Failure::no_reply)
     }
 }

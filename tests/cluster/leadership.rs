@@ -1,5 +1,7 @@
 //! Several operators, of which one writes.
 
+use std::net::TcpListener;
+
 use crate::support::*;
 
 const LEASE: &str = "Lease default/bundle-operator";
@@ -68,10 +70,53 @@ fn a_leader_that_cannot_renew_or_was_paused_never_writes_beside_its_successor() 
     second.signal("STOP");
     t.object("ConfigMap settings").delete();
     bundle.set_manifests(&[&config_map("settings", "colour: blue")]);
+    wait_until("the third to lead, although the Lease's metadata keeps changing", || {
+        t.object(LEASE).patch(&format!("metadata: {{annotations: {{seen: '{}'}}}}", jiff::Timestamp::now()));
+        third.leads()
+    });
     bundle.wait_ready();
     assert!(third.leads());
     routes[1].take_requests();
     second.signal("CONT");
     assert!(!second.wait_exit().success());
     assert_eq!(writes(routes[1].take_requests()), [""; 0]);
+}
+
+#[test]
+fn the_leader_outlasts_slow_renewals_a_lost_reply_and_edits_to_its_lease() {
+    let t = own_cluster!();
+    let route = t.proxy();
+    let mut operator = contender(&t, &route.kubeconfig);
+    let (bundle, lease) = (t.bundle("app", &[&config_map("settings", "colour: red")]), t.object(LEASE));
+    bundle.wait_ready();
+    let holder = lease.field("/spec/holderIdentity");
+    let renews = |times: usize| {
+        for _ in 0..times {
+            let last = lease.find().unwrap_or_default()["spec"]["renewTime"].take();
+            wait_until("a renewal", || lease.find().is_some_and(|lease| lease["spec"]["renewTime"] != last));
+        }
+        assert_eq!(lease.field("/spec/holderIdentity"), holder);
+    };
+
+    let mut fault = Some(Fault::WithholdReply);
+    route.set_rule(move |method, path| fault.take_if(|_| method == "PATCH" && path.contains("/leases")));
+    renews(2);
+    lease.patch("spec: {holderIdentity: null}");
+    renews(1);
+    lease.delete();
+    renews(1);
+
+    // This webhook accepts connections and never answers, so each write of the Lease takes as long as it may wait.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    t.apply(&format!(
+        "{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {{name: silent}},
+          webhooks: [{{name: silent.example.com, clientConfig: {{url: 'https://{}/'}}, sideEffects: None,
+            admissionReviewVersions: [v1], failurePolicy: Ignore, timeoutSeconds: 3,
+            rules: [{{apiGroups: [coordination.k8s.io], apiVersions: [v1], resources: [leases], operations: [UPDATE]}}]}}]}}",
+        silent.local_addr().unwrap()
+    ));
+    renews(4);
+    bundle.set_manifests(&[&config_map("settings", "colour: blue")]);
+    bundle.wait_ready();
+    assert_eq!(operator.exit_status(), None);
 }
