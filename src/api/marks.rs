@@ -24,6 +24,8 @@ pub const REVISION_LABEL: &str = "manifestbundle.dev/revision-of";
 pub const REVISION_ANNOTATION: &str = "manifestbundle.dev/revision";
 /// On the ConfigMaps and Secrets that `kubectl bundle` packs a bundle's manifests into.
 pub const SOURCE_LABEL: &str = "manifestbundle.dev/source-of";
+/// Stands for `helm` in the name and the `owner` label of a release's record that `kubectl bundle` has retired.
+pub const RETIRED_OWNER: &str = "manifestbundle-retired";
 /// On the Secrets that hold what the operator has fetched. The value is the UID of the bundle.
 pub const COPY_LABEL: &str = "manifestbundle.dev/fetched-for";
 /// Written in the same request as the adoption, so that no crash can separate the two.

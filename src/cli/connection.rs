@@ -27,6 +27,8 @@ use crate::{
 /// The program's name in requests, and as a field manager.
 pub const PROGRAM: &str = "kubectl-bundle";
 
+pub const READS_AT_ONCE: usize = 8;
+
 const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 /// This is for a hint, so it must not hold up the command for long.
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(5);

@@ -1,8 +1,10 @@
 //! `kubectl bundle`.
 
+mod adopting;
 mod commands;
 mod connection;
 mod follow;
+mod helm;
 mod input;
 mod kubeconfig;
 mod managed_fields;
@@ -16,6 +18,7 @@ mod proposal;
 mod pruning;
 mod revisions;
 mod stored;
+mod values;
 mod writing;
 
 use std::process::ExitCode;

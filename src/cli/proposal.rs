@@ -15,20 +15,16 @@ use super::{
         spec::{self, Given, SpecArgs},
     },
     kubeconfig::ClusterArgs,
-    output::{
-        exit::{Outcome, Stop},
-        terminal,
-    },
+    output::exit::{Outcome, Stop},
     packing::{Layout, SERVER_SIDE_LIMIT, Store},
     preview::DryRunHost,
     stored::Stored,
+    values::{self, OpenSecrets, PrivateValues},
 };
 use crate::{
-    actions::{gather_facts, is_running_already, read_values},
+    actions::{gather_facts, is_running_already},
     api::{BundleStatus, Entry, ManifestBundle, Source},
-    claims::Identity,
     content::Content,
-    engine::BundleBlock,
     manifest::{ObjectId, SecretValue},
     plan::{Earlier, Facts, Plan},
     protocol::{failure::Class, request::Actor},
@@ -59,10 +55,20 @@ pub struct Proposal {
     pub live: Value,
     /// The spec as it would be, still with the manifests that it has now.
     pub spec: Value,
+    /// The values that `spec` refers to, and does not hold.
+    pub private: PrivateValues,
     /// The same spec in a bundle, without the manifests.
     pub bundle: Arc<ManifestBundle>,
     pub facts: Facts,
     pub plan: Arc<Plan>,
+}
+
+/// What the bundle holds now.
+pub struct Current {
+    pub bundle: ManifestBundle,
+    /// It is not tailored.
+    pub content: Content,
+    pub values: Values,
 }
 
 impl ProposalArgs {
@@ -74,7 +80,16 @@ impl ProposalArgs {
         let content = Stored::of_spec(&live["spec"]).content(&connection, &live, refetch).await?;
         let given = given.with_lists_of(&live["spec"]);
         let spec = given.over(&live["spec"]);
-        Proposal::new(connection, live, GivenContent::of_stored(content), given, spec, Facts::default()).await
+        Proposal::new(
+            connection,
+            live,
+            GivenContent::of_stored(content),
+            given,
+            spec,
+            PrivateValues::default(),
+            Facts::default(),
+        )
+        .await
     }
 
     pub async fn propose(&self, cluster: &ClusterArgs) -> Outcome<Proposal> {
@@ -86,32 +101,41 @@ impl ProposalArgs {
         let connection = early.map_or_else(connect, Ok)?;
         let live = connection.find_bundle().await?.unwrap_or_default();
         content.carry_over(&Vec::deserialize(&live["spec"]["manifestsFrom"]).unwrap_or_default());
-        let given = given.with_lists_of(&live["spec"]);
-        let spec = given.over(&live["spec"]);
+        let mut given = given.with_lists_of(&live["spec"]);
+        let mut spec = given.over(&live["spec"]);
+        let private = hide_values(&connection, &content, &mut spec, &live["spec"], PrivateValues::default()).await?;
+        if given.0.contains_key("values") || spec["values"] != live["spec"]["values"] {
+            given.0.insert("values".into(), spec["values"].clone());
+        }
         let mut is_same_content = false;
         if let Ok(mut layout) = content.layout(&connection.key.name, SERVER_SIDE_LIMIT) {
             content.salt_secrets(reuse_secret_sources(&connection, &mut layout).await);
             is_same_content = has_same_content(&layout, &spec, &live["spec"]);
         }
-        Proposal::new(connection, live, content, given, spec, Facts { is_same_content, ..Facts::default() }).await
+        Proposal::new(connection, live, content, given, spec, private, Facts { is_same_content, ..Facts::default() })
+            .await
     }
 }
 
-/// The operator reads them for itself, so one that cannot be read here is no reason to stop.
-pub async fn values_or_warn(connection: &Connection, bundle: &ManifestBundle) -> Outcome<Values> {
-    let (values, problems) = values(connection, bundle).await?;
-    for problem in problems {
-        terminal::warn(format!("{}, so this goes on without its values", problem.message));
+/// Takes the values that end up in a Secret out of `spec`. Returns `private` with those, and with the live ones.
+async fn hide_values(
+    connection: &Connection,
+    content: &GivenContent,
+    spec: &mut Value,
+    live_spec: &Value,
+    mut private: PrivateValues,
+) -> Outcome<PrivateValues> {
+    if PrivateValues::are_used(&connection.key.name, live_spec) {
+        // If this fails, a value only gets a new key for nothing. The Secret is read again before it is written.
+        let secret = connection.find(&PrivateValues::address(&connection.key)).await;
+        private.add_live(&secret.ok().flatten().unwrap_or_default());
     }
-    Ok(values)
-}
-
-/// Also returns what is wrong with those that cannot be read.
-async fn values(connection: &Connection, bundle: &ManifestBundle) -> Outcome<(Values, Vec<BundleBlock>)> {
-    let (host, given) = (DryRunHost::new(connection), &bundle.spec.values);
-    let mut values = Values::declared(given).map_err(|invalid| Stop::bad_input(invalid.message))?;
-    let problems = read_values(&host, &Identity::of(bundle, true), given, &mut values, &mut Vec::new()).await;
-    Ok((values, problems))
+    if values::literals(spec).next().is_some() {
+        let bundle = spec::bundle(&connection.key, spec)?;
+        let (values, _) = values::read(connection, &bundle, &private).await?;
+        private.take_from(spec, live_spec, content, &bundle, &values)?;
+    }
+    Ok(private)
 }
 
 async fn facts(
@@ -173,7 +197,9 @@ impl Proposal {
     ) -> Outcome<Self> {
         let content = GivenContent::of_stored(stored.content(&connection, &live, refetch).await?);
         let known = Facts { is_rollback: true, ..Facts::default() };
-        Self::new(connection, live, content, Given::default(), stored.spec.clone(), known).await
+        let mut spec = stored.spec.clone();
+        let private = hide_values(&connection, &content, &mut spec, &live["spec"], stored.values.clone()).await?;
+        Self::new(connection, live, content, Given::default(), spec, private, known).await
     }
 
     /// `known` has the facts that do not come from the cluster.
@@ -183,13 +209,14 @@ impl Proposal {
         content: GivenContent,
         given: Given,
         spec: Value,
+        private: PrivateValues,
         known: Facts,
     ) -> Outcome<Self> {
         let bundle = Arc::new(spec::bundle(&connection.key, &spec)?);
-        let tailored = content.tailored(&bundle, &values_or_warn(&connection, &bundle).await?)?;
+        let tailored = content.tailored(&bundle, &values::read_or_warn(&connection, &bundle, &private).await?)?;
         let facts = facts(&connection, &tailored, &bundle, &live["status"], known).await?;
         let plan = Arc::new(content.plan(&tailored, &bundle, &facts)?);
-        Ok(Self { connection, content, given, live, spec, bundle, facts, plan })
+        Ok(Self { connection, content, given, live, spec, private, bundle, facts, plan })
     }
 
     pub fn refuse_if_deleting(&self) -> Outcome<()> {
@@ -209,7 +236,32 @@ impl Proposal {
     /// The values from Secrets that the bundle has now. Its objects may hold one that the proposal no longer uses.
     pub async fn live_secret_values(&self) -> Vec<Arc<SecretValue>> {
         let Ok(live) = spec::bundle(&self.connection.key, &self.live["spec"]) else { return Vec::new() };
-        values(&self.connection, &live).await.map(|(values, _)| values.secrets().collect()).unwrap_or_default()
+        let read = values::read(&self.connection, &live, &PrivateValues::default()).await;
+        read.map(|(values, _)| values.secrets().collect()).unwrap_or_default()
+    }
+
+    /// It is `None` if there is no bundle, or if its manifests cannot be read.
+    pub async fn current(&self) -> Option<Current> {
+        let Self { connection, live, .. } = self;
+        let bundle = spec::bundle(&connection.key, live.get("spec")?).ok()?;
+        let content = Stored::of_spec(&live["spec"]).content(connection, live, RefetchArgs::default()).await.ok()?;
+        let (values, _) = values::read(connection, &bundle, &PrivateValues::default()).await.ok()?;
+        Some(Current { bundle, content, values })
+    }
+
+    /// The values that end up in a Secret, and that the spec has in the open now or would have afterwards.
+    pub async fn open_secrets(&self) -> Outcome<OpenSecrets> {
+        let (values, _) = values::read(&self.connection, &self.bundle, &self.private).await?;
+        let mut found = OpenSecrets::find(&self.spec, self.content.untailored(), &self.bundle, &values);
+        let live_spec = &self.live["spec"];
+        let stays = |earlier| values::literals(&self.spec).any(|later| later == earlier);
+        if !values::literals(live_spec).all(stays) {
+            found.extend(match self.current().await {
+                Some(Current { bundle, content, values }) => OpenSecrets::find(live_spec, &content, &bundle, &values),
+                None => OpenSecrets::all(live_spec),
+            });
+        }
+        Ok(found)
     }
 
     pub fn is_deleting(&self) -> bool {

@@ -9,6 +9,7 @@ use super::{
     output::exit::{Outcome, Stop},
     packing::{Source, Store},
     preview::DryRunHost,
+    values::PrivateValues,
 };
 use crate::{
     actions::{read_content, sources_without_a_copy},
@@ -26,15 +27,17 @@ use crate::{
 pub struct Stored {
     pub spec: Value,
     pub sources: Vec<Source>,
+    #[serde(default)]
+    pub values: PrivateValues,
 }
 
 impl Stored {
     /// With no sources of its own, it stands for those that are in the cluster.
     pub fn of_spec(spec: &Value) -> Self {
-        Self { spec: spec.clone(), sources: Vec::new() }
+        Self { spec: spec.clone(), sources: Vec::new(), values: PrivateValues::default() }
     }
 
-    /// Reads the packed sources that the spec names.
+    /// Reads the packed sources and the private values that the spec names.
     pub async fn read(connection: &Connection, spec: &Value) -> Result<Self, Failure> {
         let mut stored = Self::of_spec(spec);
         for item in spec["manifestsFrom"].items() {
@@ -52,6 +55,12 @@ impl Stored {
                 stored.sources.push(source);
             }
         }
+        let key = &connection.key;
+        if PrivateValues::are_used(&key.name, spec) {
+            stored.values.add_live(&connection.find(&PrivateValues::address(key)).await?.unwrap_or_default());
+            let missing = |name| Failure::new(Class::Outdated, format!("the value {name} is not in its Secret"));
+            stored.values = stored.values.used_by(&key.name, spec).map_err(missing)?;
+        }
         Ok(stored)
     }
 
@@ -59,12 +68,7 @@ impl Stored {
     pub async fn content(&self, connection: &Connection, live: &Value, refetch: RefetchArgs) -> Outcome<Content> {
         let host = DryRunHost::new(connection);
         for source in &self.sources {
-            let (address, mut object) =
-                (source.address(&connection.key.namespace), source.object(&connection.key.name));
-            // The operator salts what it reads from a Secret with that Secret's UID.
-            let existing = connection.find(&address).await.ok().flatten().unwrap_or_default();
-            object.set(&["metadata", "uid"], existing["metadata"]["uid"].clone());
-            host.store(&address, object);
+            host.store_source(&source.address(&connection.key.namespace), source.object(&connection.key.name)).await;
         }
         let mut bundle = live.clone();
         bundle.remove_key("status");

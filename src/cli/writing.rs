@@ -1,4 +1,4 @@
-//! Writes a bundle's packed sources, and deletes those that it no longer needs.
+//! Writes a bundle's packed sources and private values, and deletes those that it no longer needs.
 
 use serde_json::{Value, json};
 
@@ -10,12 +10,13 @@ use super::{
         terminal,
     },
     packing::{Source, Store, label_value, owner_references},
+    values::PrivateValues,
 };
 use crate::{
     api::marks,
     protocol::{
         failure::{Class, Failure},
-        request::{Propagation, Verb},
+        request::{Address, Propagation, Verb},
     },
     util::json::{self, Lenient},
 };
@@ -23,9 +24,9 @@ use crate::{
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What is in the cluster under the source's name, or null. It is an error if that is not this bundle's.
-pub async fn existing(connection: &Connection, source: &Source) -> Outcome<Value> {
-    let described = format!("{} {}", source.store.kind(), source.name);
-    let live = connection.find(&source.address(&connection.key.namespace)).await;
+pub async fn existing(connection: &Connection, store: Store, name: &str) -> Outcome<Value> {
+    let described = format!("{} {name}", store.kind());
+    let live = connection.find(&store.address(&connection.key.namespace, name)).await;
     let live = live.map_err(|failure| Stop::trouble(format!("cannot read {described}: {failure}")))?;
     if live
         .as_ref()
@@ -38,8 +39,16 @@ pub async fn existing(connection: &Connection, source: &Source) -> Outcome<Value
 }
 
 /// `spec` is what the bundle will have afterwards.
-pub async fn write_sources(connection: &Connection, changed: &[&Source], spec: &Value) -> Outcome<()> {
+pub async fn write_sources(
+    connection: &Connection,
+    changed: &[&Source],
+    private: &PrivateValues,
+    spec: &Value,
+) -> Outcome<()> {
     let key = &connection.key;
+    let mut objects: Vec<_> = changed.iter().map(|it| (it.address(&key.namespace), it.object(&key.name))).collect();
+    let private = changed_values(connection, private, spec).await?;
+    objects.extend(private.clone());
     let apply = |object: Value, dry_run| Verb::Apply {
         body: json::apply_body(&object),
         manager: PROGRAM.into(),
@@ -50,22 +59,75 @@ pub async fn write_sources(connection: &Connection, changed: &[&Source], spec: &
     let rehearsal = connection.send(&connection.address(), apply(pack::bundle(&key.name, spec.clone()), true)).await;
     rehearsal.map_err(|failure| connection.about_bundle(&failure))?;
     for dry_run in [true, false] {
-        for source in changed {
-            let reply =
-                connection.send(&source.address(&key.namespace), apply(source.object(&key.name), dry_run)).await;
-            reply.map_err(|failure| Stop::trouble(format!("cannot write the source {}: {failure}", source.name)))?;
+        for (address, object) in &objects {
+            let reply = connection.send(address, apply(object.clone(), dry_run)).await;
+            reply.map_err(|failure| Stop::trouble(format!("cannot write the source {}: {failure}", address.name)))?;
         }
+    }
+    if let Some((address, secret)) = private
+        && let Err(failure) = drop_other_keys(connection, &address, &secret).await
+    {
+        terminal::warn(format!("old values may be left in the Secret {}: {failure}", address.name));
     }
     Ok(())
 }
 
-/// Deletes the bundle's sources that are not among `sources`, and makes those go when the bundle does.
+/// The Secret with the private values of `spec`, unless the cluster has just that.
+async fn changed_values(
+    connection: &Connection,
+    private: &PrivateValues,
+    spec: &Value,
+) -> Outcome<Option<(Address, Value)>> {
+    let key = &connection.key;
+    if !PrivateValues::are_used(&key.name, spec) {
+        return Ok(None);
+    }
+    let address = PrivateValues::address(key);
+    let live = existing(connection, Store::Secret, &address.name).await?;
+    let mut private = private.clone();
+    private.add_live(&live);
+    let missing = |name| {
+        Stop::bad_input(format!("the Secret {} has lost the value {name}; give it again with --value", address.name))
+    };
+    let secret = private.used_by(&key.name, spec).map_err(missing)?.object(&key.name);
+    Ok((secret["data"] != live["data"]).then_some((address, secret)))
+}
+
+/// An apply leaves the keys that another tool has written, as `kubectl apply` does with the output of `pack`.
+async fn drop_other_keys(connection: &Connection, address: &Address, secret: &Value) -> Result<(), Failure> {
+    let live = connection.send(address, Verb::Get).await?;
+    let others = live["data"].fields().filter(|(key, _)| secret["data"][key].is_null());
+    let others: Value = others.map(|(key, _)| (key.clone(), Value::Null)).collect();
+    if others.fields().next().is_some() {
+        let metadata = json!({"resourceVersion": live["metadata"]["resourceVersion"]});
+        connection.merge(address, json!({"metadata": metadata, "data": others})).await?;
+    }
+    Ok(())
+}
+
+/// The metadata for a merge patch that gives the bundle this spec.
+///
+/// `kubectl apply` keeps a copy of an earlier spec in an annotation, which must lose the values that become private.
+pub fn metadata_patch(connection: &Connection, live: &Value, spec: &Value) -> Value {
+    let annotation = live["metadata"]["annotations"][LAST_APPLIED].text();
+    let mut applied = json::parse(annotation.as_bytes()).unwrap_or_default();
+    let private = PrivateValues::names(&connection.key.name, spec);
+    let mut is_changed = false;
+    for item in applied.pointer_mut("/spec/values").and_then(Value::as_array_mut).into_iter().flatten() {
+        if private.contains(&item["name"].text()) {
+            is_changed |= item.remove_key("value").is_some();
+        }
+    }
+    if is_changed { json!({"annotations": {LAST_APPLIED: applied.to_string()}}) } else { json!({}) }
+}
+
+/// Deletes the bundle's sources that `spec` does not need, and makes the others go when the bundle does.
 ///
 /// `before` is the bundle before the change, and `written` has its metadata afterwards.
-pub async fn tidy(connection: &Connection, sources: &[Source], before: &Value, written: &Value) {
+pub async fn tidy(connection: &Connection, spec: &Value, before: &Value, written: &Value) {
     for store in Store::BOTH {
-        let was_read = before["spec"]["manifestsFrom"].items().iter().any(|it| it[store.reference_field()].is_object());
-        match tidy_store(connection, store, sources, written).await {
+        let was_read = !names_read(connection, store, &before["spec"]).is_empty();
+        match tidy_store(connection, store, spec, written).await {
             // Someone who keeps no Secrets in a bundle needs no right to list them.
             Err(failure) if failure.class == Class::Forbidden && !was_read => {}
             Err(failure) => terminal::warn(format!("old sources may be left behind: {failure}")),
@@ -74,7 +136,17 @@ pub async fn tidy(connection: &Connection, sources: &[Source], before: &Value, w
     }
 }
 
-async fn tidy_store(connection: &Connection, store: Store, sources: &[Source], bundle: &Value) -> Result<(), Failure> {
+/// The spec's sources in this store, and the Secret of its private values.
+fn names_read(connection: &Connection, store: Store, spec: &Value) -> Vec<String> {
+    let sources = spec["manifestsFrom"].items().iter().filter_map(|it| it[store.reference_field()]["name"].as_str());
+    let mut names: Vec<_> = sources.map(String::from).collect();
+    if store == Store::Secret && PrivateValues::are_used(&connection.key.name, spec) {
+        names.push(PrivateValues::secret_name(&connection.key.name));
+    }
+    names
+}
+
+async fn tidy_store(connection: &Connection, store: Store, spec: &Value, bundle: &Value) -> Result<(), Failure> {
     let (namespace, name) = (&connection.key.namespace, &connection.key.name);
     let owners = owner_references(name, bundle["metadata"]["uid"].text());
     let labels = format!("{}={}", marks::SOURCE_LABEL, label_value(name));
@@ -84,12 +156,13 @@ async fn tidy_store(connection: &Connection, store: Store, sources: &[Source], b
     if latest["metadata"]["generation"] != bundle["metadata"]["generation"] {
         return Ok(());
     }
+    let needed = names_read(connection, store, spec);
     for metadata in listed["items"].items().iter().map(|item| &item["metadata"]) {
         let address = store.address(namespace, metadata["name"].text());
-        if !store.is_packed_for(name, &address.name) {
+        if !store.is_packed_for(name, &address.name) && address != PrivateValues::address(&connection.key) {
             continue;
         }
-        if !sources.iter().any(|source| source.store == store && source.name == address.name) {
+        if !needed.contains(&address.name) {
             connection.send(&address, Verb::delete(metadata, Propagation::Background)).await?;
         } else if metadata["ownerReferences"] != owners || !metadata["annotations"][LAST_APPLIED].is_null() {
             // The annotation would keep the values of Secrets that have left.

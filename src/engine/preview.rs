@@ -1,6 +1,9 @@
 //! Runs a plan through once, for `kubectl bundle diff`.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
@@ -31,7 +34,9 @@ pub struct Preview {
     results: HashMap<ObjectId, Result<ObjectResult, Failure>>,
     /// The engine sends these only once a Job has finished, but they belong to what its manifest says.
     job_ttls: Vec<Action>,
-    applies: bool,
+    /// If this is set, only these of the wanted objects are applied.
+    only: Option<HashSet<ObjectId>>,
+    removes: bool,
     /// The reads that come before the removals have been asked for.
     has_read_owners: bool,
 }
@@ -55,14 +60,20 @@ impl Preview {
             inventory,
             results: HashMap::new(),
             job_ttls: Vec::new(),
-            applies: true,
+            only: None,
+            removes: true,
             has_read_owners: false,
         }
     }
 
     /// Leaves the wanted objects out.
     pub fn of_removals_only(self) -> Self {
-        Self { applies: false, ..self }
+        Self { only: Some(HashSet::new()), ..self }
+    }
+
+    /// Leaves out the other wanted objects, and all that leave.
+    pub fn of_applies_only(self, objects: HashSet<ObjectId>) -> Self {
+        Self { only: Some(objects), removes: false, ..self }
     }
 
     pub fn identity(&self) -> &Arc<Identity> {
@@ -77,6 +88,9 @@ impl Preview {
     /// The preview is over when there are none.
     pub fn next_actions(&mut self) -> Vec<Action> {
         let mut actions = if self.has_read_owners { Vec::new() } else { self.next_applies() };
+        if actions.is_empty() && !self.removes {
+            return actions;
+        }
         if actions.is_empty() && !self.has_read_owners {
             actions = self.read_owners();
         }
@@ -90,8 +104,12 @@ impl Preview {
     fn next_applies(&mut self) -> Vec<Action> {
         let (mut unapplied, manager) = (Vec::new(), self.context.bundle.manager_hash());
         let mut actions = std::mem::take(&mut self.job_ttls);
-        for object in
-            self.inventory.wanted_mut().iter_mut().filter(|it| self.applies && !self.results.contains_key(it.id()))
+        let is_included = |id: &ObjectId| self.only.as_ref().is_none_or(|only| only.contains(id));
+        for object in self
+            .inventory
+            .wanted_mut()
+            .iter_mut()
+            .filter(|it| is_included(it.id()) && !self.results.contains_key(it.id()))
         {
             object.settle(true, &mut self.context);
             if let Some(kind) = object.next_task(true, manager) {

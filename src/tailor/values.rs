@@ -18,10 +18,10 @@ use crate::{
 const MAX_NAME_BYTES: usize = 128;
 
 /// The declared values, by name.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Values(BTreeMap<String, Declared>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Declared {
     index: usize,
     value: Value,

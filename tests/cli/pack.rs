@@ -61,6 +61,12 @@ fn secrets_go_only_into_a_secret_whose_hash_cannot_be_reproduced() {
 }
 
 #[test]
+fn a_secret_from_helm_comes_with_the_way_to_keep_its_values() {
+    piped("pack app", format!("# Source: db/templates/a.yaml\n{SECRET}")).exits(0).says(&["login", "--dry-run=server"]);
+    piped("pack app", SECRET).exits(0).never_says(&["Helm"]);
+}
+
+#[test]
 fn an_object_that_no_source_can_hold_is_named() {
     piped("pack big", noisy_config_maps(1, 300)).exits(2).says(&["ConfigMap noise-0", "--server-side"]);
     assert_eq!(pack("big --server-side", &noisy_config_maps(1, 300)).0.len(), 1);
@@ -75,4 +81,21 @@ fn names_are_checked_and_long_ones_are_cut_to_fit() {
     let [name, label] = [&metadata["name"], &metadata["labels"]["manifestbundle.dev/source-of"]].map(Value::as_str);
     assert!(name.is_some_and(|name| name.len() <= 253 && !name.contains(".-")), "{metadata}");
     assert!(label.is_some_and(|label| label.len() <= 63), "{metadata}");
+}
+
+#[test]
+fn a_value_for_a_secret_goes_into_a_secret_unless_the_manifests_make_it_public() {
+    let input = "{apiVersion: v1, kind: Secret, metadata: {name: '${ENV}'}, stringData: {url: '${ENV}:${PW}'}}";
+    for flags in ["", " --validate=false"] {
+        let (sources, bundle) = pack(&format!("app --value PW=hunter2 --value ENV=prod{flags}"), input);
+        let reference = &bundle["spec"]["values"][0]["secret"];
+        assert_eq!((&sources[1]["kind"], &sources[1]["metadata"]["name"]), (&json!("Secret"), &reference["name"]));
+        assert_eq!(sources[1]["data"], json!({reference["key"].as_str().unwrap(): BASE64_STANDARD.encode("hunter2")}));
+        assert_eq!(bundle["spec"]["values"][1], json!({"name": "ENV", "value": "prod"}));
+        assert!(!bundle.to_string().contains("hunter2"));
+    }
+    piped("pack app --value ENV=prod", input).exits(0).says(&["ENV", "public"]);
+
+    let whole = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: '${ALL}'}";
+    piped(r#"pack app --value ALL={"a":"hunter2"}"#, whole).exits(2).says(&["ALL"]).never_says(&["hunter2"]);
 }

@@ -57,38 +57,3 @@ fn an_install_and_two_upgrades_run_the_same_jobs_in_the_same_order_as_under_helm
     };
     wait_until("the same Jobs to be left", || jobs(&t.namespace) == jobs("by-helm"));
 }
-
-/// These are the steps of docs/helm.md.
-#[test]
-fn a_release_moves_into_a_bundle_and_back_and_keeps_its_objects_and_its_password() {
-    let helm = pinned("helm3");
-    let t = shared_cluster!();
-    let namespace = &t.namespace;
-    // No node runs the chart's Jobs.
-    let no_jobs = "--set-json jobs=[]";
-    helm.run(&format!("install app {CHART} --namespace {namespace} {no_jobs}"));
-    let state =
-        || (t.object("ConfigMap code").uid(), t.object("Secret login").uid(), t.object("Secret login").field("/data"));
-    let before = state();
-
-    let manifest = helm.run(&format!("get manifest app --namespace {namespace}"));
-    let hooks = helm.run(&format!("get hooks app --namespace {namespace}"));
-    let overrides = t.dir.join(format!("{namespace}-overrides.yaml"));
-    std::fs::write(&overrides, "- {target: {kind: Secret, name: login}, ignoreFields: [/data/password]}").unwrap();
-    let apply = format!("apply app --namespace {namespace} --overrides {} -f -", overrides.display());
-    program(PLUGIN).with_input(&apply, &format!("{manifest}\n{hooks}"));
-    t.existing_bundle("app").wait_entry_naming("ServiceAccount hooks", "Skipped", &["adopts"]);
-    t.kubectl("delete secret --selector=owner=helm,name=app", "");
-    assert!(helm.try_with_input(&format!("uninstall app --namespace {namespace}"), "").is_err());
-
-    apply_rendered(&helm, namespace, &format!("{no_jobs} --set version=2"));
-    assert_eq!((state(), t.object("ConfigMap code").field("/data/version")), (before.clone(), json!("2")));
-
-    t.kubectl("delete manifestbundle app --cascade=orphan", "");
-    let password = t.kubectl("get secret login --template={{.data.password|base64decode}}", "");
-    let values = format!("{no_jobs} --set version=2,password={password}");
-    helm.run(&format!("install app {CHART} --namespace {namespace} --take-ownership --no-hooks {values}"));
-    assert_eq!(state(), before);
-    helm.run(&format!("upgrade app {CHART} --namespace {namespace} --reuse-values --set version=3"));
-    assert_eq!(t.object("ConfigMap code").field("/data/version"), "3");
-}

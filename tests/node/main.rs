@@ -9,6 +9,9 @@ mod support;
 mod argocd_server;
 mod program;
 mod real_node;
+#[allow(dead_code, reason = "shared with the tests of the plugin, which use the rest of it")]
+#[path = "../cli/run.rs"]
+mod run;
 mod webhook_pod;
 
 mod argocd;
@@ -18,6 +21,7 @@ mod flux;
 mod fresh_checkout;
 mod helm_and_plugin;
 mod helm_hooks;
+mod helm_moves;
 mod image;
 mod install;
 mod monitoring;

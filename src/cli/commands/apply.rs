@@ -7,7 +7,9 @@ use super::pack;
 use crate::{
     api::ManifestBundle,
     cli::{
+        adopting::{self, Existing},
         follow::WaitArgs,
+        helm::{SecretArgs, Takeovers},
         input::spec,
         kubeconfig::ClusterArgs,
         output::{
@@ -34,6 +36,9 @@ pub struct ApplyArgs {
     /// Also replace items of manifestsFrom that were written by hand, which prunes what only they hold
     #[arg(long)]
     replace_sources: bool,
+
+    #[command(flatten)]
+    secrets: SecretArgs,
 
     /// What this change is about, for `history` to show
     #[arg(short, long, value_name = "TEXT", value_parser = spec::note)]
@@ -74,12 +79,16 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> Outcome {
         )));
     }
     let mut layout = content.layout(&key.name, SERVER_SIDE_LIMIT)?;
+    args.secrets.check(&proposal).await?;
 
+    let existing = Existing::look_up(&proposal).await;
+    let takeovers = Takeovers::find(&proposal, &existing).await?;
+    adopting::announce(&proposal, &existing, &args.wait).await?;
     let may_ask = !args.yes && terminal::is_interactive(args.proposal.files.reads_standard_input());
     pruning::announce(&proposal, &args.wait, may_ask).await?;
 
     let recorder = Recorder::start(connection, live).await;
-    let (written, patch) = write(&proposal, &mut layout).await?;
+    let (written, spec) = write(&proposal, &mut layout).await?;
     let generation = &written["metadata"]["generation"];
     let verb = match &live["metadata"]["generation"] {
         Value::Null => "created",
@@ -93,11 +102,13 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> Outcome {
         format!(", {}", counted(layout.sources.len(), "source"))
     };
     args.wait.tell(&format!("bundle {key} {verb} ({objects}{sources})"))?;
-    writing::tidy(connection, &layout.sources, live, &written).await;
+    let retired = takeovers.retire(connection, &args.wait).await;
+    writing::tidy(connection, &spec, live, &written).await;
     recorder.finish(&written, args.message.as_deref().unwrap_or_default(), None).await;
+    retired?;
 
     let is_ours = |bundle: &ManifestBundle| {
-        if bundle.generation() == generation.number() || holds_the_same(bundle, &patch) {
+        if bundle.generation() == generation.number() || holds_the_same(bundle, &spec) {
             return Ok(true);
         }
         Err(Stop::new(Exit::NotYet, format!("someone else has changed the manifests of the bundle {key}")))
@@ -105,14 +116,14 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> Outcome {
     args.wait.finish(connection, &is_ours).await
 }
 
-/// Returns the bundle's metadata, and the fields of the spec that were set.
+/// Returns the bundle's metadata, and its spec.
 async fn write(
-    Proposal { connection, given, live, spec, .. }: &Proposal,
+    Proposal { connection, given, live, spec, private, .. }: &Proposal,
     layout: &mut Layout,
 ) -> Outcome<(Value, Value)> {
     let mut are_changed = Vec::new();
     for source in &mut layout.sources {
-        let existing = writing::existing(connection, source).await?;
+        let existing = writing::existing(connection, source.store, &source.name).await?;
         are_changed.push(!source.reuse(&existing));
     }
     let (mut whole, mut patch) = (spec.clone(), Value::from(given.0.clone()));
@@ -120,16 +131,18 @@ async fn write(
     layout.fill(&mut patch);
     let changed: Vec<_> =
         layout.sources.iter().zip(are_changed).filter_map(|(it, is_changed)| is_changed.then_some(it)).collect();
-    writing::write_sources(connection, &changed, &whole).await?;
-    let bundle = pack::bundle(&connection.key.name, whole);
+    writing::write_sources(connection, &changed, private, &whole).await?;
+    let bundle = pack::bundle(&connection.key.name, whole.clone());
     // A server-side apply would remove the fields that an earlier run set and this one was not given.
     let written = if live.is_null() {
         let created = connection.send(&connection.address(), Verb::Create { object: bundle, dry_run: false }).await;
         created.map_err(|failure| connection.about_bundle(&failure))?
     } else {
-        connection.edit_bundle(json!({"spec": patch})).await?
+        connection
+            .edit_bundle(json!({"metadata": writing::metadata_patch(connection, live, &whole), "spec": patch}))
+            .await?
     };
-    Ok((written, patch))
+    Ok((written, whole))
 }
 
 fn holds_the_same(bundle: &ManifestBundle, spec: &Value) -> bool {

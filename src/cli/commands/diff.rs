@@ -8,16 +8,20 @@ use serde_json::json;
 use crate::{
     api,
     cli::{
+        adopting::Existing,
+        helm::{SecretArgs, Takeovers},
         input::remote::RefetchArgs,
         kubeconfig::ClusterArgs,
         output::{
             exit::{Exit, Outcome, Stop},
             findings,
             format::Format,
+            masking::mask_literals,
             terminal,
         },
         preview::{self, DryRunHost, Effect, Finding, compare},
         proposal::{Proposal, ProposalArgs},
+        values::{OpenSecrets, PrivateValues},
     },
     manifest::ObjectId,
     plan::{Plan, Rule},
@@ -30,6 +34,9 @@ pub struct DiffArgs {
     /// Print the findings as data
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
+
+    #[command(flatten)]
+    secrets: SecretArgs,
 
     #[command(flatten)]
     refetch: RefetchArgs,
@@ -51,7 +58,7 @@ pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> Outcome {
         terminal::warn(format!("the bundle also reads {source}, and this is as if it no longer did"));
     }
     // With files, the question is what they would change.
-    let findings = if has_files { changes(proposal).await? } else { findings(proposal).await? };
+    let findings = if has_files { changes_by_apply(args, proposal).await? } else { findings(proposal).await? };
     match args.output {
         Some(format) => terminal::print(&format.document(&findings::data(&findings))),
         None => terminal::print_lines(findings::lines(&findings)),
@@ -62,6 +69,13 @@ pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> Outcome {
         _ => Exit::NotYet,
     };
     Ok(findings.iter().map(exit).max().unwrap_or(Exit::Done))
+}
+
+async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> Outcome<Findings> {
+    let mut findings = changes(proposal).await?;
+    args.secrets.mark_refusals(proposal, &mut findings).await;
+    Takeovers::find(proposal, &Existing::look_up(proposal).await).await?.warn_of_retiring();
+    Ok(findings)
 }
 
 /// What the proposal would do, without the fields that others have added.
@@ -78,11 +92,13 @@ async fn findings(proposal: &Proposal) -> Outcome<Findings> {
     } else if bundle.spec.suspend {
         terminal::warn("the bundle is suspended, so none of this would happen until it is resumed");
     }
-    let (stored, secret_values) = (&proposal.stored()?, proposal.live_secret_values().await);
+    let stored = &proposal.stored()?;
+    let open_secrets = proposal.open_secrets().await?;
+    let secret_values = [proposal.live_secret_values().await, open_secrets.to_mask()].concat();
     let findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secret_values).await;
     let mut findings = findings.map_err(|failure| Stop::trouble(failure.message))?;
     excuse_early_refusals(plan, &mut findings);
-    findings.splice(..0, settings(proposal));
+    findings.splice(..0, settings(proposal, &open_secrets));
     for (id, finding) in &findings {
         for warning in &finding.warnings {
             terminal::warn(format!("{id}: {warning}"));
@@ -108,11 +124,16 @@ fn excuse_early_refusals(plan: &Plan, findings: &mut Findings) {
 }
 
 /// A change to the bundle's own spec, its manifests aside.
-fn settings(Proposal { connection, live, spec, .. }: &Proposal) -> Option<(ObjectId, Finding)> {
-    let [before, after] = [live.get("spec")?, spec].map(|spec| {
+fn settings(
+    Proposal { connection, live, spec, .. }: &Proposal,
+    open_secrets: &OpenSecrets,
+) -> Option<(ObjectId, Finding)> {
+    let [mut before, mut after] = [live.get("spec")?, spec].map(|spec| {
         let settings = spec.fields().filter(|(field, _)| !field.starts_with("manifests"));
         json!({"spec": settings.collect::<BTreeMap<_, _>>()})
     });
+    let private = PrivateValues::names(&connection.key.name, spec);
+    mask_literals(&mut before, &mut after, |name| open_secrets.has(name) || private.contains(&name));
     let id = ObjectId::new(api::GROUP, api::KIND, &connection.key.namespace, &connection.key.name);
     let diff = compare(&id, before, after);
     (!diff.is_empty()).then(|| (id, Finding::new(Effect::Change, diff)))

@@ -14,9 +14,9 @@ use crate::{
             masking::{mask_secret, mask_values},
             terminal,
         },
-        proposal::values_or_warn,
         revisions::Revisions,
         stored::Stored,
+        values::{self, OpenSecrets},
     },
     manifest::Manifest,
 };
@@ -58,24 +58,27 @@ pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> Outcome {
         None => Stored::of_spec(&live["spec"]),
     };
     let mut content = stored.content(&connection, &live, args.refetch).await?;
+    let mut open_secrets = OpenSecrets::default();
     if args.tailored {
         let bundle = spec::bundle(&connection.key, &stored.spec)?;
-        let values = values_or_warn(&connection, &bundle).await?;
+        let values = values::read_or_warn(&connection, &bundle, &stored.values).await?;
+        open_secrets = OpenSecrets::find(&stored.spec, &content, &bundle, &values);
         content = content.tailored(&bundle, &values).map_err(|invalid| Stop::trouble(invalid.to_string()))?;
     }
     let has_secrets = content.manifests.iter().any(|it| it.is_secret() || !it.secret_values.is_empty());
     if has_secrets && !args.show_secrets {
         terminal::warn("the values of Secrets are masked, so do not apply this; --show-secrets prints them");
     }
-    let objects: Vec<_> = content.manifests.iter().map(|manifest| object(manifest, args.show_secrets)).collect();
+    let objects: Vec<_> =
+        content.manifests.iter().map(|manifest| object(manifest, &open_secrets, args.show_secrets)).collect();
     terminal::print(&args.output.objects(&objects))?;
     Ok(Exit::Done)
 }
 
-fn object(manifest: &Manifest, shows_secrets: bool) -> Value {
+fn object(manifest: &Manifest, open_secrets: &OpenSecrets, shows_secrets: bool) -> Value {
     let mut object = manifest.whole_value();
     if !shows_secrets {
-        mask_values(&mut json!(null), &mut object, &manifest.secret_values);
+        mask_values(&mut json!(null), &mut object, &[&manifest.secret_values[..], &open_secrets.to_mask()].concat());
         if manifest.is_secret() {
             mask_secret(&mut json!(null), &mut object);
         }

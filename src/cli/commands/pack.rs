@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{self, BundleKey},
     cli::{
+        helm,
         input::{
             content::GivenContent,
             files::FileArgs,
@@ -17,6 +18,7 @@ use crate::{
             terminal,
         },
         packing::{ANNOTATION_LIMIT, CLIENT_SIDE_LIMIT, SERVER_SIDE_LIMIT, Store, annotation_size},
+        values::{self, PrivateValues},
     },
     plan::Earlier,
     util::json::Lenient,
@@ -51,12 +53,15 @@ pub struct PackArgs {
 pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
     let mut spec = args.spec.given()?.with_lists_of(&Value::Null).over(&Value::Null);
     let content = GivenContent::read(&args.files, None).await?;
+    let as_given = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), &args.name), &spec)?;
     if args.validate {
-        let key = BundleKey::new(namespace.unwrap_or("default"), &args.name);
-        content.plan_offline(&spec::bundle(&key, &spec)?, Earlier::Nothing)?;
+        content.plan_offline(&as_given, Earlier::Nothing)?;
     } else {
         content.show_warnings();
     }
+    helm::warn_of_unchecked_secrets(&content);
+    let mut private = PrivateValues::default();
+    private.take_from(&mut spec, &Value::Null, &content, &as_given, &values::declared(&as_given)?)?;
     let limit = if args.server_side { SERVER_SIDE_LIMIT } else { CLIENT_SIDE_LIMIT };
     let layout = content.layout(&args.name, limit)?;
     if let Some(source) = layout.sources.first() {
@@ -70,6 +75,9 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
 
     // Sources go first, so that a new bundle never has to wait for them.
     let mut objects: Vec<_> = layout.sources.iter().map(|source| source.object(&args.name)).collect();
+    if !private.is_empty() {
+        objects.push(private.object(&args.name));
+    }
     objects.push(bundle(&args.name, spec));
     if let Some(namespace) = namespace {
         for object in objects.iter_mut() {

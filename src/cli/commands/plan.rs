@@ -20,6 +20,7 @@ use crate::{
             masking, terminal,
             text::{counted, printable},
         },
+        values::{self, OpenSecrets},
     },
     plan::{Earlier, Gate, Node, Plan, Rule, Until},
     tailor::images_of,
@@ -75,7 +76,10 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
     }
     match args.output {
         _ if args.images => print_images(&plan),
-        _ if args.manifests => terminal::print(&plan.nodes.iter().map(manifest).collect::<String>()),
+        _ if args.manifests => {
+            let secrets = OpenSecrets::find(&spec, content.untailored(), &bundle, &values::declared(&bundle)?);
+            terminal::print(&plan.nodes.iter().map(|node| manifest(node, &secrets)).collect::<String>())
+        }
         View::Text => terminal::print_lines(text(&plan)),
         View::Json => terminal::print(&Format::Json.document(&data(&plan))),
         View::Yaml => terminal::print(&Format::Yaml.document(&data(&plan))),
@@ -94,8 +98,9 @@ fn print_images(plan: &Plan) -> Outcome<()> {
     terminal::print_lines(images.certain)
 }
 
-fn manifest(Node { id, manifest, .. }: &Node) -> String {
+fn manifest(Node { id, manifest, .. }: &Node, secrets: &OpenSecrets) -> String {
     let mut object = manifest.whole_value();
+    masking::mask_values(&mut Value::Null, &mut object, &secrets.to_mask());
     if id.is_secret() {
         masking::mask_secret(&mut Value::Null, &mut object);
     }

@@ -61,11 +61,15 @@ pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> Outcome {
         return Err(Stop::bad_input(format!("the bundle {key} is managed by {owner}, so roll it back there")));
     }
     let (number, stored) = target(&connection, &live, args.to).await?;
-    if stored::digest(&stored.spec) == stored::digest(&live["spec"]) {
-        args.wait.tell(&format!("bundle {key} is at revision {number} already"))?;
-        return args.wait.finish(&connection, &|_| Ok(true)).await;
+    let live_digest = stored::digest(&live["spec"]);
+    if stored::digest(&stored.spec) == live_digest {
+        return stay(args, &connection, number).await;
     }
     let proposal = Proposal::of_rollback(connection, live, &stored, args.refetch).await?;
+    // The revision may differ only in that it has a value in the open, which is private now.
+    if stored::digest(&proposal.spec) == live_digest {
+        return stay(args, &proposal.connection, number).await;
+    }
     proposal.refuse_if_deleting()?;
     args.wait.announce(&format!("going back to revision {number} of the bundle {key}:"))?;
     args.wait.announce_styled(findings::lines(&diff::changes(&proposal).await?))?;
@@ -73,17 +77,22 @@ pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> Outcome {
         return Err(Stop::new(Exit::NotYet, "nothing was changed; --yes goes ahead without asking"));
     }
 
-    let Proposal { connection, live, .. } = &proposal;
+    let Proposal { connection, live, spec, .. } = &proposal;
     let recorder = Recorder::start(connection, live).await;
-    let written = write(connection, live, &stored).await?;
+    let written = write(&proposal, &stored.sources).await?;
     args.wait.tell(&format!("bundle {key} rolled back to revision {number}"))?;
-    writing::tidy(connection, &stored.sources, live, &written).await;
+    writing::tidy(connection, spec, live, &written).await;
     recorder.finish(&written, args.message.as_deref().unwrap_or_default(), Some(number)).await;
 
     let is_ours = |bundle: &ManifestBundle| {
         if bundle.is_rollback() { Ok(true) } else { Err(changed_by_someone_else(connection)) }
     };
     args.wait.finish(connection, &is_ours).await
+}
+
+async fn stay(args: &RollbackArgs, connection: &Connection, number: u64) -> Outcome {
+    args.wait.tell(&format!("bundle {} is at revision {number} already", connection.key))?;
+    args.wait.finish(connection, &|_| Ok(true)).await
 }
 
 /// The revision's number, and what the bundle is to have.
@@ -110,20 +119,21 @@ async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> O
 }
 
 /// Returns the bundle's metadata.
-async fn write(connection: &Connection, live: &Value, stored: &Stored) -> Outcome<Value> {
+async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sources: &[Source]) -> Outcome<Value> {
     let mut changed = Vec::new();
-    for source in &stored.sources {
-        let existing = Source::of_live(source.store, &source.name, &writing::existing(connection, source).await?);
-        if existing.sha256() != source.sha256() {
+    for source in sources {
+        let existing = writing::existing(connection, source.store, &source.name).await?;
+        if Source::of_live(source.store, &source.name, &existing).sha256() != source.sha256() {
             changed.push(source);
         }
     }
     // The question may have been open for long.
     unchanged_version(connection, live).await?;
-    writing::write_sources(connection, &changed, &stored.spec).await?;
+    writing::write_sources(connection, &changed, private, spec).await?;
 
     let mark = marks::rollback_mark(live["metadata"]["uid"].text(), live["metadata"]["generation"].number() + 1);
-    let mut patch = json!({"spec": replacing(&live["spec"], &stored.spec)});
+    let mut patch =
+        json!({"metadata": writing::metadata_patch(connection, live, spec), "spec": replacing(&live["spec"], spec)});
     patch.set(&["metadata", "annotations", marks::ROLLBACK_ANNOTATION], mark.into());
     for _ in 0..ATTEMPTS {
         patch.set(&["metadata", "resourceVersion"], unchanged_version(connection, live).await?);

@@ -68,6 +68,14 @@ impl GivenContent {
         }
     }
 
+    pub fn untailored(&self) -> &Content {
+        &self.content
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
     pub fn references(&self) -> &[Source] {
         &self.references
     }
@@ -118,7 +126,7 @@ impl GivenContent {
         diagnostic::error(invalid, &self.files)
     }
 
-    fn error_after_warnings(&self, invalid: &Invalid) -> Stop {
+    pub fn error_after_warnings(&self, invalid: &Invalid) -> Stop {
         self.show_warnings();
         self.error(invalid)
     }

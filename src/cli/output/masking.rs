@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::manifest::SecretValue;
+use crate::{manifest::SecretValue, util::json::Lenient};
 
 const MASK: &str = "***";
 const BEFORE: &str = "*** (before)";
@@ -18,6 +18,18 @@ pub fn mask_secret(before: &mut Value, after: &mut Value) {
         for (side, other, changed) in [(&mut *before, new, BEFORE), (&mut *after, old, AFTER)] {
             for (key, value) in side.pointer_mut(section).and_then(Value::as_object_mut).into_iter().flatten() {
                 *value = if other.get(key).is_some_and(|other| other != value) { changed } else { MASK }.into();
+            }
+        }
+    }
+}
+
+/// Masks the items of `spec.values` with these names, in two versions of a bundle.
+pub fn mask_literals(before: &mut Value, after: &mut Value, is_secret: impl Fn(&str) -> bool) {
+    let [old, new] = [&*before, &*after].map(|side| side["spec"]["values"].items().to_vec());
+    for (side, other, changed) in [(before, new, BEFORE), (after, old, AFTER)] {
+        for item in side.pointer_mut("/spec/values").and_then(Value::as_array_mut).into_iter().flatten() {
+            if is_secret(item["name"].text()) && !item["value"].is_null() {
+                item.set(&["value"], if other.contains(item) { MASK } else { changed }.into());
             }
         }
     }

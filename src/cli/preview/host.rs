@@ -62,9 +62,16 @@ impl<'a> DryRunHost<'a> {
     }
 
     /// From now on, a read gives this object.
-    pub fn store(&self, address: &Address, object: Value) -> Value {
+    fn store(&self, address: &Address, object: Value) -> Value {
         self.objects.lock().entry(address.clone()).or_default().after = object.clone();
         object
+    }
+
+    /// The same for a ConfigMap or Secret that the bundle reads. The operator salts what it reads with the live UID.
+    pub async fn store_source(&self, address: &Address, mut object: Value) {
+        let existing = self.connection.find(address).await.ok().flatten().unwrap_or_default();
+        object.set(&["metadata", "uid"], existing["metadata"]["uid"].clone());
+        self.store(address, object);
     }
 
     async fn get(&self, address: &Address) -> Result<Value, Failure> {

@@ -4,9 +4,10 @@ mod comparison;
 mod finding;
 mod host;
 mod other_bundles;
+mod removed;
 mod run;
 
 pub use comparison::compare;
 pub use finding::{Effect, Finding};
 pub use host::DryRunHost;
-pub use run::{findings, removals};
+pub use run::{findings, removals, removed_fields};

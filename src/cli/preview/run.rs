@@ -11,6 +11,7 @@ use super::{
     comparison::compare,
     finding::{Effect, Finding},
     host::{DryRunHost, Versions},
+    removed::removed,
 };
 use crate::{
     actions::{Host, perform},
@@ -62,6 +63,21 @@ pub async fn removals(
     let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_removals_only();
     let leaving = run(&mut preview, host).await?;
     Ok(Interpreter::new(preview, host, stored, plan).of_all_leaving(leaving))
+}
+
+/// For each of these objects, the fields that applying it would remove, or why that is not known.
+pub async fn removed_fields(
+    host: &DryRunHost<'_>,
+    bundle: &Arc<ManifestBundle>,
+    stored: &BundleStatus,
+    plan: &Arc<Plan>,
+    objects: HashSet<ObjectId>,
+) -> Result<Vec<(ObjectId, Result<Vec<String>, String>)>, Failure> {
+    let nodes: Vec<_> = plan.nodes.iter().filter(|node| objects.contains(&node.id)).collect();
+    let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_applies_only(objects);
+    run(&mut preview, host).await?;
+    let mut interpreter = Interpreter::new(preview, host, stored, plan);
+    Ok(nodes.into_iter().map(|node| (node.id.clone(), interpreter.removed_from(node))).collect())
 }
 
 /// Returns the objects that leave the bundle, each with the effect that the spec alone would have on it.
@@ -201,6 +217,23 @@ impl<'a> Interpreter<'a> {
         };
         let warnings = warnings.iter().map(|warning| self.plan.redactor().mask(id, warning)).collect();
         Finding { note, warnings, ..Finding::new(effect, diff) }
+    }
+
+    fn removed_from(&mut self, Node { id, manifest, .. }: &Node) -> Result<Vec<String>, String> {
+        let versions = self.host.take_versions(id);
+        match self.results.remove(id) {
+            Some(Ok(ObjectResult::Applied(_))) => {
+                let fields = removed(versions, &manifest.value());
+                Ok(fields.iter().map(|field| self.plan.redactor().mask(id, field)).collect())
+            }
+            Some(Ok(ObjectResult::Paused(why))) => Err(why),
+            Some(Err(failure)) => {
+                let failure = Redactor::mask_live_values(id, &versions.before, failure);
+                Err(self.plan.redactor().describe(id, &failure))
+            }
+            // The object is left as it is, or makes way for a new one.
+            _ => Ok(Vec::new()),
+        }
     }
 
     fn of_leaving(&mut self, id: &ObjectId, intended: Effect) -> Finding {

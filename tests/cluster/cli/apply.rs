@@ -118,3 +118,23 @@ fn ready_for_someone_elses_manifests_is_not_reported() {
         applying.join().unwrap().exits(1).says(&["someone else has changed"]);
     });
 }
+
+#[test]
+fn the_fields_that_an_adoption_removes_are_named_before_it() {
+    let t = shared_cluster!();
+    let manifest = with(&deployment("web"), "spec: {replicas: null}");
+    let containers = "[{name: main, image: 'app:0', env: [{name: TOKEN, value: hunter2}]}, {name: proxy, image: a}]";
+    let extras = format!(
+        "{{metadata: {{labels: {{team: a}}}}, spec: {{replicas: 3, template: {{spec: {{containers: {containers}}}}}}}}}"
+    );
+    t.kubectl("apply -f -", &with(&manifest, &extras));
+    t.kubectl("label deployment web by=hand", "");
+
+    let run = t.plugin_on("apply app --wait=false", &[&manifest, &config_map("new", "")]).exits(0);
+
+    let removed = ["metadata.labels.team from Deployment", "spec.replicas", "[name=main].env", "[name=proxy]"];
+    run.says(&removed).never_says(&["hunter2", "image", "labels.by", "ConfigMap", "warning"]);
+    let web = t.object("Deployment web");
+    web.wait_field("/spec/replicas", 1);
+    assert_eq!(web.field("/metadata/labels"), json!({"by": "hand", "manifestbundle.dev/managed": "true"}));
+}

@@ -1,6 +1,7 @@
 //! `kubectl bundle` against a cluster.
 
 mod apply;
+mod chart_secrets;
 mod connecting;
 mod corpus;
 mod delete;
@@ -8,6 +9,7 @@ mod diff;
 mod how_to;
 mod looking;
 mod pack;
+mod private_values;
 mod prune;
 mod revisions;
 #[path = "../../cli/run.rs"]

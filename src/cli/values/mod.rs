@@ -1,0 +1,62 @@
+//! A bundle's `spec.values`: reading them, and keeping secret those that end up in a Secret.
+
+mod open_secrets;
+mod private;
+mod reach;
+
+pub use open_secrets::OpenSecrets;
+pub use private::PrivateValues;
+use serde_json::Value;
+
+use super::{
+    connection::Connection,
+    output::{
+        exit::{Outcome, Stop},
+        terminal,
+    },
+    preview::DryRunHost,
+};
+use crate::{
+    actions::read_values, api::ManifestBundle, claims::Identity, engine::BundleBlock, tailor::Values,
+    util::json::Lenient,
+};
+
+/// The operator reads them for itself, so one that cannot be read here is no reason to stop.
+pub async fn read_or_warn(
+    connection: &Connection,
+    bundle: &ManifestBundle,
+    private: &PrivateValues,
+) -> Outcome<Values> {
+    let (values, problems) = read(connection, bundle, private).await?;
+    for problem in problems {
+        terminal::warn(format!("{}, so this goes on without its values", problem.message));
+    }
+    Ok(values)
+}
+
+/// Also returns what is wrong with those that cannot be read. `private` need not be in the cluster yet, or any more.
+pub async fn read(
+    connection: &Connection,
+    bundle: &ManifestBundle,
+    private: &PrivateValues,
+) -> Outcome<(Values, Vec<BundleBlock>)> {
+    let host = DryRunHost::new(connection);
+    if !private.is_empty() {
+        host.store_source(&PrivateValues::address(&connection.key), private.object(&connection.key.name)).await;
+    }
+    let mut values = declared(bundle)?;
+    let identity = Identity::of(bundle, true);
+    let problems = read_values(&host, &identity, &bundle.spec.values, &mut values, &mut Vec::new()).await;
+    Ok((values, problems))
+}
+
+/// A value from the cluster stays as `${NAME}`.
+pub fn declared(bundle: &ManifestBundle) -> Outcome<Values> {
+    Values::declared(&bundle.spec.values).map_err(|invalid| Stop::bad_input(invalid.message))
+}
+
+/// The name and the value of each item that has its value in the spec.
+pub fn literals(spec: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let items = spec["values"].items().iter().filter(|item| !item["value"].is_null());
+    items.map(|item| (item["name"].text(), &item["value"]))
+}
