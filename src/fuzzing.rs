@@ -8,6 +8,7 @@ use crate::{
     manifest::{Input, Reader},
     object::{desired::desired_object, live::LiveObject},
     plan::{Facts, Plan},
+    protocol::redact::{Redactor, Secrets},
     readiness::{Checks, ReadinessSummary},
     remote::{Blobs, HostPattern, Remote, reach},
     tailor::Values,
@@ -21,11 +22,12 @@ pub fn manifests(bytes: &[u8]) {
         return;
     }
     let Ok(plan) = Plan::new(&reader.manifests, "default", &[], Default::default(), &Facts::default()) else { return };
+    let redactor = Redactor::of(Secrets::of(reader.manifests.iter().map(|it| &**it), [], &[]));
     for node in &plan.nodes {
         let desired = desired_object(node, "manager", false, None);
         assert_eq!(desired["metadata"]["name"], *node.id.name);
         assert!(json::parse(&json::apply_body(&desired)).is_ok());
-        plan.redactor().mask(&node.id, &node.manifest.body.text());
+        redactor.mask_about(&node.id, &node.manifest.body.text());
         LiveObject::for_node(node, desired);
     }
 }

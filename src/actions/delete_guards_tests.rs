@@ -168,7 +168,7 @@ fn a_paused_object_waits_unless_it_stays_anyway() {
         scene
     }
     check(&[
-        (|it| _ = pause(it), "it is paused: disk full"),
+        (|it| _ = pause(it), "it is paused: disk\nfull"),
         (|it| it.annotate(marks::PAUSED_ANNOTATION, ""), "it is paused"),
         (|it| pause(it).removal.keep = true, "keep: it is marked keep, or pruning is off"),
     ]);

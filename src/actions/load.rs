@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{
     caller::Caller,
+    earlier_secrets,
     existing_install::is_running_already,
     facts::gather_facts,
     host::{Host, MemoryNeed},
@@ -14,9 +15,10 @@ use crate::{
     api::{MAX_DEPENDENCIES, ManifestBundle, reason},
     claims::Identity,
     content::{Content, FileSet, ReadError, most_bytes},
-    engine::{ActionResult, BundleBlock, Loaded, SourceVersion},
+    engine::{ActionResult, AppliedBefore, BundleBlock, Loaded, SourceVersion},
     manifest::{Invalid, MAX_BYTES},
     plan::{Earlier, Facts, Plan, expressions},
+    protocol::redact::{Redactor, Secrets},
     remote::Blobs,
     tailor::Values,
     util::digest::{Hasher, random_salt},
@@ -32,8 +34,10 @@ pub async fn load(
     mut facts: Facts,
     unless_revision: Option<String>,
     unstored: Blobs,
+    applied: AppliedBefore,
 ) -> ActionResult {
     let (generation, mut sources) = (bundle.generation(), Vec::new());
+    let mut secrets = None;
     let content = async {
         let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, &mut sources).await?;
         let mut values = Values::declared(&bundle.spec.values)?;
@@ -51,12 +55,22 @@ pub async fn load(
         if was_fetched || !digests.is_empty() {
             remote_sources::delete_other_copies(caller, &bundle, &digests).await;
         }
-        let plan = plan(caller, bundle.clone(), sets, values, facts).await?;
-        let resting_bytes = spec_bytes(&bundle) + plan.resting_bytes();
+        let plan = plan(caller, bundle.clone(), sets, values, facts, &mut secrets).await?;
+        let secrets = secrets.get_or_insert_default();
+        if applied.ready_revision.as_ref() != Some(&revision) {
+            secrets.add(earlier_secrets::read(caller, &plan, &applied).await);
+        }
+        let resting_bytes = spec_bytes(&bundle) + plan.resting_bytes() + secrets.bytes();
         reserve_memory(caller.host, &bundle, MemoryNeed::Exactly(resting_bytes))?;
         Ok(Some(Loaded { revision, plan: Arc::new(plan), resting_bytes }))
     };
-    ActionResult::Loaded { generation, content: content.await, sources }
+    let mut content = content.await;
+    if let Err(block) = &mut content {
+        // The engine keeps nothing of content that it cannot use. A deletion goes on without a plan, so it needs the values.
+        let known = if bundle.is_deleting() { secrets.clone() } else { secrets.take() };
+        block.message = Redactor::of(known.unwrap_or_default()).mask(&block.message).into();
+    }
+    ActionResult::Loaded { generation, content, sources, secrets }
 }
 
 /// The bundle's manifests, before any tailoring. `unstored` are the fetched blobs that have no copy in the cluster.
@@ -100,29 +114,43 @@ fn revision(generation: i64, sources: &[SourceVersion]) -> String {
     format!("{generation}-{}", hasher.finish())
 }
 
+/// Sets `secrets` as soon as there are manifests, because the errors from then on may quote them.
 async fn plan(
     Caller { host, identity }: &Caller<'_, impl Host>,
     bundle: Arc<ManifestBundle>,
     sets: Vec<FileSet>,
     values: Values,
     mut facts: Facts,
+    secrets: &mut Option<Secrets>,
 ) -> Result<Plan, BundleBlock> {
     let spec = &bundle.spec;
     // Values and patches can make much of little.
     let may_grow = !spec.values.is_empty() || spec.overrides.iter().any(|given| given.patch.is_some());
     let bytes = if may_grow { MAX_BYTES } else { most_bytes(spec.manifests.as_deref().unwrap_or_default(), &sets) };
     let reading = bundle.clone();
-    let content = host.compute(bytes, move || read(&reading, sets)?.tailored(&reading, &values)).await?;
+    let tailor = move || {
+        let content = read(&reading, sets)?;
+        let tailored = content.tailored(&reading, &values);
+        let found = tailored.as_ref().unwrap_or(&content).secrets(&reading, &values);
+        Ok::<_, Invalid>((tailored, found))
+    };
+    let (tailored, found) = host.compute(bytes, tailor).await?;
+    let secrets = secrets.insert(found);
+    let content = tailored?;
     facts.new_salt = random_salt().map_err(|error| BundleBlock::waiting(reason::RETRYING, error.to_string()))?;
     // Many bundles can be waiting to be planned, each with its content.
-    reserve_memory(*host, &bundle, MemoryNeed::AtLeast(content.stored_bytes()))?;
+    reserve_memory(*host, &bundle, MemoryNeed::AtLeast(content.stored_bytes() + secrets.bytes()))?;
     // A failed lookup does not stop the plan. If an apply then contradicts the plan, a new one is made.
     gather_facts(*host, &identity.actor, &content.manifests, bundle.target_namespace(), &mut facts).await;
     let is_running = is_running_already(*host, &identity.actor, &bundle, &content.manifests, &facts).await;
     facts.is_running_already = is_running.map_err(|failure| BundleBlock::unreadable("the objects", &failure))?;
     // A byte of an expression takes about as long to compile as a kilobyte of manifests takes to plan.
     let expression_bytes: usize = expressions(&bundle.spec.overrides).map(String::len).sum();
-    Ok(host.compute(content.bytes() + (expression_bytes << 10), move || content.plan(&bundle, &facts)).await?)
+    let plan = host.compute(content.bytes() + (expression_bytes << 10), move || content.plan(&bundle, &facts)).await?;
+    // A hook may have got its name only now.
+    let hooks = plan.nodes.iter().filter(|node| node.hook.is_some()).map(|node| &*node.manifest);
+    secrets.add(Secrets::of(hooks, [], &[]));
+    Ok(plan)
 }
 
 fn read(ManifestBundle { spec, .. }: &ManifestBundle, sets: Vec<FileSet>) -> Result<Content, Invalid> {

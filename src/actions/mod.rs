@@ -15,6 +15,7 @@ mod delete_guards;
 mod delete_guards_tests;
 mod dependencies;
 mod drift;
+mod earlier_secrets;
 mod existing_install;
 mod facts;
 mod hooks;
@@ -55,8 +56,8 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
     let caller = Caller { host, identity };
     // Each future is boxed, so that a waiting action takes only the memory of its own kind.
     match action {
-        Action::Load { bundle, facts, unless_revision, unstored } => {
-            Box::pin(load::load(&caller, bundle, facts, unless_revision, unstored)).await
+        Action::Load { bundle, facts, unless_revision, unstored, applied } => {
+            Box::pin(load::load(&caller, bundle, facts, unless_revision, unstored, applied)).await
         }
         Action::Download(bundle) => {
             let generation = bundle.generation();

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::ContentRecord;
+use crate::util::masking::Masked;
 
 pub const READY: &str = "Ready";
 pub const RECONCILING: &str = "Reconciling";
@@ -54,7 +55,7 @@ pub struct BundleStatus {
     /// Things that do not stop the bundle from being Ready, but that are probably not meant. At most 16 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Masked>,
 
     /// The last five contents, the oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -136,10 +137,10 @@ pub struct Condition {
     pub status: String,
 
     /// The cause, in one CamelCase word.
-    pub reason: String,
+    pub reason: Masked,
 
     /// The cause, for people.
-    pub message: String,
+    pub message: Masked,
 
     /// The generation that this condition describes.
     pub observed_generation: i64,
@@ -173,19 +174,19 @@ pub struct Entry {
     /// Why the object is in this state, in one CamelCase word. On a Ready object, `Unchecked` means that no rule could
     /// judge its status.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    pub reason: Option<Masked>,
 
     /// Why the object is in this state, for people.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
+    pub message: Option<Masked>,
 
     /// The object, bundle or webhook that this one waits behind, such as `Deployment shop/web`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub waiting_for: Option<String>,
+    pub waiting_for: Option<Masked>,
 
     /// What the API server or the operator warned of when the object was last applied.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
+    pub warning: Option<Masked>,
 
     /// The UID of the object that the API server accepted.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::{
     connection::{Connection, parse_bundle},
     input::remote::RefetchArgs,
-    output::exit::{Outcome, Stop},
+    output::{
+        exit::{Outcome, Stop},
+        secrets,
+    },
     packing::{Source, Store},
     preview::DryRunHost,
     values::PrivateValues,
@@ -17,6 +20,7 @@ use crate::{
     content::Content,
     protocol::failure::{Class, Failure},
     remote::Blobs,
+    tailor::Values,
     util::{
         digest::sha256_hex,
         json::{Lenient, drop_nulls, escape_for_yaml},
@@ -80,7 +84,10 @@ impl Stored {
             fetched.extend(refetch.blobs(connection, source).await?);
         }
         let content = read_content(&host, &identity, &bundle, &fetched).await;
-        content.map_err(|block| Stop::trouble(format!("cannot read the manifests of the bundle: {}", block.message)))
+        let content = content
+            .map_err(|block| Stop::trouble(format!("cannot read the manifests of the bundle: {}", block.message)))?;
+        secrets::learn(content.secrets(&bundle, &Values::default()));
+        Ok(content)
     }
 
     /// The ConfigMaps and Secrets that it names, and does not hold.

@@ -10,6 +10,7 @@ use crate::{
     api::{InlineManifest, ManifestBundle, Source},
     manifest::{Input, Invalid, MAX_BYTES, Manifest, Reader, Warning, is_gzip},
     plan::{Facts, Plan},
+    protocol::redact::Secrets,
     tailor::{Values, tailor},
 };
 
@@ -74,6 +75,13 @@ impl Content {
         plan.content.is_fetched = bundle.spec.manifests_from.iter().any(Source::is_remote);
         plan.warnings.splice(..0, self.warnings.iter().cloned());
         Ok(plan)
+    }
+
+    /// What has to be masked in any text about the bundle.
+    pub fn secrets(&self, bundle: &ManifestBundle, values: &Values) -> Secrets {
+        let own = [&bundle.metadata.namespace, &bundle.metadata.name].map(|name| name.as_deref().unwrap_or_default());
+        let manifests = self.manifests.iter().map(|manifest| &**manifest);
+        Secrets::of(manifests, values.secrets(), &[own[0], own[1], bundle.target_namespace()])
     }
 
     pub fn stored_bytes(&self) -> usize {

@@ -126,7 +126,7 @@ impl ContentLoader {
     }
 
     /// `facts` is called only if a load starts.
-    pub fn step(&mut self, facts: impl FnOnce() -> Facts, context: &mut Context) {
+    pub fn step(&mut self, facts: impl FnOnce() -> Facts, stored: &BundleStatus, context: &mut Context) {
         context.listen_to(self.sources.iter().map(|(address, _)| Topic::Source(address.clone())));
         self.unwatched.step(&self.sources, context);
         if let Some(download) = &mut self.download {
@@ -143,7 +143,8 @@ impl ContentLoader {
         context.claims_update().started_reading = true;
         let unstored = self.download.as_ref().map(|download| download.unstored()).unwrap_or_default();
         let bundle = context.bundle.resource().clone();
-        context.start(Action::Load { bundle, facts: facts(), unless_revision, unstored });
+        let applied = context.secrets.applied_before(stored);
+        context.start(Action::Load { bundle, facts: facts(), unless_revision, unstored, applied });
     }
 
     /// Notes that a load has ended. Returns whether its result is still wanted.

@@ -7,14 +7,18 @@ use jiff::Timestamp;
 use super::{
     current_bundle::CurrentBundle,
     interface::{Action, Notice, Report, Step, Topic},
+    known_secrets::KnownSecrets,
 };
-use crate::claims::ClaimsUpdate;
+use crate::{claims::ClaimsUpdate, manifest::ObjectId, protocol::failure::Failure, util::masking::Masked};
+
+const WITHHELD: &str = "the cause is not shown, because the Secrets whose values it may quote cannot be read";
 
 /// The time and the bundle, and the place where the parts put what the next `Step` will hold.
 pub struct Context {
     /// The time of the event, result or step that is being handled.
     pub now: Timestamp,
     pub bundle: CurrentBundle,
+    pub secrets: KnownSecrets,
     jitter: fastrand::Rng,
     step: Step,
 }
@@ -22,7 +26,13 @@ pub struct Context {
 impl Context {
     /// The jitter follows from `seed`, so the same input always gives the same steps.
     pub fn new(bundle: CurrentBundle, seed: u64, now: Timestamp) -> Self {
-        Self { now, bundle, jitter: fastrand::Rng::with_seed(seed), step: Step::default() }
+        Self {
+            now,
+            bundle,
+            secrets: KnownSecrets::default(),
+            jitter: fastrand::Rng::with_seed(seed),
+            step: Step::default(),
+        }
     }
 
     /// The time as status stores it.
@@ -59,12 +69,38 @@ impl Context {
         self.step.reports.push(report);
     }
 
-    pub fn inform(&mut self, reason: &str, message: String) {
-        self.report(Report::Notice(Notice { is_warning: false, reason: reason.into(), message }));
+    pub fn inform(&mut self, reason: &'static str, message: String) {
+        self.report(Report::Notice(Notice { is_warning: false, reason: reason.into(), message: self.mask(&message) }));
     }
 
-    pub fn warn(&mut self, reason: &str, message: String) {
-        self.report(Report::Notice(Notice { is_warning: true, reason: reason.into(), message }));
+    pub fn warn(&mut self, reason: &'static str, message: String) {
+        self.report(Report::Notice(Notice { is_warning: true, reason: reason.into(), message: self.mask(&message) }));
+    }
+
+    pub fn mask(&self, text: &str) -> Masked {
+        self.secrets.redactor().mask(text)
+    }
+
+    /// Masks what the cluster has said about one of the bundle's objects.
+    pub fn mask_about(&self, id: &ObjectId, text: &str) -> Masked {
+        if self.lacks_secrets() && !text.is_empty() {
+            WITHHELD.into()
+        } else {
+            self.secrets.redactor().mask_about(id, text)
+        }
+    }
+
+    /// The failure of a request about one of the bundle's objects.
+    pub fn describe(&self, id: &ObjectId, failure: &Failure) -> Masked {
+        if self.lacks_secrets() { WITHHELD.into() } else { self.secrets.redactor().describe(id, failure) }
+    }
+
+    /// Whether the objects may hold values that could not be masked. Only a deletion goes ahead in spite of that.
+    pub fn lacks_secrets(&self) -> bool {
+        let spec = self.bundle.spec();
+        !self.secrets.has_loaded()
+            && (spec.values.iter().any(|value| value.secret.is_some())
+                || spec.manifests_from.iter().any(|source| source.secret.is_some()))
     }
 
     pub fn claims_update(&mut self) -> &mut ClaimsUpdate {

@@ -133,7 +133,7 @@ impl Driver {
             Action::Load { .. } => {
                 let content =
                     Ok(Some(Loaded { revision: generation.to_string(), plan: self.plan.clone(), resting_bytes: 0 }));
-                ("load".into(), ActionResult::Loaded { generation, sources: Vec::new(), content })
+                ("load".into(), ActionResult::Loaded { generation, sources: Vec::new(), content, secrets: None })
             }
             Action::CreateMarker { .. } => (String::new(), ActionResult::MarkerCreated(Ok(()))),
             Action::CheckTeardown { .. } => ("check teardown".into(), ActionResult::Teardown(Ok(Teardown::Proceed))),

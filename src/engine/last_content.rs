@@ -32,7 +32,13 @@ impl LastContent {
         }
         if !self.is_done && self.refetch.start_if_due(context) {
             let bundle = context.bundle.resource().clone();
-            context.start(Action::Load { bundle, facts: facts(), unless_revision: None, unstored: Default::default() });
+            context.start(Action::Load {
+                bundle,
+                facts: facts(),
+                unless_revision: None,
+                unstored: Default::default(),
+                applied: Default::default(),
+            });
         }
         self.is_done
     }

@@ -13,6 +13,7 @@ mod download;
 #[cfg(test)]
 mod driver;
 mod interface;
+mod known_secrets;
 mod last_content;
 mod notices;
 mod objects;
@@ -44,6 +45,7 @@ use self::{
     context::Context,
     current_bundle::CurrentBundle,
     dependencies::Dependencies,
+    known_secrets::KnownSecrets,
     last_content::LastContent,
     objects::{
         apply::{self, Permissions},
@@ -113,6 +115,7 @@ impl Engine {
             wake: None,
             is_gone: false,
         };
+        engine.context.secrets = KnownSecrets::new(&snapshot.status);
         engine.writer.mark_dirty(now);
         engine.on_snapshot(snapshot);
         engine.report_claims();
@@ -175,7 +178,10 @@ impl Engine {
         self.context.now = now;
         self.writer.mark_dirty(now);
         match result {
-            ActionResult::Loaded { generation, sources, content } => {
+            ActionResult::Loaded { generation, sources, content, secrets } => {
+                if let Some(secrets) = secrets {
+                    self.context.secrets.on_loaded(secrets);
+                }
                 if self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
                     self.on_content(content);
                 } else if self.last_content.finished(generation, content.as_ref().err(), now)
@@ -183,7 +189,8 @@ impl Engine {
                 {
                     self.inventory.keep_as_planned(&loaded.plan);
                 }
-                self.context.report(Report::ContentBytes(self.content.resting_bytes()));
+                let bytes = self.content.resting_bytes() + self.context.secrets.redactor().retired_bytes();
+                self.context.report(Report::ContentBytes(bytes));
             }
             ActionResult::Downloaded { generation, result } => {
                 self.content.downloaded(generation, result, &mut self.context);
@@ -253,7 +260,7 @@ impl Engine {
     fn step_converging(&mut self, dispatcher: &mut Dispatcher) {
         let (manager, stored) = (self.context.bundle.manager_hash(), self.writer.stored());
         let is_rollback = self.context.bundle.is_new_rollback(stored);
-        self.content.step(|| Facts { is_rollback, ..self.inventory.facts(stored, manager) }, &mut self.context);
+        self.content.step(|| Facts { is_rollback, ..self.inventory.facts(stored, manager) }, stored, &mut self.context);
         self.dependencies.listen_for_deletions(self.content.revision().is_some(), &mut self.context);
         if !self.has_plan() {
             return;
@@ -278,7 +285,8 @@ impl Engine {
         let may_delete = !self.teardown.orphans(&self.context.bundle)
             && self.inventory.all().iter().any(|object| !object.record().keep);
         let manager = self.context.bundle.manager_hash();
-        let are_keeps_known = !may_delete
+        let needs_content = may_delete || self.context.lacks_secrets();
+        let are_keeps_known = !needs_content
             || self.last_content.step(|| self.inventory.facts(self.writer.stored(), manager), &mut self.context);
         prune::step_teardown(&mut self.inventory, &mut self.teardown, are_keeps_known, dispatcher, &mut self.context);
     }
@@ -306,6 +314,9 @@ impl Engine {
         };
         if !self.knows_enough_for_status() || !self.writer.take_turn(activity, &mut self.context) {
             return;
+        }
+        for (id, reason, message) in status::said_by_objects_masked_before(&self.view()) {
+            self.context.secrets.recall(&id, &reason, &message);
         }
         let status = status::render(&self.view());
         // A write that changes nothing still serves as a barrier, and the server does not store it.

@@ -1,18 +1,22 @@
 //! Which changes of status are also worth an Event and a log line.
 
-use super::context::Context;
+use super::{
+    context::Context,
+    interface::{Notice, Report},
+};
 use crate::api::{BundleStatus, Condition, READY, STALLED, reason};
 
 pub fn announce(before: &BundleStatus, after: &BundleStatus, context: &mut Context) {
     if let Some(Condition { reason, message, .. }) = notable_change(before, after) {
-        if after.is(STALLED) || reason == reason::WEBHOOK_UNAVAILABLE {
-            context.warn(reason, message.clone());
-        } else {
-            context.inform(reason, message.clone());
-        }
+        let is_warning = after.is(STALLED) || reason == reason::WEBHOOK_UNAVAILABLE;
+        context.report(Report::Notice(Notice { is_warning, reason: reason.clone(), message: message.clone() }));
     }
     for warning in after.warnings.iter().filter(|warning| !before.warnings.contains(warning)) {
-        context.warn(reason::WARNING, warning.clone());
+        context.report(Report::Notice(Notice {
+            is_warning: true,
+            reason: reason::WARNING.into(),
+            message: warning.clone(),
+        }));
     }
 }
 

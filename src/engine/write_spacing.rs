@@ -44,7 +44,7 @@ impl News {
 fn without_messages(status: &BundleStatus) -> BundleStatus {
     let mut status = status.clone();
     for condition in &mut status.conditions {
-        condition.message.clear();
+        condition.message = Default::default();
     }
     for entry in &mut status.objects {
         entry.message = None;

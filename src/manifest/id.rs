@@ -1,7 +1,10 @@
 use std::{fmt, ops::Deref, sync::Arc};
 
 use super::builtin::is_builtin_group;
-use crate::api::{Entry, KeptChild};
+use crate::{
+    api::{Entry, KeptChild},
+    util::masking::Public,
+};
 
 pub const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
@@ -131,6 +134,9 @@ impl ObjectId {
         Some(&*self.namespace).filter(|namespace| !namespace.is_empty())
     }
 }
+
+// Tailoring keeps secret values out of identities.
+impl Public for ObjectId {}
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -34,6 +34,13 @@ pub struct SecretValue {
     pub salt: String,
 }
 
+impl SecretValue {
+    /// Until the Secret has been read, the text is the `${NAME}` that stands for it.
+    pub fn is_read(&self) -> bool {
+        !(self.salt.is_empty() && self.text.starts_with("${"))
+    }
+}
+
 impl Manifest {
     pub fn value(&self) -> Value {
         json::parse(self.body.text().as_bytes()).unwrap_or_default()
@@ -60,6 +67,10 @@ impl Manifest {
 
     pub fn is_secret(&self) -> bool {
         &*self.gvk.kind == "Secret" && self.gvk.group().is_empty()
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        self.is_sensitive() || !self.secret_values.is_empty()
     }
 
     /// Whether its values must stay out of messages.

@@ -15,7 +15,7 @@ use crate::{
     util::{
         digest::{Digest, Hash},
         json::Lenient,
-        text::{one_line, some_of},
+        text::{MAX_UNMASKED_BYTES, bounded, some_of},
     },
 };
 
@@ -156,11 +156,13 @@ pub fn version_of(object: &Value) -> Option<u64> {
 
 /// If the object has the annotation that pauses it, this says so with the reason given.
 pub fn paused(object: &Value) -> Option<String> {
-    const MAX_REASON_BYTES: usize = 200;
-    Some(match one_line(object["metadata"]["annotations"][marks::PAUSED_ANNOTATION].as_str()?, MAX_REASON_BYTES) {
-        why if why.is_empty() => "it is paused".into(),
-        why => format!("it is paused: {why}"),
-    })
+    Some(
+        match bounded(object["metadata"]["annotations"][marks::PAUSED_ANNOTATION].as_str()?.trim(), MAX_UNMASKED_BYTES)
+        {
+            why if why.is_empty() => "it is paused".into(),
+            why => format!("it is paused: {why}"),
+        },
+    )
 }
 
 pub fn owner_uids(object: &Value) -> Vec<Box<str>> {

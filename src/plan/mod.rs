@@ -26,7 +26,7 @@ mod slots;
 mod tests;
 mod unused;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use awaited::Awaited;
 pub use facts::Facts;
@@ -46,7 +46,6 @@ pub use unused::{Unused, no_match};
 use crate::{
     api::{ContentRecord, HookPolicy, Override},
     manifest::{Invalid, Manifest, ObjectId, Warning},
-    protocol::redact::Redactor,
 };
 
 /// Its node, its place in the inventory and in the claims, its entry in status, and what the watch keeps of it.
@@ -66,7 +65,6 @@ pub struct Plan {
     pub unused: Vec<Unused>,
     /// Positions in `nodes`, ordered by identity.
     by_id: Vec<usize>,
-    redactor: OnceLock<Redactor>,
 }
 
 impl Plan {
@@ -104,16 +102,7 @@ impl Plan {
         admission::policies(&objects, &mut graph);
 
         let graph::Order { nodes, gates, by_id } = graph.order(objects.nodes)?;
-        Ok(Self {
-            nodes,
-            gates,
-            skipped,
-            content,
-            warnings: objects.warnings,
-            unused,
-            by_id,
-            redactor: OnceLock::new(),
-        })
+        Ok(Self { nodes, gates, skipped, content, warnings: objects.warnings, unused, by_id })
     }
 
     pub fn node(&self, id: &ObjectId) -> Option<&Node> {
@@ -124,20 +113,12 @@ impl Plan {
     /// About how much memory the operator needs for as long as this is a bundle's plan.
     pub fn resting_bytes(&self) -> usize {
         let of_node = |node: &Node| {
-            // The redactor keeps several spellings of each sensitive value.
-            let has_secrets = node.manifest.is_sensitive() || !node.manifest.secret_values.is_empty();
-            let spellings = if has_secrets { 3 * node.manifest.body.text_bytes() } else { 0 };
             let checks = node.options.checks.as_ref().map_or(0, |checks| checks.len());
             let links = node.waits.len() + node.options.ignore_fields.len() + node.options.awaited.len() + checks;
-            BYTES_PER_OBJECT + node.manifest.body.stored_bytes() + spellings + BYTES_PER_LINK * links
+            BYTES_PER_OBJECT + node.manifest.body.stored_bytes() + BYTES_PER_LINK * links
         };
         let nodes: usize = self.nodes.iter().chain(&self.skipped).map(of_node).sum();
         let gates: usize = self.gates.iter().map(|gate| size_of::<Gate>() + size_of_val(&gate.members[..])).sum();
         nodes + gates + self.warnings.iter().map(|warning| size_of::<Warning>() + warning.message.len()).sum::<usize>()
-    }
-
-    /// Masks this plan's secret values. Built on first use, since most bundles never have an error to mask.
-    pub fn redactor(&self) -> &Redactor {
-        self.redactor.get_or_init(|| Redactor::new(self.nodes.iter().map(|node| (&node.id, &*node.manifest))))
     }
 }

@@ -30,7 +30,7 @@ pub fn mark_workloads(objects: &mut Objects, overrides: &[Override], salt: &str,
             // A pod that started before the change would never get it.
             graph.edge(Rule::Configuration, other, index);
             let manifest = &objects.nodes[other].manifest;
-            let is_private = manifest.is_sensitive() || !manifest.secret_values.is_empty();
+            let is_private = manifest.has_secrets();
             is_salted |= is_private;
             let hash = *hashes.entry(other).or_insert_with(|| data_hash(manifest));
             hasher.add(hash.salted(is_private.then_some(salt)).to_string().as_bytes());

@@ -8,7 +8,7 @@ use crate::{
     api::reason,
     util::{
         json::{self, Lenient},
-        text::{between, one_line},
+        text::{between, bounded, some_of},
     },
 };
 
@@ -108,9 +108,8 @@ impl Failure {
 
     pub fn from_reply(code: u16, body: &[u8]) -> Self {
         let status = json::parse(body).unwrap_or_default();
-        let mut message =
-            status["message"].as_str().map_or_else(|| String::from_utf8_lossy(body), Into::into).into_owned();
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        let whole = status["message"].as_str().map_or_else(|| String::from_utf8_lossy(body), Into::into);
+        let mut message = bounded(&whole, MAX_MESSAGE_BYTES);
         if message.trim().is_empty() {
             message = format!("the API server answered {code}");
         }
@@ -160,7 +159,7 @@ impl Failure {
 
     /// The fields that the server blamed, for a message.
     pub fn blamed(&self) -> String {
-        if self.fields.is_empty() { "a field".into() } else { one_line(&self.fields.join(", "), 120) }
+        if self.fields.is_empty() { "a field".into() } else { some_of(self.fields.iter(), 3) }
     }
 
     /// The cause in our own words, where the server's are long or differ from one try to the next.

@@ -3,11 +3,9 @@
 use serde_json::Value;
 
 use super::path::{Path, split_unquoted};
-use crate::util::text::one_line;
+use crate::util::text::{MAX_UNMASKED_BYTES, bounded};
 
 const MAX_PATHS: usize = 8;
-/// It is cut generously, so that a secret value is still whole when it is looked for and masked.
-const MAX_VALUE_BYTES: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Message(Vec<Part>);
@@ -44,7 +42,7 @@ impl Message {
             Part::Value(path) => {
                 let print = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
                 let values: Vec<_> = path.select(object).into_iter().map(print).collect();
-                one_line(&values.join(", "), MAX_VALUE_BYTES)
+                bounded(values.join(", ").trim(), MAX_UNMASKED_BYTES)
             }
         };
         let message: String = self.0.iter().map(render).collect();

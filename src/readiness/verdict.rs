@@ -1,6 +1,8 @@
 //! The answer that every readiness rule gives.
 
-use crate::util::text::one_line;
+use crate::util::text::{MAX_UNMASKED_BYTES, bounded};
+
+const MAX_UNMASKED_REASON_BYTES: usize = 512;
 
 /// Whether an object works, may still come to work, or needs a person.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +20,7 @@ impl Verdict {
     }
 }
 
-/// The reason for a verdict.
+/// The reason for a verdict. It quotes the object, and has not been masked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
     pub reason: Box<str>,
@@ -27,8 +29,10 @@ pub struct Cause {
 
 impl Cause {
     pub fn new(reason: &str, message: &str) -> Self {
-        // Cut generously, so that a secret value is still whole when it is looked for and masked.
-        Self { reason: one_line(reason, 64).into(), message: one_line(message, 4096).into() }
+        Self {
+            reason: bounded(reason, MAX_UNMASKED_REASON_BYTES).into(),
+            message: bounded(message, MAX_UNMASKED_BYTES).into(),
+        }
     }
 }
 

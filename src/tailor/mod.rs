@@ -87,6 +87,12 @@ impl Editor<'_> {
         let (changed, repeats) = edited(manifest, object)?;
         self.room.grow(manifest.body.text_bytes(), changed.body.text_bytes())?;
         secret_values.extend(manifest.secret_values.iter().cloned());
+        // A patch may change the API version, which the inventory shows.
+        let is_in_version = |value: &Arc<SecretValue>| changed.gvk.version().contains(&value.text);
+        if changed.gvk != manifest.gvk && secret_values.iter().any(is_in_version) {
+            let why = "a value from a Secret cannot be in an apiVersion, as that is not masked";
+            return Err(Invalid::new(why).at(&manifest.origin));
+        }
         // Such a message quotes the object.
         let repeats = repeats.into_iter().filter(|_| secret_values.is_empty());
         self.warnings.extend(repeats.map(|message| Warning { message, origin: manifest.origin.clone() }));

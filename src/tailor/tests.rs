@@ -6,7 +6,7 @@ use crate::{
     engine::testing::{bundle, plan, try_plan, yaml},
     manifest::{Gvk, Input, ObjectId, Reader},
     plan::Plan,
-    protocol::redact::Redactor,
+    protocol::redact::{Redactor, Secrets},
     util::json::{Lenient, drop_nulls},
 };
 
@@ -69,12 +69,33 @@ fn a_value_from_a_secret_is_masked_salts_the_hash_and_stays_out_of_names() {
     };
     let annotated =
         "apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {url: 'db://${A}'}}, spec: {a: public}";
-    let (manifest, id) = (tailored(annotated, "one").unwrap(), ObjectId::new("", "Pod", "shop", "a"));
-    assert_eq!(Redactor::new([(&id, &*manifest)].into_iter()).mask(&id, "public db://hunter2"), "public db://***");
+    let manifest = tailored(annotated, "one").unwrap();
+    assert_eq!(Redactor::of(Secrets::of([&*manifest], [], &[])).mask("public db://hunter2"), "public db://***");
     assert_ne!(manifest.hash(), tailored(annotated, "two").unwrap().hash());
     for metadata in ["name: 'a${A}'", "name: a, labels: {'${A}': b}"] {
         let refused = tailored(&format!("apiVersion: v1, kind: Pod, metadata: {{{metadata}}}"), "").unwrap_err();
         assert!(refused.message.contains("cannot be in a name, a namespace or a key"), "{refused}");
+    }
+}
+
+#[test]
+fn no_patch_puts_a_value_from_a_secret_into_an_identity() {
+    let copied = |path| format!("[{{op: add, path: /spec, value: '${{A}}'}}, {{op: copy, from: /spec, path: {path}}}]");
+    let patches = [
+        ("{apiVersion: '${A}'}".to_owned(), "cannot be in an apiVersion"),
+        (copied("/apiVersion"), "cannot be in an apiVersion"),
+        (copied("/kind"), "a patch cannot change"),
+        (copied("/metadata/name"), "a patch cannot change"),
+        (copied("/metadata/namespace"), "a patch cannot change"),
+    ];
+    for (patch, refusal) in patches {
+        let bundle =
+            bundle(&format!("values: [{{name: A, secret: {{name: s, key: k}}}}], overrides: [{{patch: {patch}}}]"));
+        let (mut reader, mut values) = (Reader::default(), Values::declared(&bundle.spec.values).unwrap());
+        reader.read(Input::default(), b"{apiVersion: v1, kind: Pod, metadata: {name: a}}").unwrap();
+        values.set("A", "hunter2".into(), Some("salt".into()));
+        let refused = tailor(&reader.manifests, &bundle, &values, &mut Vec::new()).unwrap_err();
+        assert!(refused.message.contains(refusal), "{patch}: {refused}");
     }
 }
 

@@ -6,4 +6,5 @@ pub mod backoff;
 pub mod digest;
 pub mod image;
 pub mod json;
+pub mod masking;
 pub mod text;

@@ -1,6 +1,17 @@
 //! Text from outside, made fit for status, events and logs.
 
-/// One line of at most `max_bytes`, with no control characters.
+/// Ends a text that was cut before it was masked. Masking hides what comes just before it.
+pub const CUT: &str = "[…]";
+/// How much is kept of a message that has yet to be masked. It is far more than is ever shown.
+pub const MAX_UNMASKED_BYTES: usize = 4096;
+
+/// Limits the memory that a text takes until it is masked, in the only way that cannot expose a part of a secret value.
+pub fn bounded(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes { text.into() } else { format!("{}{CUT}", &text[..text.floor_char_boundary(max_bytes)]) }
+}
+
+/// One line of at most `max_bytes`, with no control characters. A text that may hold a secret value has to be masked
+/// first, and is then cut by `Masked::one_line`.
 pub fn one_line(text: &str, max_bytes: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = String::new();

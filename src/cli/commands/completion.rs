@@ -39,9 +39,9 @@ pub async fn run(args: &CompletionArgs, mut command: Command) -> Outcome {
         (Ok(shell), _) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command, "kubectl-bundle", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script))
+            terminal::print_unmasked(&String::from_utf8_lossy(&script))
         }
-        (Err(_), None) => terminal::print("#!/bin/sh\nexec kubectl-bundle completion kubectl -- \"$@\"\n"),
+        (Err(_), None) => terminal::print(&"#!/bin/sh\nexec kubectl-bundle completion kubectl -- \"$@\"\n".into()),
         (Err(_), Some(words)) => terminal::print_lines(answer(command, words).await.iter().map(printable)),
     }?;
     Ok(Exit::Done)

@@ -71,7 +71,11 @@ pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> Outcome {
     }
     let objects: Vec<_> =
         content.manifests.iter().map(|manifest| object(manifest, &open_secrets, args.show_secrets)).collect();
-    terminal::print(&args.output.objects(&objects))?;
+    if args.show_secrets {
+        terminal::print_unmasked(&args.output.unmasked_objects(&objects))?;
+    } else {
+        terminal::print(&args.output.objects(&objects))?;
+    }
     Ok(Exit::Done)
 }
 

@@ -73,7 +73,7 @@ fn row(bundle: &ManifestBundle) -> Vec<String> {
         format!("{:?}", BundleState::of(bundle)),
         ready,
         age(created),
-        message.unwrap_or_default(),
+        message.unwrap_or_default().into(),
     ]
 }
 

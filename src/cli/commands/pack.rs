@@ -87,7 +87,7 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
     if !args.server_side && objects.iter().any(|object| annotation_size(object) > ANNOTATION_LIMIT - 1024) {
         return Err(Stop::bad_input("the overrides are too large for plain `kubectl apply`; use --server-side"));
     }
-    terminal::print(&args.output.objects(&objects))?;
+    terminal::print_unmasked(&args.output.unmasked_objects(&objects))?;
     Ok(Exit::Done)
 }
 

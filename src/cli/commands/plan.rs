@@ -78,7 +78,8 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
         _ if args.images => print_images(&plan),
         _ if args.manifests => {
             let secrets = OpenSecrets::find(&spec, content.untailored(), &bundle, &values::declared(&bundle)?);
-            terminal::print(&plan.nodes.iter().map(|node| manifest(node, &secrets)).collect::<String>())
+            let objects: Vec<_> = plan.nodes.iter().map(|node| manifest(node, &secrets)).collect();
+            terminal::print(&Format::Yaml.objects(&objects))
         }
         View::Text => terminal::print_lines(text(&plan)),
         View::Json => terminal::print(&Format::Json.document(&data(&plan))),
@@ -95,16 +96,17 @@ fn print_images(plan: &Plan) -> Outcome<()> {
     if !images.possible.is_empty() {
         terminal::warn(format!("these may be images too: {}", some_of(images.possible.iter(), 20)));
     }
-    terminal::print_lines(images.certain)
+    // Scripts pull these. Offline, no value from a Secret has been put into any of them.
+    terminal::print_unmasked(&images.certain.iter().map(|image| format!("{image}\n")).collect::<String>())
 }
 
-fn manifest(Node { id, manifest, .. }: &Node, secrets: &OpenSecrets) -> String {
+fn manifest(Node { id, manifest, .. }: &Node, secrets: &OpenSecrets) -> Value {
     let mut object = manifest.whole_value();
     masking::mask_values(&mut Value::Null, &mut object, &secrets.to_mask());
     if id.is_secret() {
         masking::mask_secret(&mut Value::Null, &mut object);
     }
-    format!("---\n{}", Format::Yaml.document(&object))
+    object
 }
 
 /// For each object, counted from 1: the length of the longest chain of waits that ends in it.

@@ -11,13 +11,14 @@ use crate::{
         connection::Connection,
         output::{
             exit::{Outcome, Stop},
-            terminal,
+            secrets, terminal,
         },
         packing::Layout,
     },
     content::{Content, File, ReadError},
     manifest::{Input, Invalid, Manifest, Warning},
     plan::{Earlier, Facts, Plan},
+    protocol::redact::Secrets,
     tailor::Values,
     util::digest::random_salt,
 };
@@ -51,6 +52,7 @@ impl GivenContent {
             Err(ReadError::Empty(name)) => return Err(no_objects(&name)),
             Err(ReadError::Invalid(invalid)) => return Err(diagnostic::error(&invalid, &files)),
         };
+        secrets::learn(Secrets::of(content.manifests.iter().map(|manifest| &**manifest), [], &[]));
         Ok(Self { own_count: own.as_ref().unwrap_or(&content).manifests.len(), content, references, files })
     }
 
@@ -103,7 +105,9 @@ impl GivenContent {
     }
 
     pub fn tailored(&self, bundle: &ManifestBundle, values: &Values) -> Outcome<Content> {
-        self.content.tailored(bundle, values).map_err(|invalid| self.error_after_warnings(&invalid))
+        let tailored = self.content.tailored(bundle, values);
+        secrets::learn(tailored.as_ref().unwrap_or(&self.content).secrets(bundle, values));
+        tailored.map_err(|invalid| self.error_after_warnings(&invalid))
     }
 
     /// A value from the cluster stays as `${NAME}`.

@@ -50,7 +50,7 @@ pub fn causes(entries: &[Entry]) -> Vec<Cause<'_>> {
     let open: Vec<_> = entries.iter().filter(|entry| !entry.state.is_done()).collect();
     let by_name: HashMap<_, _> =
         open.iter().enumerate().map(|(index, entry)| (ObjectId::from(*entry).to_string(), index)).collect();
-    let parent = |index: usize| by_name.get(open[index].waiting_for.as_ref()?).copied();
+    let parent = |index: usize| by_name.get(open[index].waiting_for.as_deref()?).copied();
     let mut forest = Forest { open: &open, children: vec![Vec::new(); open.len()], placed: vec![false; open.len()] };
     for (child, parent) in (0..open.len()).filter_map(|index| Some((index, parent(index)?))) {
         forest.children[parent].push(child);

@@ -3,9 +3,13 @@
 use clap::ValueEnum;
 use serde_json::Value;
 
+use super::secrets::redactor;
 use crate::{
     manifest::{Input, plain_documents},
-    util::json::{Lenient, escape_for_yaml},
+    util::{
+        json::{Lenient, escape_for_yaml},
+        masking::Masked,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -16,15 +20,23 @@ pub enum Format {
 
 impl Format {
     /// YAML documents, or one JSON List.
-    pub fn objects(self, objects: &[Value]) -> String {
+    pub fn objects(self, objects: &[Value]) -> Masked {
+        redactor().mask_data(&objects.into(), |objects| self.unmasked_objects(objects.items()))
+    }
+
+    pub fn unmasked_objects(self, objects: &[Value]) -> String {
         match self {
-            Self::Json => self.document(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": objects})),
-            Self::Yaml => objects.iter().map(|object| format!("---\n{}", self.document(object))).collect(),
+            Self::Json => self.render(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+            Self::Yaml => objects.iter().map(|object| format!("---\n{}", self.render(object))).collect(),
         }
     }
 
     /// One document, with a final line end.
-    pub fn document(self, value: &Value) -> String {
+    pub fn document(self, value: &Value) -> Masked {
+        redactor().mask_data(value, |value| self.render(value))
+    }
+
+    fn render(self, value: &Value) -> String {
         match self {
             Self::Json => json(value),
             // JSON is YAML too, and only harder on the eye.

@@ -7,6 +7,7 @@ pub mod findings;
 pub mod format;
 pub mod masking;
 pub mod report;
+pub mod secrets;
 pub mod state;
 pub mod table;
 pub mod terminal;

@@ -1,4 +1,5 @@
-//! Standard output and error. Text from manifests or the cluster goes through `printable` on its way here.
+//! Standard output and error, which get only masked text. Text from manifests or the cluster also goes through
+//! `printable` on its way here, which masks it before it is coloured, wrapped or cut.
 
 use std::{
     fmt::Display,
@@ -10,25 +11,37 @@ use console::{Term, style};
 
 use super::{
     exit::{Outcome, Stop},
+    secrets::redactor,
     text::printable,
 };
+use crate::util::masking::Masked;
 
 const TERMINAL: &str = "/dev/tty";
 
-pub fn print(text: &str) -> Outcome<()> {
+pub fn print(text: &Masked) -> Outcome<()> {
+    print_unmasked(text)
+}
+
+/// This is only for what is of no use with a mask in it, such as a packed bundle, and for `--show-secrets`.
+pub fn print_unmasked(text: &str) -> Outcome<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(Stop::cannot_write)
 }
 
 pub fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> Outcome<()> {
-    print(&lines.into_iter().map(|line| format!("{line}\n")).collect::<String>())
+    print_unmasked(&lines.into_iter().map(|line| format!("{}\n", mask(line))).collect::<String>())
 }
 
 pub fn report(text: &str) {
     if !text.is_empty() {
         // There is nowhere left to tell of a failure here.
-        let _ = writeln!(io::stderr(), "{text}");
+        let _ = writeln!(io::stderr(), "{}", mask(text));
     }
+}
+
+fn mask(text: impl Display) -> Masked {
+    let text = text.to_string();
+    redactor().mask(&text)
 }
 
 pub fn warn(message: impl Display) {
@@ -83,6 +96,7 @@ impl Frame {
             let hidden = lines.split_off(room).len();
             lines.push(style(format!("… {hidden} more lines")).dim().to_string());
         }
+        let lines: Vec<_> = lines.iter().map(mask).collect();
         let lines: Vec<_> = lines.iter().map(|line| console::truncate_str(line, columns, "…")).collect();
         let term = Term::buffered_stdout();
         let folded = self.drawn.iter().map(|width| width.div_ceil(columns).max(1)).sum();

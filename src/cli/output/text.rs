@@ -4,7 +4,9 @@ use std::fmt::Display;
 
 use console::style;
 
-/// One line that cannot move the cursor, change colours or reorder what is around it.
+use super::secrets::redactor;
+
+/// One line with no secret value, that cannot move the cursor, change colours or reorder what is around it.
 pub fn printable(text: impl Display) -> String {
     let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let replace = |c: char| match c {
@@ -12,7 +14,8 @@ pub fn printable(text: impl Display) -> String {
         c if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
         c => c,
     };
-    text.to_string().chars().map(replace).collect()
+    let text = text.to_string();
+    redactor().mask(&text).chars().map(replace).collect()
 }
 
 /// "1 object", "2 objects".

@@ -17,7 +17,7 @@ use crate::{
     actions::{Host, perform},
     api::{BundleStatus, ManifestBundle, marks},
     claims::{ClaimsUpdate, Identity},
-    cli::output::masking::mask_values,
+    cli::output::{masking::mask_values, secrets::redactor},
     engine::{Action, ActionResult, Applied, ObjectResult, Preview, Removed},
     manifest::{ObjectId, SecretValue},
     object::drift::Changes,
@@ -147,7 +147,7 @@ impl<'a> Interpreter<'a> {
         let versions = self.host.take_versions(&node.id);
         // An apply can remove such a field too.
         let mut added = Changes::added(&versions.after);
-        added.mask(|text| self.plan.redactor().mask(&node.id, text));
+        added.mask(|text| redactor().mask_about(&node.id, text).into());
         let finding = Finding { added, ..self.of_apply(node, facts, versions) };
         match (&node.hook, finding.effect) {
             (Some(hook), effect @ (Effect::Create | Effect::Adopt | Effect::Change | Effect::Recreate)) => {
@@ -170,7 +170,7 @@ impl<'a> Interpreter<'a> {
         match result {
             Ok(ObjectResult::Applied(applied)) => self.of_applied(id, versions, applied),
             Ok(ObjectResult::Drifted { description, .. }) => {
-                let note = format!("{}; driftPolicy leaves that", self.plan.redactor().mask(id, &description));
+                let note = format!("{}; driftPolicy leaves that", redactor().mask_about(id, &description));
                 Finding { diff: self.compare(id, versions), ..Finding::noted(Effect::Drifted, note) }
             }
             Ok(ObjectResult::Paused(why)) => Finding::noted(Effect::Paused, why),
@@ -186,7 +186,7 @@ impl<'a> Interpreter<'a> {
             Ok(_) => Finding::noted(Effect::Unknown, "the cluster changed during the dry run"),
             Err(failure) => {
                 let failure = Redactor::mask_live_values(id, &versions.before, failure);
-                Finding::of_failed_apply(&failure, self.plan.redactor().describe(id, &failure))
+                Finding::of_failed_apply(&failure, redactor().describe(id, &failure).into())
             }
         }
     }
@@ -215,7 +215,7 @@ impl<'a> Interpreter<'a> {
         } else {
             (effect == Effect::Adopt && !adopted).then(|| "a bundle created it, so adoption does not keep it".into())
         };
-        let warnings = warnings.iter().map(|warning| self.plan.redactor().mask(id, warning)).collect();
+        let warnings = warnings.iter().map(|warning| redactor().mask_about(id, warning).into()).collect();
         Finding { note, warnings, ..Finding::new(effect, diff) }
     }
 
@@ -224,12 +224,12 @@ impl<'a> Interpreter<'a> {
         match self.results.remove(id) {
             Some(Ok(ObjectResult::Applied(_))) => {
                 let fields = removed(versions, &manifest.value());
-                Ok(fields.iter().map(|field| self.plan.redactor().mask(id, field)).collect())
+                Ok(fields.iter().map(|field| redactor().mask_about(id, field).into()).collect())
             }
             Some(Ok(ObjectResult::Paused(why))) => Err(why),
             Some(Err(failure)) => {
                 let failure = Redactor::mask_live_values(id, &versions.before, failure);
-                Err(self.plan.redactor().describe(id, &failure))
+                Err(redactor().describe(id, &failure).into())
             }
             // The object is left as it is, or makes way for a new one.
             _ => Ok(Vec::new()),
@@ -252,7 +252,7 @@ impl<'a> Interpreter<'a> {
             Some(Ok(ObjectResult::Paused(why))) => {
                 return Finding::noted(Effect::Prune, format!("it waits while {why}"));
             }
-            Some(Err(failure)) => self.plan.redactor().describe(id, &failure),
+            Some(Err(failure)) => redactor().describe(id, &failure),
             _ => "the cluster changed during the dry run".into(),
         };
         Finding::noted(intended, format!("this goes by the spec alone, because {cause}"))

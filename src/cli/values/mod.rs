@@ -12,12 +12,12 @@ use super::{
     connection::Connection,
     output::{
         exit::{Outcome, Stop},
-        terminal,
+        secrets, terminal,
     },
     preview::DryRunHost,
 };
 use crate::{
-    actions::read_values, api::ManifestBundle, claims::Identity, engine::BundleBlock, tailor::Values,
+    actions::read_values, api::ManifestBundle, claims::Identity, content::Content, engine::BundleBlock, tailor::Values,
     util::json::Lenient,
 };
 
@@ -47,6 +47,7 @@ pub async fn read(
     let mut values = declared(bundle)?;
     let identity = Identity::of(bundle, true);
     let problems = read_values(&host, &identity, &bundle.spec.values, &mut values, &mut Vec::new()).await;
+    secrets::learn(Content { manifests: Vec::new(), warnings: Vec::new() }.secrets(bundle, &values));
     Ok((values, problems))
 }
 

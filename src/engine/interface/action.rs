@@ -8,14 +8,30 @@ use crate::{
     manifest::{Gvk, ObjectId},
     plan::{Awaited, Facts, Node, Plan},
     remote::Blobs,
+    util::digest::Hash,
 };
+
+/// What a stored status says has been applied.
+#[derive(Debug, Default)]
+pub struct AppliedBefore {
+    /// The revision, if all of it was Ready.
+    pub ready_revision: Option<String>,
+    /// Each object, with the hash of its manifest if that is stored.
+    pub objects: Vec<(ObjectId, Option<Hash>)>,
+}
 
 /// A short sequence of requests. Each one is answered with an `ActionResult`.
 #[derive(Debug)]
 pub enum Action {
     /// Reads the sources and makes a plan, unless the revision turns out to be `unless_revision`.
     /// `unstored` is what a download has fetched, and could not keep in the cluster.
-    Load { bundle: Arc<ManifestBundle>, facts: Facts, unless_revision: Option<String>, unstored: Blobs },
+    Load {
+        bundle: Arc<ManifestBundle>,
+        facts: Facts,
+        unless_revision: Option<String>,
+        unstored: Blobs,
+        applied: AppliedBefore,
+    },
     /// Fetches the sources outside the cluster that have no copy in it yet.
     Download(Arc<ManifestBundle>),
     /// Asks whether an object that `waitFor` names is ready.

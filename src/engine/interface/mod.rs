@@ -9,7 +9,7 @@ mod snapshot;
 mod step;
 mod summary;
 
-pub use action::{Action, ApplyParams, PlannedObject, Removal};
+pub use action::{Action, AppliedBefore, ApplyParams, PlannedObject, Removal};
 pub use block::BundleBlock;
 pub use event::{Event, SourceVersion, Topic};
 pub use probes::RecentProbes;

@@ -10,6 +10,7 @@ use crate::{
     object::live::LiveObject,
     plan::{Awaited, Plan},
     protocol::failure::Failure,
+    protocol::redact::Secrets,
     readiness::Promise,
     remote::Blobs,
     util::digest::{Digest, Hash},
@@ -23,6 +24,8 @@ pub enum ActionResult {
         generation: i64,
         sources: Vec<SourceVersion>,
         content: Result<Option<Loaded>, BundleBlock>,
+        /// The values to mask from now on, if the manifests have been read.
+        secrets: Option<Secrets>,
     },
     Downloaded {
         generation: i64,
@@ -218,15 +221,6 @@ pub enum Coverage {
 }
 
 impl ObjectResult {
-    /// The texts that may quote secret values.
-    pub fn unmasked_texts(&mut self) -> Vec<&mut String> {
-        match self {
-            Self::Applied(applied) => applied.warnings.iter_mut().chain(&mut applied.repaired).collect(),
-            Self::Drifted { description: text, .. } | Self::Paused(text) => vec![text],
-            _ => Vec::new(),
-        }
-    }
-
     /// The object as the action found or left it.
     pub fn live(&self) -> Option<&LiveObject> {
         match self {

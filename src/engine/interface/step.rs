@@ -9,6 +9,7 @@ use crate::{
     claims::ClaimsUpdate,
     manifest::{Gvk, ObjectId},
     protocol::failure::Webhook,
+    util::masking::Masked,
 };
 
 /// All that the engine wants done, until it is stepped again.
@@ -48,6 +49,6 @@ pub enum Report {
 #[derive(Debug, PartialEq)]
 pub struct Notice {
     pub is_warning: bool,
-    pub reason: String,
-    pub message: String,
+    pub reason: Masked,
+    pub message: Masked,
 }

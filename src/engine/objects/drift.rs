@@ -30,7 +30,7 @@ pub fn is_only_reported(node: &Node, context: &Context) -> bool {
 impl ReportedDrift {
     /// What status said before a restart. It stands until the next look.
     pub fn of_entry(entry: &Entry) -> Self {
-        Self { description: entry.message.clone().unwrap_or_default(), is_outdated: true, ..Self::default() }
+        Self { description: entry.message.clone().unwrap_or_default().into(), is_outdated: true, ..Self::default() }
     }
 
     pub fn found(&mut self, description: String, version: Option<u64>, context: &Context) {

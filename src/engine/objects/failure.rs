@@ -9,7 +9,10 @@ use crate::{
     api::reason,
     engine::context::Context,
     protocol::failure::{Class, Failure},
-    util::{backoff::Backoff, text::one_line},
+    util::{
+        backoff::Backoff,
+        text::{MAX_UNMASKED_BYTES, bounded},
+    },
 };
 
 pub const MAX_MESSAGE_BYTES: usize = 512;
@@ -26,7 +29,6 @@ pub struct LastFailure {
     pub during: TaskKind,
     pub severity: Severity,
     pub reason: &'static str,
-    /// Secret values have been masked in it.
     pub message: String,
     /// The webhook or admission policy that stood in the way.
     pub refused_by: Option<String>,
@@ -62,7 +64,7 @@ pub enum Retry {
 impl LastFailure {
     /// A failure with no failed request behind it.
     pub fn new(during: TaskKind, severity: Severity, reason: &'static str, message: &str, retry_at: Timestamp) -> Self {
-        let message = one_line(message, MAX_MESSAGE_BYTES);
+        let message = bounded(message, MAX_UNMASKED_BYTES);
         Self {
             during,
             severity,
@@ -112,7 +114,7 @@ impl LastFailure {
             during,
             severity,
             reason,
-            message: one_line(message, MAX_MESSAGE_BYTES),
+            message: bounded(message, MAX_UNMASKED_BYTES),
             refused_by,
             clash: Clash::of(failure),
             retry,

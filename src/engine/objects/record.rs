@@ -6,7 +6,10 @@ use crate::{
     manifest::{Gvk, ObjectId},
     plan::Node,
     readiness::{Cause, Verdict},
-    util::digest::{Digest, Hash},
+    util::{
+        digest::{Digest, Hash},
+        masking::Masked,
+    },
 };
 
 /// The inventory's part of an entry.
@@ -19,7 +22,7 @@ pub struct Record {
     pub adopted: bool,
     pub job_run: Option<Box<JobRun>>,
     pub kept_children: Vec<KeptChild>,
-    pub warning: Option<String>,
+    pub warning: Option<Masked>,
 }
 
 impl Record {

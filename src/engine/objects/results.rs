@@ -1,7 +1,7 @@
 //! Records how a task on one object has ended.
 
 use super::{
-    failure::{AFTER_A_REFUSAL, LastFailure, MAX_MESSAGE_BYTES, Severity},
+    failure::{AFTER_A_REFUSAL, LastFailure, Severity},
     inventory::Inventory,
     retries::{Blocker, SharedRetries},
     task::{Task, TaskKind},
@@ -16,7 +16,7 @@ use crate::{
     },
     manifest::ObjectId,
     protocol::failure::{Class, Failure},
-    util::{backoff::Backoff, text::one_line},
+    util::backoff::Backoff,
 };
 
 const WHILE_TOO_EARLY: Backoff = Backoff::from_millis(10, 1_000);
@@ -81,10 +81,7 @@ impl ResultHandler<'_> {
         }
     }
 
-    fn succeeded(&mut self, id: &ObjectId, kind: TaskKind, mut result: ObjectResult, earlier: Option<LastFailure>) {
-        for text in result.unmasked_texts() {
-            *text = self.inventory.plan().redactor().mask(id, text);
-        }
+    fn succeeded(&mut self, id: &ObjectId, kind: TaskKind, result: ObjectResult, earlier: Option<LastFailure>) {
         let Some(object) = self.inventory.get_mut(id) else { return };
         let (now, repeats) = (self.context.now, earlier.as_ref().map_or(0, |earlier| earlier.repeats + 1));
         let retry_later = |severity, reason, message: &str, backoff: Backoff| LastFailure {
@@ -181,7 +178,7 @@ impl ResultHandler<'_> {
     }
 
     fn failed(&mut self, id: &ObjectId, kind: TaskKind, failure: &Failure, earlier: Option<&LastFailure>) {
-        let message = self.inventory.plan().redactor().describe(id, failure);
+        let message = self.context.describe(id, failure);
         let Some(object) = self.inventory.get_mut(id) else { return };
         let repeats = LastFailure::repeats_of(failure, earlier);
         // The read that comes before a release counts as a part of it.
@@ -209,7 +206,7 @@ impl ResultHandler<'_> {
 
     fn give_up_release(&mut self, id: &ObjectId, cause: &str) {
         let message = format!("{id} stays in the cluster with this bundle's marks on it: {cause}");
-        self.context.warn(reason::RELEASE_FAILED, one_line(&message, 2 * MAX_MESSAGE_BYTES));
+        self.context.warn(reason::RELEASE_FAILED, message);
         if let Some(object) = self.drop_object(id) {
             let child = id.to_kept_child(object.gvk());
             self.note_released(Released { child, crd: None, owner_uids: object.owners().uids().to_vec() });

@@ -31,7 +31,7 @@ use crate::{
     readiness::Verdict,
     util::{
         digest::{Digest, Hash},
-        text::one_line,
+        text::{MAX_UNMASKED_BYTES, bounded},
     },
 };
 
@@ -621,6 +621,7 @@ impl TrackedObject {
     pub fn was_applied(&mut self, applied: Applied, context: &mut Context) {
         let Applied { observation, digest, adopted, overruled, repaired, warnings } = applied;
         if let Some(changes) = repaired {
+            let changes = context.mask_about(&self.id, &changes);
             context.inform(reason::DRIFT_REPAIRED, format!("put {} back as its manifest has it: {changes}", self.id));
         }
         let is_same_content = self.record.digest.is_some_and(|earlier| earlier.content == digest.content);
@@ -641,7 +642,8 @@ impl TrackedObject {
         self.record.digest = Some(digest);
         self.record.adopted = adopted;
         self.record.job_run = None;
-        self.record.warning = Some(one_line(&warnings.join("; "), MAX_MESSAGE_BYTES)).filter(|it| !it.is_empty());
+        let warning = context.mask_about(&self.id, &warnings.join("; ")).one_line(MAX_MESSAGE_BYTES);
+        self.record.warning = Some(warning).filter(|it| !it.is_empty());
         self.write_ahead.forget_outcome();
         self.applied_at = Some(context.now);
         self.life.was_applied();
@@ -654,7 +656,7 @@ impl TrackedObject {
 
     pub fn was_found_drifted(&mut self, description: &str, version: Option<u64>, context: &Context) {
         if let Life::Wanted(wanted) = &mut self.life {
-            wanted.drift.get_or_insert_default().found(one_line(description, MAX_MESSAGE_BYTES), version, context);
+            wanted.drift.get_or_insert_default().found(bounded(description, MAX_UNMASKED_BYTES), version, context);
         }
         if version.is_some() != self.live().is_some() {
             self.mark_stale();

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     api::{Condition, READY, RECONCILING, STALLED, reason},
-    util::text::one_line,
+    util::masking::Masked,
 };
 
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -15,11 +15,13 @@ pub fn conditions(view: &View, headline: &Headline) -> Vec<Condition> {
     let Headline { health, reason, message } = headline;
     let is_progressing = *health == Health::Progressing;
     let is_late = is_progressing && view.progress.is_late(view.context);
+    let nothing = &Masked::default();
     // Only Ready explains itself when it is False.
-    let flag = |kind, is_true| condition(view, kind, is_true, reason, if is_true { message } else { "" });
+    let flag = |kind, is_true| condition(view, kind, is_true, reason, if is_true { message } else { nothing });
     let stalled = if is_late {
-        let message = format!("not Ready after {}: {message}", view.context.bundle.spec().progress_deadline);
-        condition(view, STALLED, true, reason::DEADLINE_EXCEEDED, &message)
+        let deadline = view.context.mask(&view.context.bundle.spec().progress_deadline);
+        let message = Masked::format("not Ready after {}: {}", &[&deadline, message]);
+        condition(view, STALLED, true, &reason::DEADLINE_EXCEEDED.into(), &message)
     } else {
         flag(STALLED, *health == Health::Stalled)
     };
@@ -27,7 +29,7 @@ pub fn conditions(view: &View, headline: &Headline) -> Vec<Condition> {
     vec![ready, flag(RECONCILING, is_progressing && !is_late), stalled]
 }
 
-fn condition(view: &View, kind: &str, is_true: bool, reason: &str, message: &str) -> Condition {
+fn condition(view: &View, kind: &str, is_true: bool, reason: &Masked, message: &Masked) -> Condition {
     let status = if is_true { "True" } else { "False" };
     let last_transition_time = match view.writer.stored().condition(kind) {
         Some(earlier) if earlier.status == status => earlier.last_transition_time,
@@ -36,8 +38,8 @@ fn condition(view: &View, kind: &str, is_true: bool, reason: &str, message: &str
     Condition {
         kind: kind.into(),
         status: status.into(),
-        reason: reason.into(),
-        message: one_line(message, MAX_MESSAGE_BYTES),
+        reason: reason.clone(),
+        message: message.one_line(MAX_MESSAGE_BYTES),
         observed_generation: view.context.bundle.generation(),
         last_transition_time,
     }

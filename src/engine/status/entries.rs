@@ -1,10 +1,11 @@
 //! The state, reason and message of each object.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use super::view::View;
 use crate::{
     api::{DEPENDS_ON, Entry, State, reason},
+    engine::context::Context,
     engine::objects::{
         failure::{MAX_MESSAGE_BYTES, Severity},
         life::{Life, Stage},
@@ -16,39 +17,74 @@ use crate::{
     },
     manifest::ObjectId,
     readiness::{Cause, Verdict},
-    util::text::one_line,
+    util::masking::{MASK, Masked},
 };
 
 pub const SUSPENDED_MESSAGE: &str = "the bundle is suspended";
 
-/// The part of an entry that is not inventory.
+const MAX_REASON_BYTES: usize = 64;
+
+/// A literal is shown as it is. Any other text is masked.
+type Text = Cow<'static, str>;
+
+/// The part of an entry that is not inventory, before it is masked.
 #[derive(Default)]
 struct Explanation {
     state: State,
-    reason: Option<String>,
-    message: Option<String>,
+    reason: Text,
+    message: Text,
     waiting_for: Option<String>,
 }
 
 impl Explanation {
-    fn new(state: State, reason: &str, message: &str) -> Self {
-        let message = Some(one_line(message, MAX_MESSAGE_BYTES)).filter(|message| !message.is_empty());
-        Self { state, reason: Some(reason.into()), message, waiting_for: None }
+    fn new(state: State, reason: impl Into<Text>, message: impl Into<Text>) -> Self {
+        Self { state, reason: reason.into(), message: message.into(), waiting_for: None }
+    }
+
+    fn of_cause(state: State, cause: &Cause) -> Self {
+        Self::new(state, cause.reason.to_string(), cause.message.to_string())
     }
 
     fn waiting_for(self, waiting_for: Option<String>) -> Self {
         Self { waiting_for, ..self }
     }
 
-    fn of(entry: &Entry) -> Self {
-        let Entry { state, reason, message, waiting_for, .. } = entry.clone();
-        Self { state, reason, message, waiting_for }
+    /// Masks it, and only then cuts it.
+    fn onto(self, entry: Entry, id: &ObjectId, context: &Context) -> Entry {
+        let mask = |text: &Text| match text {
+            Cow::Borrowed(literal) => Masked::from(*literal),
+            Cow::Owned(text) => context.mask_about(id, text),
+        };
+        let message = mask(&self.message);
+        // A reason can be a phrase of the message in CamelCase, in which a value has another spelling.
+        let is_masked_phrase = matches!(self.reason, Cow::Owned(_))
+            && message != *self.message
+            && has_phrase(&self.message, &self.reason)
+            && !has_phrase(&message, &self.reason);
+        let reason = if is_masked_phrase { MASK.into() } else { mask(&self.reason) };
+        let shown = |text: Masked, max_bytes| Some(text.one_line(max_bytes)).filter(|text| !text.is_empty());
+        Entry {
+            state: self.state,
+            reason: shown(reason, MAX_REASON_BYTES),
+            message: shown(message, MAX_MESSAGE_BYTES),
+            waiting_for: self.waiting_for.map(|text| context.mask(&text)),
+            ..entry
+        }
     }
+}
 
-    fn onto(self, entry: Entry) -> Entry {
-        let Self { state, reason, message, waiting_for } = self;
-        Entry { state, reason, message, waiting_for, ..entry }
-    }
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    letters(text).contains(&letters(phrase))
+}
+
+/// The unmasked reason and message of each object whose entry had a mask when the engine started.
+pub fn said_by_objects_masked_before(view: &View) -> Vec<(ObjectId, Text, Text)> {
+    let said = |id: &ObjectId| {
+        let Explanation { reason, message, .. } = explain(view, view.inventory.get(id)?);
+        Some((id.clone(), reason, message))
+    };
+    view.context.secrets.objects_masked_before().filter_map(said).collect()
 }
 
 /// The wanted objects in apply order, then the skipped ones, then the leaving objects by name.
@@ -64,20 +100,22 @@ pub fn entries(view: &View) -> Vec<Entry> {
         let stored = &view.writer.stored().objects;
         let by_id: HashMap<_, _> = stored.iter().map(|entry| (ObjectId::from(entry), entry)).collect();
         for object in inventory.wanted().iter().chain(others) {
-            let last = by_id.get(object.id()).map(|entry| Explanation::of(entry));
-            entries.push(last.unwrap_or_default().onto(bare(object)));
+            let last = by_id.get(object.id()).map(|&entry| entry.clone());
+            let Entry { state, reason, message, waiting_for, .. } = last.unwrap_or_default();
+            entries.push(Entry { state, reason, message, waiting_for, ..bare(object) });
         }
         entries.extend(stored.iter().filter(|entry| entry.state == State::Skipped).cloned());
         return entries;
     }
 
-    let entry = |object| explain(view, object).onto(bare(object));
+    let entry = |object: &TrackedObject| explain(view, object).onto(bare(object), object.id(), view.context);
     entries.extend(inventory.wanted().iter().map(entry));
     for node in inventory.plan().skipped.iter().filter(|node| !inventory.contains(&node.id)) {
         let bare = Record::default().to_entry(&node.id, &node.manifest.gvk);
-        entries.extend(
-            node.skip.as_ref().map(|skip| Explanation::new(State::Skipped, skip.reason, &skip.message).onto(bare)),
-        );
+        if let Some(skip) = &node.skip {
+            let explanation = Explanation::new(State::Skipped, skip.reason, skip.message.clone());
+            entries.push(explanation.onto(bare, &node.id, view.context));
+        }
     }
     entries.extend(others.into_iter().map(entry));
     entries
@@ -89,7 +127,7 @@ fn explain(view: &View, object: &TrackedObject) -> Explanation {
         Life::Leaving(life) => leaving(view, object, life.stage),
         Life::Wanted(_) => match object.verdict(view.context.bundle.manager_hash()) {
             Some(Verdict::Ready) => Explanation { state: State::Ready, ..Explanation::default() },
-            Some(Verdict::ReadyBecause(cause)) => Explanation::new(State::Ready, &cause.reason, &cause.message),
+            Some(Verdict::ReadyBecause(cause)) => Explanation::of_cause(State::Ready, cause),
             Some(Verdict::Progressing(cause)) => unready(view, object, State::Progressing, cause),
             Some(Verdict::Failed(cause)) => unready(view, object, State::Failed, cause),
             None => unapplied(view, object),
@@ -98,30 +136,32 @@ fn explain(view: &View, object: &TrackedObject) -> Explanation {
 }
 
 fn unready(view: &View, object: &TrackedObject, state: State, cause: &Cause) -> Explanation {
-    let cause = related::root_cause(object, cause, view.topics);
-    let mask = |text: &str| view.inventory.plan().redactor().mask(object.id(), text);
-    Explanation::new(state, &mask(&cause.reason), &mask(&cause.message))
+    Explanation::of_cause(state, related::root_cause(object, cause, view.topics))
+}
+
+fn pending(reason: &'static str, message: impl Into<Text>) -> Explanation {
+    Explanation::new(State::Pending, reason, message)
 }
 
 fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
-    let pending = |reason, message: &str| Explanation::new(State::Pending, reason, message);
     let awaited = object.life().node().filter(|_| !object.is_in_place()).and_then(|node| view.awaited.cause(node));
     if view.context.bundle.spec().suspend {
         pending(reason::SUSPENDED, SUSPENDED_MESSAGE)
     } else if let Some(block) = view.dependencies.block() {
-        pending(reason::WAITING_FOR_DEPENDENCY, &block.message).waiting_for(Some(DEPENDS_ON.into()))
+        pending(reason::WAITING_FOR_DEPENDENCY, block.message.clone()).waiting_for(Some(DEPENDS_ON.into()))
     } else if let Some((reason, message)) = object.left_alone() {
-        pending(reason, &view.inventory.plan().redactor().mask(object.id(), message))
+        pending(reason, message.to_owned())
     } else if let Some((awaited, block)) = awaited {
-        pending(block.reason, &block.message).waiting_for(Some(awaited.to_string()))
+        pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
     } else if let Some(wait) = object.gate_wait() {
         let cause = wait.cause(view.inventory.plan(), view.topics);
-        pending(cause.reason, &cause.message).waiting_for(Some(cause.waiting_for))
+        pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
     } else if let Some(cause) = object.live().and_then(|live| live.terminating.as_ref()) {
-        pending(reason::WAITING_FOR_OBJECT, &format!("it is being deleted, and is applied again once gone: {cause}"))
+        pending(reason::WAITING_FOR_OBJECT, format!("it is being deleted, and is applied again once gone: {cause}"))
     } else if let Some(failure) = object.failure() {
         let state = if failure.severity == Severity::Failed { State::Failed } else { State::Pending };
-        Explanation::new(state, failure.reason, &failure.message).waiting_for(failure.blocker().map(Blocker::describe))
+        Explanation::new(state, failure.reason, failure.message.clone())
+            .waiting_for(failure.blocker().map(Blocker::describe))
     } else {
         pending(reason::APPLYING, "")
     }
@@ -130,13 +170,15 @@ fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
 fn leaving(view: &View, object: &TrackedObject, stage: Stage) -> Explanation {
     let is_suspended = view.context.bundle.spec().suspend;
     if let Some(block) = view.dependencies.block().filter(|_| stage == Stage::Deferred && !is_suspended) {
-        let explanation = Explanation::new(State::Deleting, reason::WAITING_FOR_DEPENDENCY, &block.message);
+        let explanation = Explanation::new(State::Deleting, reason::WAITING_FOR_DEPENDENCY, block.message.clone());
         return explanation.waiting_for(Some(DEPENDS_ON.into()));
     }
     // A read that has failed is not what holds the prune.
     let failure = object.failure().filter(|failure| failure.during != TaskKind::Read || stage.is_announced());
     let (reason, message) = match (failure, stage) {
-        (Some(failure), _) if failure.reason != reason::REMOVING => (failure.reason, &*failure.message),
+        (Some(failure), _) if failure.reason != reason::REMOVING => {
+            return Explanation::new(State::Deleting, failure.reason, failure.message.clone());
+        }
         (_, Stage::Deferred) if is_suspended => (reason::SUSPENDED, SUSPENDED_MESSAGE),
         (_, Stage::Deferred) => (reason::PRUNE_HELD, "goes once the rest of the bundle is applied"),
         (_, Stage::InUse) => (reason::PRUNE_HELD, "goes once the pods that use it have been replaced"),

@@ -4,15 +4,15 @@ use super::{entries::SUSPENDED_MESSAGE, view::View};
 use crate::{
     api::{Entry, READY, State, reason},
     manifest::ObjectId,
-    util::text::some_of,
+    util::masking::Masked,
 };
 
 /// What the bundle's conditions say.
 #[derive(Debug, PartialEq)]
 pub struct Headline {
     pub health: Health,
-    pub reason: String,
-    pub message: String,
+    pub reason: Masked,
+    pub message: Masked,
 }
 
 /// Decides which of the three conditions are True.
@@ -61,7 +61,7 @@ impl Headline {
         let is_deleting = view.context.bundle.is_deleting();
         let is_suspended = view.context.bundle.spec().suspend && !is_deleting;
         let suspended = || match view.context.bundle.resource().suspend_reason() {
-            Some(why) => format!("{SUSPENDED_MESSAGE}: {why}"),
+            Some(why) => Masked::format("{}: {}", &[&SUSPENDED_MESSAGE, &view.context.mask(why)]),
             None => SUSPENDED_MESSAGE.into(),
         };
         let block = view.content.block().or(view.dependencies.block().filter(|_| !is_suspended));
@@ -69,24 +69,24 @@ impl Headline {
             Self::new(
                 if block.is_stalled { Health::Stalled } else { Health::Progressing },
                 block.reason,
-                &block.message,
+                view.context.mask(&block.message),
             )
         } else if let Some(why) = view.teardown.reason_to_wait() {
-            Self::new(Health::Progressing, reason::WAITING_FOR_DEPENDENCY, why)
+            Self::new(Health::Progressing, reason::WAITING_FOR_DEPENDENCY, view.context.mask(why))
         } else if view.is_ready() {
             let count = view.inventory.wanted().len();
-            let objects = if count == 1 { "1 object is".into() } else { format!("{count} objects are") };
-            let note = if is_suspended { format!("; {}", suspended()) } else { String::new() };
-            Self::new(Health::Ready, READY, &format!("{objects} ready{note}"))
+            let objects = if count == 1 { "object is" } else { "objects are" };
+            let note = if is_suspended { Masked::format("; {}", &[&suspended()]) } else { Masked::default() };
+            Self::new(Health::Ready, READY, Masked::format("{} {} ready{}", &[&count, &objects, &note]))
         } else if is_suspended {
-            Self::new(Health::Idle, reason::SUSPENDED, &suspended())
+            Self::new(Health::Idle, reason::SUSPENDED, suspended())
         } else {
             Self::of_root_cause(entries, |id| view.inventory.may_be_in_the_way(id))
                 .unwrap_or_else(|| Self::new(Health::Progressing, reason::REMOVING, ""))
         }
     }
 
-    fn new(health: Health, reason: &str, message: &str) -> Self {
+    fn new(health: Health, reason: impl Into<Masked>, message: impl Into<Masked>) -> Self {
         Self { health, reason: reason.into(), message: message.into() }
     }
 
@@ -94,27 +94,27 @@ impl Headline {
         let unready = entries.iter().filter(|entry| !entry.state.is_done());
         let root = unready.clone().min_by_key(|entry| Rank::of(entry))?;
         let (id, rank) = (ObjectId::from(root), Rank::of(root));
-        let reason = root.reason.as_deref().unwrap_or(root.state.as_str());
+        let reason = root.reason.clone().unwrap_or(root.state.as_str().into());
         let cause = root.message.clone().unwrap_or_else(|| reason.to_lowercase());
         let mut message = match unready.filter(|entry| Rank::of(entry) == rank).count() - 1 {
-            0 => format!("{id}: {cause}"),
-            more => format!("{id} (and {more} more): {cause}"),
+            0 => Masked::format("{}: {}", &[&id, &cause]),
+            more => Masked::format("{} (and {} more): {}", &[&id, &more, &cause]),
         };
         let deferred: Vec<_> = entries.iter().filter(|it| it.reason.as_deref() == Some(reason::PRUNE_HELD)).collect();
         if !deferred.is_empty() && rank <= Rank::CannotBeApplied {
             let ids: Vec<_> = deferred.into_iter().map(ObjectId::from).collect();
             let annotation = if ids.iter().all(may_be_in_the_way) { "prune-at or reconcile-at" } else { "prune-at" };
-            let names = some_of(ids.iter(), 3);
-            message +=
-                &format!("; pruning of {names} is held until then, or until the {annotation} annotation changes");
+            let names = Masked::some_of(&ids, 3);
+            let words = "{}; pruning of {} is held until then, or until the {} annotation changes";
+            message = Masked::format(words, &[&message, &names, &annotation]);
         }
-        let health = match (root.state, reason) {
+        let health = match (root.state, reason.as_str()) {
             (State::Failed, _) | (_, reason::FORBIDDEN | reason::REJECTED) => Health::Stalled,
             (_, reason::SUSPENDED) => Health::Idle,
             _ if root.is_left_alone() => Health::Idle,
             _ => Health::Progressing,
         };
-        Some(Self::new(health, reason, &message))
+        Some(Self::new(health, reason, message))
     }
 }
 
@@ -139,12 +139,12 @@ mod tests {
             ),
         ];
         for (states, health, message) in cases {
-            let entry = |(index, (state, reason)): (usize, &(State, &str))| Entry {
+            let entry = |(index, (state, reason)): (usize, &(State, &'static str))| Entry {
                 api_version: "v1".into(),
                 kind: "ConfigMap".into(),
                 name: index.to_string(),
                 state: *state,
-                reason: Some(reason.to_string()),
+                reason: Some((*reason).into()),
                 ..Entry::default()
             };
             let headline =

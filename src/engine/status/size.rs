@@ -76,14 +76,14 @@ pub fn cut_to_fit(entries: &mut [Entry], other_bytes: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::State;
+    use crate::{api::State, util::masking::Masked};
 
     #[test]
     fn messages_are_cut_before_reasons_and_the_root_cause_last() {
         let entry = |state| Entry {
             state,
             reason: Some("Why".into()),
-            message: Some("x".repeat(484)),
+            message: Some(Masked::new(&"x".repeat(484), &[])),
             uid: Some("a".into()),
             ..Entry::default()
         };

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::view::View;
 use crate::{
     engine::interface::Coverage,
-    util::text::{one_line, some_of},
+    util::{masking::Masked, text::some_of},
 };
 
 const MAX_WARNINGS: usize = 16;
 const MAX_WARNING_BYTES: usize = 400;
 
-pub fn warnings(view: &View) -> Vec<String> {
+pub fn warnings(view: &View) -> Vec<Masked> {
     let bundle = &view.context.bundle;
     if bundle.is_deleting() {
         return Vec::new();
@@ -32,7 +32,7 @@ pub fn warnings(view: &View) -> Vec<String> {
         let left_out = warnings.drain(MAX_WARNINGS - 1..).count();
         warnings.push(format!("and {left_out} more warnings"));
     }
-    warnings.iter().map(|warning| one_line(warning, MAX_WARNING_BYTES)).collect()
+    warnings.iter().map(|warning| view.context.mask(warning).one_line(MAX_WARNING_BYTES)).collect()
 }
 
 /// A paused object that matches its manifest is Ready, so only a warning can remind anyone of the pause.
@@ -40,7 +40,7 @@ fn paused_objects(view: &View) -> impl Iterator<Item = String> {
     let with_a_verdict =
         view.inventory.wanted().iter().filter(|it| it.verdict(view.context.bundle.manager_hash()).is_some());
     with_a_verdict.filter_map(|object| {
-        let message = view.inventory.plan().redactor().mask(object.id(), object.paused()?);
+        let message = view.context.mask_about(object.id(), object.paused()?);
         Some(format!("{}: {message}", object.id()))
     })
 }

@@ -15,7 +15,7 @@ use crate::{
     cluster::Client,
     engine::Notice,
     protocol::request::{Actor, Address, Verb},
-    util::{json::Lenient, text::one_line},
+    util::json::Lenient,
 };
 
 const BURST: f64 = 100.0;
@@ -46,11 +46,11 @@ impl EventRecorder {
     }
 
     pub fn record(&self, key: &BundleKey, uid: &str, Notice { is_warning, reason, message }: Notice) {
-        let message = one_line(&message, MAX_MESSAGE_BYTES);
+        let message = message.one_line(MAX_MESSAGE_BYTES);
         if is_warning {
-            tracing::warn!(bundle = %key, reason, "{message}");
+            tracing::warn!(bundle = %key, reason = reason.as_str(), "{message}");
         } else {
-            tracing::info!(bundle = %key, reason, "{message}");
+            tracing::info!(bundle = %key, reason = reason.as_str(), "{message}");
         }
         let bucket = if is_warning || reason == reason::KEPT { &self.important } else { &self.routine };
         if !bucket.lock().try_take() {

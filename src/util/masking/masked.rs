@@ -1,0 +1,126 @@
+//! Text that may leave the process.
+
+use std::{fmt, ops::Deref};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::secret_set::{SecretSet, find};
+use crate::util::text::one_line;
+
+pub const MASK: &str = "***";
+
+// Status, events and the plugin's printer take only this type, so text that has not been masked cannot reach them.
+// It comes from masking, from a literal, or from a stored status. A doc comment here would end up in the CRD.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct Masked(String);
+
+/// What can go into a message as it is, because it cannot hold a secret value.
+pub trait Public: fmt::Display {}
+
+impl Public for Masked {}
+impl Public for &'static str {}
+impl Public for usize {}
+
+impl Masked {
+    /// Puts `MASK` in the place of each value of these sets.
+    pub fn new(text: &str, secrets: &[&SecretSet]) -> Self {
+        let mut masked = String::new();
+        let mut copied = 0;
+        for range in find(text, secrets) {
+            masked.extend([&text[copied..range.start], MASK]);
+            copied = range.end;
+        }
+        Self(masked + &text[copied..])
+    }
+
+    /// Masks each string of the data before it is rendered, so that a mask cannot break the syntax.
+    pub fn of_data(data: &Value, secrets: &[&SecretSet], render: impl FnOnce(&Value) -> String) -> Self {
+        fn mask(value: &mut Value, secrets: &[&SecretSet]) {
+            match value {
+                Value::String(text) => *text = Masked::new(text, secrets).0,
+                Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets)),
+                Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets)),
+                Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            }
+        }
+        let mut data = data.clone();
+        mask(&mut data, secrets);
+        Self(render(&data))
+    }
+
+    /// Our own words, with the next of `parts` in the place of each `{}`.
+    pub fn format(words: &'static str, parts: &[&dyn Public]) -> Self {
+        let mut between = words.split("{}");
+        let mut text = between.next().unwrap_or_default().to_owned();
+        for (part, words) in parts.iter().zip(between) {
+            text += &format!("{part}{words}");
+        }
+        Self(text)
+    }
+
+    /// "a, b and 3 more".
+    pub fn some_of(items: &[impl Public], most: usize) -> Self {
+        Self(crate::util::text::some_of(items.iter(), most))
+    }
+
+    /// One line of at most `max_bytes`, with no control characters.
+    pub fn one_line(&self, max_bytes: usize) -> Self {
+        Self(one_line(&self.0, max_bytes))
+    }
+
+    pub fn to_lowercase(&self) -> Self {
+        Self(self.0.to_lowercase())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&'static str> for Masked {
+    fn from(literal: &'static str) -> Self {
+        Self(literal.into())
+    }
+}
+
+impl From<Masked> for String {
+    fn from(masked: Masked) -> Self {
+        masked.0
+    }
+}
+
+impl Deref for Masked {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl PartialEq<str> for Masked {
+    fn eq(&self, other: &str) -> bool {
+        self.0 == other
+    }
+}
+
+impl PartialEq<&str> for Masked {
+    fn eq(&self, other: &&str) -> bool {
+        self.0 == *other
+    }
+}
+
+impl fmt::Display for Masked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for Masked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
