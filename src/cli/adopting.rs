@@ -8,10 +8,7 @@ use serde_json::Value;
 use super::{
     connection::READS_AT_ONCE,
     follow::WaitArgs,
-    output::{
-        exit::{Outcome, Stop},
-        terminal,
-    },
+    output::{exit::Outcome, terminal},
     preview::{self, DryRunHost},
     proposal::Proposal,
 };
@@ -66,7 +63,10 @@ pub async fn announce(proposal: &Proposal, existing: &Existing, output: &WaitArg
 
     let mut objects_by_field = BTreeMap::<String, Vec<ObjectId>>::new();
     let mut unknown: Vec<_> = existing.unknown.iter().map(|(id, failure)| (id.clone(), failure.to_string())).collect();
-    for (id, fields) in removed.map_err(|failure| Stop::trouble(failure.message))? {
+    // A webhook that never answers must not keep the bundle from being written.
+    let all_unknown =
+        |failure: Failure| existing.found.keys().map(|id| (id.clone(), Err(failure.to_string()))).collect();
+    for (id, fields) in removed.unwrap_or_else(all_unknown) {
         match fields {
             Ok(fields) => {
                 for field in fields {

@@ -155,11 +155,13 @@ async fn last_applied(proposal: &Proposal, node: &Node, manager: &str) -> Option
 fn replaced_keys(node: &Node, manager: &str, live: &Value) -> Vec<String> {
     let starts_afresh = is_created_again(node, live);
     let desired = desired_object(node, manager, false, if starts_afresh { None } else { Some(live) });
-    let owned = &applied_fields(live, manager)["f:data"];
+    // The bundle also takes the keys that another one has handed over.
+    let owners = [manager, marks::HANDOVER_MANAGER].map(|owner| &applied_fields(live, owner)["f:data"]);
+    let is_owned = |key: &str| owners.iter().any(|keys| keys[format!("f:{key}")].is_object());
     let mut keys = Vec::new();
     for (key, value) in live["data"].fields().filter(|(_, value)| *value != "") {
         let is_replaced = match (&desired["stringData"][key], &desired["data"][key]) {
-            (Value::Null, Value::Null) => starts_afresh || owned[format!("f:{key}")].is_object(),
+            (Value::Null, Value::Null) => starts_afresh || is_owned(key),
             (Value::Null, wanted) => decoded(wanted) != decoded(value),
             (wanted, _) => Some(wanted.text().into()) != decoded(value),
         };
@@ -218,6 +220,17 @@ mod tests {
             live["metadata"]["managedFields"] = json!([entry]);
             let keys = replaced_keys(&plan(&[secret(content)], spec).nodes[0], entry["manager"].text(), &live);
             assert_eq!(keys.join(" "), expected, "{metadata} {content} {spec}");
+        }
+    }
+
+    #[test]
+    fn a_key_that_the_manifest_lacks_is_replaced_if_another_bundle_has_handed_it_over() {
+        let manifest = yaml("apiVersion: v1, kind: Secret, metadata: {name: a}");
+        let plan = plan(&[manifest], "");
+        for (manager, expected) in [(marks::HANDOVER_MANAGER, "a"), ("helm", "")] {
+            let entry = json!({"manager": manager, "operation": "Apply", "fieldsV1": {"f:data": {"f:a": {}}}});
+            let live = json!({"metadata": {"managedFields": [entry]}, "data": {"a": "b2xk"}});
+            assert_eq!(replaced_keys(&plan.nodes[0], "us", &live).join(" "), expected);
         }
     }
 }

@@ -8,13 +8,15 @@ use serde_json::{Value, json};
 use crate::{
     api::ManifestBundle,
     content::Content,
-    manifest::{Invalid, Manifest, ObjectId, decode},
+    manifest::{Invalid, Manifest, ObjectId, decode, is_builtin_group},
     plan::Matcher,
     tailor::Values,
     util::json::Lenient,
 };
 
 const DATA: [&str; 2] = ["data", "stringData"];
+/// In a built-in kind, whatever a value gives below one of these has to be text.
+const TEXT_FIELDS: [&str; 7] = ["data", "stringData", "labels", "annotations", "env", "args", "command"];
 
 /// What would come of reading a value from a Secret, which makes it text and keeps it out of names.
 #[derive(Debug, PartialEq)]
@@ -83,22 +85,26 @@ impl<'a> Survey<'a> {
         let holds_it = |manifest: &Manifest| manifest.secret_values.iter().any(|it| it.text == text);
         let is_in_a_secret =
             self.may_be_in_a_secret(name, value) && marked.manifests.iter().any(|it| it.is_secret() && holds_it(it));
-        let mut changes_data = false;
-        let mut changes_the_rest = false;
+        let mut changes_a_secret = false;
+        let mut changes_a_type = false;
         for (given, marked) in self.tailored.iter().zip(&marked.manifests).filter(|(_, marked)| holds_it(marked)) {
-            let [(given_data, given_rest), (data, rest)] = [given, marked].map(|it| data_and_rest(it));
-            changes_data |= data != given_data;
-            changes_the_rest |= rest != given_rest;
-        }
-        // A number that a patch puts in a Secret's data is valid only as text, so that change is welcome.
-        let as_secret =
-            if (changes_data && has_parts) || !decode(text.as_bytes(), usize::MAX).is_ok_and(|it| it == text) {
-                AsSecret::Fails
-            } else if changes_the_rest {
-                AsSecret::IsPublic
+            let (before, after) = (given.value(), marked.value());
+            changes_a_secret |= given.is_secret() && DATA.iter().any(|section| before[section] != after[section]);
+            // A number is of no use where only text is valid, so nothing is lost if it becomes text there.
+            changes_a_type |= if has_parts || !is_builtin_group(given.gvk.group()) {
+                before != after
             } else {
-                AsSecret::Works
+                differ_beyond_text_fields(&before, &after)
             };
+        }
+        let is_plain_text = decode(text.as_bytes(), usize::MAX).is_ok_and(|read| read == text);
+        let as_secret = if !is_plain_text || (has_parts && changes_a_secret) {
+            AsSecret::Fails
+        } else if changes_a_type {
+            AsSecret::IsPublic
+        } else {
+            AsSecret::Works
+        };
         Reach { is_in_a_secret, as_secret }
     }
 }
@@ -134,11 +140,17 @@ fn leaves(value: &Value) -> Vec<String> {
     }
 }
 
-/// Only a Secret has any data in this sense.
-fn data_and_rest(manifest: &Manifest) -> (Vec<Option<Value>>, Value) {
-    let mut rest = manifest.value();
-    let data = if manifest.is_secret() { DATA.map(|section| rest.remove_key(section)).into() } else { Vec::new() };
-    (data, rest)
+fn differ_beyond_text_fields(before: &Value, after: &Value) -> bool {
+    match (before, after) {
+        (Value::Object(fields), Value::Object(_)) => {
+            let mut others = fields.iter().filter(|(key, _)| !TEXT_FIELDS.contains(&key.as_str()));
+            others.any(|(key, field)| differ_beyond_text_fields(field, &after[key]))
+        }
+        (Value::Array(items), Value::Array(others)) => {
+            items.iter().zip(others).any(|(item, other)| differ_beyond_text_fields(item, other))
+        }
+        _ => before != after,
+    }
 }
 
 #[cfg(test)]
@@ -161,6 +173,7 @@ mod tests {
             ("1234", "stringData: {a: '${V}'}", "url: 'db:${V}'", "", Some(Works)),
             ("{a: b}", USES, "", "", Some(Works)),
             ("pw", USES, "env: '${V}'", "", Some(Works)),
+            ("1234", USES, "containers: [{env: [{value: '${V}'}]}]", "", Some(Works)),
             ("pw", "data: {}", "", PATCH, Some(Works)),
             ("1234", "data: {}", "", PATCH, Some(Works)),
             (
@@ -172,16 +185,10 @@ mod tests {
             ),
             ("pw", "stringData: {a: pw}", "env: '${V}'", "", None),
             ("pw", "stringData: {a: '$${V}'}", "", "", None),
-            ("pw", "data: {}", "", "{target: {kind: Widget}, patch: {spec: {b: '${V}'}}}", None),
+            ("pw", "data: {}", "", "{target: {kind: Pod}, patch: {spec: {b: '${V}'}}}", None),
             ("pw", "stringData: {'${V}': b}", "", "", None),
             ("true", "immutable: '${V}'", "", "", None),
-            (
-                "{a: pw}",
-                "stringData: {a: pw}",
-                "",
-                "{target: {kind: Widget}, patch: {metadata: {labels: '${V}'}}}",
-                None,
-            ),
+            ("{a: pw}", "stringData: {a: pw}", "", "{target: {kind: Pod}, patch: {metadata: {labels: '${V}'}}}", None),
             ("5432", USES, "port: '${V}'", "", Some(IsPublic)),
             ("prod", USES, "'${V}': a", "", Some(IsPublic)),
             ("{a: pw}", "stringData: '${V}'", "", "", Some(Fails)),
@@ -190,7 +197,7 @@ mod tests {
         for (value, secret, other, given_override, expected) in rows {
             let manifests = json!([
                 yaml(&format!("apiVersion: v1, kind: Secret, metadata: {{name: a}}, {secret}")),
-                yaml(&format!("apiVersion: a.test/v1, kind: Widget, metadata: {{name: a}}, spec: {{{other}}}")),
+                yaml(&format!("apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{{other}}}")),
             ]);
             let file = File { name: "file".into(), bytes: manifests.to_string().into(), salt: None };
             let content = Content::read(&[], [FileSet { name: "set".into(), files: vec![file], may_be_empty: false }]);
