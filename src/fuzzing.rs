@@ -7,7 +7,7 @@ use crate::{
     content::{Content, FileSet},
     manifest::{Input, Reader},
     object::{desired::desired_object, live::LiveObject},
-    plan::{Facts, Plan},
+    plan::{Facts, Plan, Settings},
     protocol::redact::{Redactor, Secrets},
     readiness::{Checks, ReadinessSummary},
     remote::{Blobs, HostPattern, Remote, reach},
@@ -21,7 +21,7 @@ pub fn manifests(bytes: &[u8]) {
     if reader.read(Input::named("input"), bytes).is_err() {
         return;
     }
-    let Ok(plan) = Plan::new(&reader.manifests, "default", &[], Default::default(), &Facts::default()) else { return };
+    let Ok(plan) = Plan::new(&reader.manifests, &Settings::in_namespace("default"), &Facts::default()) else { return };
     let redactor = Redactor::of(Secrets::of(reader.manifests.iter().map(|it| &**it), [], &[]));
     for node in &plan.nodes {
         let desired = desired_object(node, "manager", false, None);

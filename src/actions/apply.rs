@@ -104,6 +104,9 @@ async fn apply_again(
     }
 
     let live = api.get().await?;
+    if live.is_none() && !params.may_create {
+        return Ok(ObjectResult::Lost);
+    }
     if let Some(why) = live.as_ref().filter(|live| live["metadata"]["uid"] == uid).and_then(paused) {
         return Ok(ObjectResult::Paused(why));
     }
@@ -132,9 +135,16 @@ pub async fn add_job_ttl(caller: &Caller<'_, impl Host>, node: &Node, uid: &str)
 
 async fn create_or_adopt(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Result<ObjectResult, Failure> {
     let node = params.object.node();
-    let mut desired = desired_object(node, api.manager(), false, None);
-    owner_references::drop_dangling(api, node, &mut desired).await?;
-    let (mut live, adopted) = match create(api, node, desired).await? {
+    let creation = if params.may_create {
+        let mut desired = desired_object(node, api.manager(), false, None);
+        owner_references::drop_dangling(api, node, &mut desired).await?;
+        create(api, node, desired).await?
+    } else if api.get().await?.is_some() {
+        Creation::Exists
+    } else {
+        return Ok(ObjectResult::Lost);
+    };
+    let (mut live, adopted) = match creation {
         Creation::Applied(created) => return Ok(applied(api, params, created, None, Vec::new()).await),
         Creation::Posted(created) => (created, false),
         Creation::Exists => {
@@ -320,6 +330,11 @@ async fn applied(
     let sets_replicas = || !node.is_autoscaled && node.manifest.value()["spec"]["replicas"].is_number();
     if let Some(scaler) = ceded::scaler_of(&object).filter(|_| sets_replicas()) {
         api.warn(format!("its replicas are left to {scaler:?}, which scales it; take them out of the manifest"));
+    }
+    if node.id.is_config_map() && target.as_ref().is_some_and(|target| target.adopted) {
+        for (_, key) in ceded::filled_keys(&node.manifest.value(), &object, applied_fields(&object, api.manager())) {
+            api.warn(format!("the key {key:?} is empty in the manifest, and keeps the value that it has"));
+        }
     }
     let Warnings { of_the_server: mut warnings, own } = api.take_warnings();
     for warning in warnings.iter_mut().filter(|_| node.id.is_secret()) {

@@ -16,7 +16,7 @@ use crate::{
 pub async fn check(caller: &Caller<'_, impl Host>, awaited: &Awaited) -> AwaitedState {
     look(caller, awaited).await.unwrap_or_else(|failure| {
         let block = match failure.class {
-            Class::KindNotServed => {
+            Class::KindNotServed | Class::Unavailable => {
                 let message = format!("waits for {awaited}: {failure}");
                 BundleBlock { needs_polling: true, ..BundleBlock::waiting(reason::KIND_NOT_SERVED, message) }
             }

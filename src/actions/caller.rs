@@ -1,17 +1,18 @@
 //! The bundle on whose behalf an action runs.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::host::Host;
 use crate::{
     claims::Identity,
     manifest::group_of,
     protocol::{
-        failure::Failure,
+        failure::{Failure, TOO_LARGE},
+        paging::PageSize,
         reply::Reply,
         request::{Actor, Address, Verb},
     },
-    util::json,
+    util::json::{self, Lenient},
 };
 
 /// Sends requests for one bundle.
@@ -28,6 +29,33 @@ impl<H: Host> Caller<'_, H> {
 
     pub async fn send_as_operator(&self, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         self.host.send(&Actor::Itself, address, verb).await
+    }
+
+    /// Lists a collection with the operator's rights, a page at a time.
+    pub async fn for_each_page(
+        &self,
+        collection: Address,
+        labels: &str,
+        mut visit: impl FnMut(&[Value]),
+    ) -> Result<(), Failure> {
+        let (mut page, mut size) = (String::new(), PageSize::default());
+        loop {
+            let list = Verb::List { labels: labels.into(), page: page.clone(), limit: size.objects() };
+            let reply = match self.send_as_operator(&collection, list).await {
+                Err(failure) if failure.code == TOO_LARGE && size.objects() > 1 => {
+                    size.shrink();
+                    continue;
+                }
+                reply => reply?,
+            };
+            let list = json::parse(&reply).map_err(Failure::no_reply)?;
+            size.on_page(list["items"].items().len(), reply.len());
+            visit(list["items"].items());
+            page = list["metadata"]["continue"].text().into();
+            if page.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     /// Whether another bundle is allowed to do something. Listing an object does not give a bundle a say over it.

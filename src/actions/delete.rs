@@ -98,7 +98,7 @@ async fn objection_for_dependents(
                     return Ok(Some(Objection::Paused(format!("it owns {}, which is paused", api.id))));
                 }
                 Some(Objection::Keep(_) | Objection::SharedWith(_) | Objection::HandOverTo(_)) => {
-                    return Ok(Some(Objection::Keep(OWNS_OTHERS)));
+                    return Ok(Some(Objection::Keep(OWNS_OTHERS.into())));
                 }
             }
             going.push(live["metadata"]["uid"].text().into());
@@ -109,11 +109,16 @@ async fn objection_for_dependents(
 
 /// Anything but `Background` waits for the garbage collector, which any dead API can stall.
 fn propagation(purpose: Purpose, live: &Value) -> Propagation {
-    let Purpose::Recreate { params, .. } = purpose else { return Propagation::Background };
-    match params.object.node() {
+    let (Purpose::Recreate(wanted) | Purpose::Clear(wanted)) = purpose else { return Propagation::Background };
+    match wanted.params.object.node() {
         // The Job keeps its name until its pods are gone, so the next run cannot overlap them.
         node if node.id.is_job() => Propagation::Foreground,
-        node if node.id.is_stateful_set() && can_adopt_pods(&node.manifest.value(), live) => Propagation::Orphan,
+        node if node.id.is_stateful_set()
+            && matches!(purpose, Purpose::Recreate(_))
+            && can_adopt_pods(&node.manifest.value(), live) =>
+        {
+            Propagation::Orphan
+        }
         _ => Propagation::Background,
     }
 }
@@ -135,7 +140,7 @@ async fn confirm(
                     found => found?.is_some(),
                 };
                 if may_exist {
-                    return Ok(Some(Objection::Keep(why)));
+                    return Ok(Some(Objection::Keep(why.into())));
                 }
             }
         }
@@ -151,7 +156,7 @@ async fn confirm(
         }
         GuardResult::KeepIfItOwnsClaims => {
             if volume_claims::is_any_below(api, live).await? {
-                return Ok(Some(Objection::Keep("deleting it would delete the volume claims that it owns")));
+                return Ok(Some(Objection::Keep("deleting it would delete the volume claims that it owns".into())));
             }
         }
         GuardResult::HandOverIfAllowed(successors) => {

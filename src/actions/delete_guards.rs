@@ -16,9 +16,10 @@ use crate::{
         adoption::{has_adopted_mark, was_kept_by_a_sharer},
         live::{paused, terminating},
         managed_fields::{applied_fields, bundle_managers, has_applied},
-        stateful_sets::would_scale_claims_away,
+        pods::has_runs,
+        stateful_sets::{RETENTION, would_scale_claims_away},
     },
-    plan::{keep_marks, runs_to_an_end},
+    plan::{Node, keep_marks},
     util::json::Lenient,
 };
 
@@ -26,7 +27,7 @@ use crate::{
 pub const BEFORE_READING: [fn(Purpose, &ClaimIndex) -> Option<Objection>; 3] =
     [cluster_may_have_been_restored, other_claims_are_unread, recreate_is_not_allowed];
 
-pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 18] = [
+pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 20] = [
     is_not_ours,
     is_released_before_its_sharers_have_decided,
     was_kept_by_another_bundle,
@@ -42,6 +43,8 @@ pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 18] = [
     is_shared_with_a_leaving_bundle,
     is_wanted_by_another_bundle,
     has_another_bundles_manager,
+    is_still_needed,
+    has_values_that_would_be_lost,
     is_a_run_under_way,
     is_a_stateful_set_with_claims,
     owns_volume_claims,
@@ -54,9 +57,18 @@ const CONTAINS_OTHERS: &str = "deleting it would take a kept object, or another 
 pub enum Purpose<'a> {
     /// The object has left the bundle, or the bundle is being deleted.
     Remove(&'a Removal),
-    /// The object with this UID stays in the bundle. It has to change an immutable field, to run again, or to go as its
-    /// hook's policy says.
-    Recreate { params: &'a ApplyParams, uid: &'a str, is_adopted: bool },
+    /// The object has to change an immutable field, or to run again.
+    Recreate(Wanted<'a>),
+    /// The object is a hook that has run, and its policy says that it goes.
+    Clear(Wanted<'a>),
+}
+
+/// An object that stays in its bundle.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub params: &'a ApplyParams,
+    pub uid: &'a str,
+    pub is_adopted: bool,
 }
 
 /// An object that is about to be deleted.
@@ -80,7 +92,7 @@ pub enum Objection {
     Paused(String),
     NotOurs,
     /// It stays, for this reason.
-    Keep(&'static str),
+    Keep(String),
     /// It is being deleted already, and still waits for this.
     Terminating(String),
     /// This bundle has applied it too, and still wants it.
@@ -97,7 +109,7 @@ pub enum GuardResult {
     KeepIfAnyExists(&'static str, Vec<KeptChild>),
     /// `Objection::HandOverTo` holds for the first of these bundles that is allowed to apply the object.
     HandOverIfAllowed(Vec<Arc<Identity>>),
-    /// `Objection::Until` holds if the Job or Pod is running.
+    /// `Objection::Until` holds if the Job, the Pod or one of the CronJob's Jobs is running.
     WaitIfRunning,
     /// `Objection::Until` holds while the StatefulSet is being parted from its volume claims.
     DetachClaimsFirst,
@@ -109,25 +121,25 @@ impl<'a> Purpose<'a> {
     pub fn dependents(self) -> &'a [Removal] {
         match self {
             Self::Remove(removal) => &removal.dependents,
-            Self::Recreate { params, .. } => &params.dependents,
+            Self::Recreate(wanted) | Self::Clear(wanted) => &wanted.params.dependents,
         }
     }
 }
 
 impl Candidate<'_> {
-    /// A guard that starts with this does not apply to a recreate.
+    /// A guard that starts with this applies only to an object that leaves its bundle.
     fn removal(&self) -> Option<&Removal> {
         match self.purpose {
             Purpose::Remove(removal) => Some(removal),
-            Purpose::Recreate { .. } => None,
+            Purpose::Recreate(_) | Purpose::Clear(_) => None,
         }
     }
 
     /// A guard that starts with this applies only to a recreate.
-    fn recreation(&self) -> Option<&ApplyParams> {
+    fn recreation(&self) -> Option<&Node> {
         match self.purpose {
-            Purpose::Remove(_) => None,
-            Purpose::Recreate { params, .. } => Some(params),
+            Purpose::Remove(_) | Purpose::Clear(_) => None,
+            Purpose::Recreate(wanted) => Some(wanted.params.object.node()),
         }
     }
 
@@ -144,8 +156,8 @@ impl Candidate<'_> {
     }
 }
 
-fn keep(why: &'static str) -> GuardResult {
-    GuardResult::Stop(Objection::Keep(why))
+fn keep(why: impl Into<String>) -> GuardResult {
+    GuardResult::Stop(Objection::Keep(why.into()))
 }
 
 /// A restore breaks the watch on bundles, and may bring back a spec that wants the object. So even a release waits.
@@ -162,13 +174,16 @@ fn other_claims_are_unread(purpose: Purpose, index: &ClaimIndex) -> Option<Objec
 }
 
 fn recreate_is_not_allowed(purpose: Purpose, _: &ClaimIndex) -> Option<Objection> {
-    let Purpose::Recreate { params, is_adopted, .. } = purpose else { return None };
+    let (Purpose::Recreate(wanted) | Purpose::Clear(wanted)) = purpose else { return None };
+    let Wanted { params, is_adopted, .. } = wanted;
     let node = params.object.node();
     if !params.allows_recreate(is_adopted) {
-        return Some(Objection::Keep("no override allows recreating it"));
+        return Some(Objection::Keep("no override allows recreating it".into()));
     }
     // Asking for a recreate outweighs adoption, but not the default for the kinds that hold data.
-    node.options.keeps(&node.id, false).then_some(Objection::Keep("it is marked keep, and no override has keep: false"))
+    node.options
+        .keeps(&node.id, false)
+        .then(|| Objection::Keep("it is marked keep, and no override has keep: false".into()))
 }
 
 /// With no UID recorded, a crash came between the apply and the status write, and the field manager has to tell.
@@ -176,7 +191,7 @@ fn is_not_ours(candidate: &Candidate) -> Option<GuardResult> {
     let Candidate { live, deleter, .. } = candidate;
     let recorded_uid = match candidate.purpose {
         Purpose::Remove(removal) => removal.uid.as_deref(),
-        Purpose::Recreate { uid, .. } => Some(uid),
+        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => Some(wanted.uid),
     };
     let is_ours = match recorded_uid {
         Some(uid) => live["metadata"]["uid"] == uid,
@@ -249,8 +264,8 @@ fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
     let own = match candidate.purpose {
         Purpose::Remove(removal) => &removal.kept_children,
         // Its volume claims are detached from it first.
-        Purpose::Recreate { .. } if candidate.id.is_stateful_set() => return None,
-        Purpose::Recreate { params, .. } => &params.kept_children,
+        Purpose::Recreate(_) if candidate.id.is_stateful_set() => return None,
+        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => &wanted.params.kept_children,
     };
     let of_others = candidate.index.kept_children(candidate.id);
     if own.len().max(of_others.len()) >= KeptChild::MAX_LISTED {
@@ -296,16 +311,34 @@ fn has_another_bundles_manager(candidate: &Candidate) -> Option<GuardResult> {
     candidate.removal().map(|_| keep("another bundle applied it too, and could not release it"))
 }
 
+/// What is recreated comes back, so those that refer to it lose nothing.
+fn is_still_needed(candidate: &Candidate) -> Option<GuardResult> {
+    let user = match candidate.purpose {
+        Purpose::Remove(removal) => removal.needed_by.as_ref(),
+        Purpose::Clear(wanted) => wanted.params.object.needed_by(),
+        Purpose::Recreate(_) => None,
+    };
+    user.map(|user| keep(format!("{user} still refers to it")))
+}
+
+fn has_values_that_would_be_lost(candidate: &Candidate) -> Option<GuardResult> {
+    let node = candidate.recreation()?;
+    (node.is_irreplaceable() && node.options.keep != Some(false))
+        .then(|| keep("its ignored fields would lose their values, and no override has keep: false"))
+}
+
 /// A run that is cut short, such as a migration, may leave its work half done.
-fn is_a_run_under_way(candidate: &Candidate) -> Option<GuardResult> {
-    let params = candidate.recreation()?;
-    let is_a_run = candidate.id.is_job() || (params.object.node().hook.is_some() && runs_to_an_end(candidate.id));
-    (is_a_run && !params.is_late).then_some(GuardResult::WaitIfRunning)
+fn is_a_run_under_way(Candidate { purpose, id, live, .. }: &Candidate) -> Option<GuardResult> {
+    let is_late = match purpose {
+        Purpose::Remove(removal) => removal.is_late,
+        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => wanted.params.is_late,
+    };
+    (has_runs(id, live) && !is_late).then_some(GuardResult::WaitIfRunning)
 }
 
 /// Whoever asks for a recreate wants the object back, with its data.
 fn is_a_stateful_set_with_claims(candidate: &Candidate) -> Option<GuardResult> {
-    let node = candidate.recreation()?.object.node();
+    let node = candidate.recreation()?;
     if !candidate.id.is_stateful_set() || candidate.live["spec"]["volumeClaimTemplates"].items().is_empty() {
         None
     } else if would_scale_claims_away(&node.manifest.value(), candidate.live) {
@@ -318,6 +351,14 @@ fn is_a_stateful_set_with_claims(candidate: &Candidate) -> Option<GuardResult> {
     }
 }
 
+/// Claims go with their owner only on the user's word: `keep: false`, or a StatefulSet's `whenDeleted: Delete`.
 fn owns_volume_claims(candidate: &Candidate) -> Option<GuardResult> {
-    candidate.recreation().map(|_| GuardResult::KeepIfItOwnsClaims)
+    let Candidate { purpose, id, live, .. } = candidate;
+    let is_unprotected = match purpose {
+        Purpose::Remove(removal) => removal.is_unprotected,
+        Purpose::Clear(wanted) => wanted.params.object.node().options.keep == Some(false),
+        Purpose::Recreate(_) => return Some(GuardResult::KeepIfItOwnsClaims),
+    };
+    let deletes_its_claims = id.is_stateful_set() && live["spec"][RETENTION]["whenDeleted"] == "Delete";
+    (!is_unprotected && !deletes_its_claims).then_some(GuardResult::KeepIfItOwnsClaims)
 }

@@ -27,7 +27,8 @@ struct Scene {
 
 type Row = (fn(&mut Scene), &'static str);
 
-const DELETE: &str = "delete";
+/// No guard objects, and only the search for its volume claims is left.
+const DELETE: &str = "delete unless it owns claims";
 const ADOPTED: &str = "keep: it existed before any bundle applied it";
 const BY_HAND: &str = "keep: a label or annotation on it says to keep it";
 const CONTAINS: &str = "keep: deleting it would take a kept object, or another bundle's, with it";
@@ -82,7 +83,7 @@ impl Scene {
             Candidate { purpose, id: &self.removal.id, live: &self.live, deleter: &deleter, index: &self.index };
         let early = BEFORE_READING.iter().find_map(|guard| guard(purpose, &self.index)).map(GuardResult::Stop);
         match early.or_else(|| AFTER_READING.iter().find_map(|guard| guard(&candidate))) {
-            None => DELETE.into(),
+            None => "delete".into(),
             Some(GuardResult::Stop(Objection::TooEarly)) => "too early".into(),
             Some(GuardResult::Stop(Objection::NotOurs)) => "not ours".into(),
             Some(GuardResult::Stop(Objection::Keep(why))) => format!("keep: {why}"),
@@ -93,7 +94,7 @@ impl Scene {
             Some(GuardResult::Stop(Objection::Paused(why))) => why,
             Some(GuardResult::WaitIfRunning) => "wait if it runs".into(),
             Some(GuardResult::DetachClaimsFirst) => "detach its claims first".into(),
-            Some(GuardResult::KeepIfItOwnsClaims) => "keep if it owns claims".into(),
+            Some(GuardResult::KeepIfItOwnsClaims) => DELETE.into(),
             Some(GuardResult::KeepIfAnyExists(_, children)) => format!("keep if {} exists", children[0].name),
             Some(GuardResult::HandOverIfAllowed(others)) => format!("hand over to {} if allowed", others[0].key),
         }
@@ -305,6 +306,51 @@ fn an_object_that_any_bundle_wants_or_still_holds_is_left_to_it() {
 }
 
 #[test]
+fn claims_go_with_their_owner_only_on_the_users_word() {
+    fn of_stateful_set(scene: &mut Scene, policy: &str) {
+        scene.removal.id = ObjectId::new("apps", "StatefulSet", "shop", "a");
+        scene.patch(&format!("spec: {{persistentVolumeClaimRetentionPolicy: {{{policy}}}}}"));
+    }
+    check(&[
+        (|it| it.removal.is_unprotected = true, "delete"),
+        (|it| of_stateful_set(it, "whenDeleted: Delete"), "delete"),
+        (|it| of_stateful_set(it, "whenScaled: Delete"), DELETE),
+        (|it| it.patch("spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}"), DELETE),
+    ]);
+}
+
+#[test]
+fn a_run_may_end_first_until_the_deadline() {
+    const WAIT: &str = "wait if it runs";
+    fn of<'a>(scene: &'a mut Scene, group: &str, kind: &str) -> &'a mut Scene {
+        scene.removal.id = ObjectId::new(group, kind, "shop", "a");
+        scene
+    }
+    check(&[
+        (|it| _ = of(it, "batch", "Job"), WAIT),
+        (|it| _ = of(it, "batch", "CronJob"), WAIT),
+        (|it| of(it, "", "Pod").patch("spec: {restartPolicy: Never}"), WAIT),
+        (|it| of(it, "", "Pod").patch("spec: {restartPolicy: Always}"), DELETE),
+        (|it| of(it, "batch", "Job").removal.is_late = true, DELETE),
+        (|it| of(it, "batch", "Job").removal.keep = true, "keep: it is marked keep, or pruning is off"),
+    ]);
+}
+
+#[test]
+fn what_the_manifests_still_refer_to_stays_whatever_keep_says() {
+    fn needed(scene: &mut Scene) -> &mut Scene {
+        scene.removal.needed_by = Some(config_map_id("b"));
+        scene
+    }
+    const NEEDED: &str = "keep: ConfigMap shop/b still refers to it";
+    check(&[
+        (|it| _ = needed(it), NEEDED),
+        (|it| needed(it).removal.is_unprotected = true, NEEDED),
+        (|it| needed(it).claim("other", config_map_id("a"), true), "hand over to shop/other if allowed"),
+    ]);
+}
+
+#[test]
 fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
     fn of_stateful_set(scene: &mut Scene, patch: &str) {
         scene.removal.id = ObjectId::new("apps", "StatefulSet", "shop", "a");
@@ -312,14 +358,13 @@ fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
     }
     const MARKED: &str = "keep: it is marked keep, and no override has keep: false";
     const NOT_ALLOWED: &str = "keep: no override allows recreating it";
-    const UNLESS_CLAIMS: &str = "keep if it owns claims";
     let rows: [(&str, Row); 13] = [
-        ("recreate: true", (|_| {}, UNLESS_CLAIMS)),
+        ("recreate: true", (|_| {}, DELETE)),
         ("recreate: false", (|_| {}, NOT_ALLOWED)),
         ("recreate: true, keep: true", (|_| {}, MARKED)),
         ("recreate: true", (|it| it.patch("metadata: {uid: second}"), "not ours")),
         ("recreate: true", (|it| it.annotate("helm.sh/resource-policy", "keep"), BY_HAND)),
-        ("recreate: true", (|it| it.annotate(marks::ADOPTED_ANNOTATION, "true"), UNLESS_CLAIMS)),
+        ("recreate: true", (|it| it.annotate(marks::ADOPTED_ANNOTATION, "true"), DELETE)),
         ("recreate: true", (|it| it.of_namespace().claim("other", config_map_id("b"), true), CONTAINS)),
         (
             "recreate: true",
@@ -332,9 +377,9 @@ fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
             ),
         ),
         ("recreate: true", (|it| it.claim("other", config_map_id("a"), true), "hand over to shop/other if allowed")),
-        ("recreate: true", (|it| it.share_with("other"), UNLESS_CLAIMS)),
+        ("recreate: true", (|it| it.share_with("other"), DELETE)),
         ("recreate: true", (|it| it.removal.id = ObjectId::new("batch", "Job", "shop", "a"), "wait if it runs")),
-        ("recreate: true", (|it| of_stateful_set(it, ""), UNLESS_CLAIMS)),
+        ("recreate: true", (|it| of_stateful_set(it, ""), DELETE)),
         ("recreate: true", (|it| of_stateful_set(it, "spec: {volumeClaimTemplates: [{}]}"), "detach its claims first")),
     ];
     for (row, (given, (change, expected))) in rows.into_iter().enumerate() {
@@ -342,7 +387,7 @@ fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
         let mut scene = Scene::new();
         change(&mut scene);
         assert_eq!(
-            scene.judge(Purpose::Recreate { params: &params, uid: "first", is_adopted: false }),
+            scene.judge(Purpose::Recreate(Wanted { params: &params, uid: "first", is_adopted: false })),
             expected,
             "row {row}"
         );
@@ -355,7 +400,7 @@ fn a_failed_job_is_run_again_unless_it_was_adopted_or_an_override_forbids_it() {
         [("", false, true), ("", true, false), ("recreate: true", true, true), ("recreate: false", false, false)];
     for (given, is_adopted, is_allowed) in rows {
         let params = ApplyParams { is_rerun: true, ..apply_params(&format!("overrides: [{{{given}}}]")) };
-        let verdict = Scene::new().judge(Purpose::Recreate { params: &params, uid: "first", is_adopted });
+        let verdict = Scene::new().judge(Purpose::Recreate(Wanted { params: &params, uid: "first", is_adopted }));
         assert_eq!(!verdict.contains("no override"), is_allowed, "{given} {is_adopted}");
     }
 }

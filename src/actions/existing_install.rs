@@ -1,6 +1,6 @@
 //! Finds out whether a new bundle adopts a release that something else has installed. No install hook runs then.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
 
@@ -27,21 +27,21 @@ pub async fn is_running_already(
     manifests: &[Arc<Manifest>],
     facts: &Facts,
 ) -> Result<bool, Failure> {
-    let (hooks, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| manifest.may_run_as_hook);
-    if hooks.is_empty() || bundle.spec.hooks == Some(HookPolicy::Ignore) || !facts.has_applied_nothing() {
+    let has_hooks = bundle.spec.hooks != Some(HookPolicy::Ignore) && manifests.iter().any(|it| it.may_run_as_hook);
+    if !has_hooks || !(facts.has_applied_nothing() || facts.ends_a_restore()) {
         return Ok(false);
     }
-    // A Namespace or CRD is often there before a first install, or is left from an uninstall. So is a claim.
-    let mut others: Vec<_> = others.into_iter().filter(|it| !is_kept_by_default(&id(it))).collect();
-    others.sort_by_key(|manifest| (!id(manifest).is_workload(), id(manifest)));
     let grants_rights = manifests.iter().any(|manifest| manifest.gvk.kind.ends_with("RoleBinding"));
     let (mut refusal, mut lacks_a_workload, mut has_answer) = (None, false, false);
-    for manifest in others.into_iter().take(MAX_LOOKUPS) {
+    for manifest in witnesses(manifests, facts.ends_a_restore()) {
         match metadata_of(host, actor, manifest, bundle.target_namespace()).await {
+            Ok(live) if facts.ends_a_restore() && live["metadata"]["labels"][marks::RESTORE_LABEL].is_string() => {
+                return Ok(true);
+            }
             // After a crash, the bundle may have applied more than its status shows.
             Ok(live) if is_of_a_release(manifest, &live) && !is_own_creation(&live, bundle) => return Ok(true),
             Ok(_) => has_answer = true,
-            Err(failure) if failure.class == Class::KindNotServed => {}
+            Err(failure) if failure.is_unserved() => {}
             Err(failure) if failure.class == Class::Forbidden => {
                 lacks_a_workload |= id(manifest).is_workload() && !grants_rights;
                 refusal.get_or_insert(failure);
@@ -51,6 +51,31 @@ pub async fn is_running_already(
     }
     // Such an account has not been given its rights yet. Any other may be about to grant itself the rest.
     refusal.filter(|_| !has_answer || lacks_a_workload).map_or(Ok(false), Err)
+}
+
+/// The objects whose presence would show that the release is installed, the most telling first.
+fn witnesses(manifests: &[Arc<Manifest>], is_restored: bool) -> Vec<&Arc<Manifest>> {
+    let api_services: HashSet<_> = manifests.iter().filter(|it| id(it).is_api_service()).map(|it| &*it.name).collect();
+    let can_tell = |manifest: &&Arc<Manifest>| {
+        let id = id(manifest);
+        // An API that the bundle itself provides may not answer until the bundle is applied.
+        if api_services.contains(&*format!("{}.{}", manifest.gvk.version(), id.group)) {
+            return false;
+        }
+        // A Namespace or CRD is often there before a first install. An uninstall also leaves claims and hooks.
+        if is_restored {
+            !id.is_namespace() && !id.is_crd()
+        } else {
+            !is_kept_by_default(&id) && !manifest.may_run_as_hook
+        }
+    };
+    let mut witnesses: Vec<_> = manifests.iter().filter(can_tell).collect();
+    witnesses.sort_by_cached_key(|manifest| {
+        let id = id(manifest);
+        (!id.is_claim(), !id.is_workload(), !manifest.may_run_as_hook, id)
+    });
+    witnesses.truncate(MAX_LOOKUPS);
+    witnesses
 }
 
 fn id(manifest: &Manifest) -> ObjectId {
@@ -77,5 +102,5 @@ fn is_of_a_release(manifest: &Manifest, live: &Value) -> bool {
     let is_marked = |key: &&str| annotations[*key].is_string();
     let has_mark = ["meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"].iter().any(is_marked);
     let is_left_over = annotations["helm.sh/resource-policy"].text() == "keep" || terminating(live).is_some();
-    !live.is_null() && !is_left_over && (has_mark || id(manifest).is_workload())
+    !live.is_null() && !is_left_over && (has_mark || id(manifest).is_workload()) && !manifest.may_run_as_hook
 }

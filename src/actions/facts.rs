@@ -38,7 +38,8 @@ pub async fn gather_facts(
             Ok(served) => {
                 facts.served.insert(gvk, served);
             }
-            Err(failure) if failure.class == Class::KindNotServed => {}
+            // The bundle may be about to bring either back, and its objects of that kind wait for that.
+            Err(failure) if failure.is_unserved() || failure.class == Class::Unavailable => {}
             Err(failure) => first_failure = first_failure.or(Some((gvk, failure))),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::volume_claims::OwnerSearches;
 use crate::{
     claims::ClaimIndex,
     manifest::{Gvk, ObjectId},
@@ -62,4 +63,6 @@ pub trait Host: Sync {
     }
 
     fn claims(&self) -> &ClaimIndex;
+
+    fn owner_searches(&self) -> &OwnerSearches;
 }

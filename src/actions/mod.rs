@@ -44,6 +44,7 @@ pub use host::{Host, MemoryNeed, Watched};
 pub use load::read_content;
 pub use remote_sources::sources_without_a_copy;
 pub use values::read_values;
+pub use volume_claims::OwnerSearches;
 
 use self::caller::Caller;
 use crate::{

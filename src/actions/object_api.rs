@@ -65,21 +65,20 @@ impl<'a, H: Host> ObjectApi<'a, H> {
         id: &'a ObjectId,
         gvk: &Gvk,
     ) -> Result<Option<(Self, Value)>, Failure> {
-        let is_unserved = |failure: &Failure| failure.class == Class::KindNotServed && failure.code == 404;
         let read_at = async |gvk: &Gvk, fresh| match Self::discover(caller, id, gvk, fresh).await? {
             Some(api) => Ok(api.get().await?.map(|live| (api, live))),
             None => Ok::<_, Failure>(None),
         };
         match read_at(gvk, false).await {
             // RBAC is checked first, so a bundle with no rights gets 403 even for a kind that no longer exists.
-            Err(failure) if is_unserved(&failure) || failure.class == Class::Forbidden => {}
+            Err(failure) if failure.is_unserved() || failure.class == Class::Forbidden => {}
             found => return found,
         }
         // If a CRD changes its served versions during one search, that can miss them all.
         for _ in 0..2 {
             for api_version in caller.host.api_versions(&id.group).await? {
                 match read_at(&Gvk::new(&api_version, &id.kind), true).await {
-                    Err(failure) if is_unserved(&failure) => {}
+                    Err(failure) if failure.is_unserved() => {}
                     found => return found,
                 }
             }
@@ -121,8 +120,9 @@ impl<'a, H: Host> ObjectApi<'a, H> {
                 json::parse(&reply).map_err(Failure::no_reply)
             }
             // Asking discovery again drops what it remembered, and words the cause better.
-            Err(failure) if failure.class == Class::KindNotServed && matches!(failure.code, 404 | 503) => {
-                Err(self.caller.host.discover(&self.gvk, true).await.err().unwrap_or(Failure { code: 503, ..failure }))
+            Err(failure) if failure.is_unserved() || failure.class == Class::Unavailable => {
+                let unconfirmed = Failure { class: Class::Unavailable, code: 503, ..failure };
+                Err(self.caller.host.discover(&self.gvk, true).await.err().unwrap_or(unconfirmed))
             }
             Err(failure) => Err(failure),
         }

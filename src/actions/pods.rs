@@ -7,43 +7,13 @@ use serde_json::Value;
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
 use crate::{
     manifest::{Gvk, ObjectId},
-    object::pods::{PodSources, is_pod_running, is_under_way, needed_until_replaced},
+    object::pods::{PodSources, is_finished, is_pod_running, is_under_way, needed_until_replaced},
     plan::Plan,
-    protocol::{
-        failure::{Failure, TOO_LARGE},
-        paging::PageSize,
-        request::{Address, Verb},
-    },
-    util::json::{self, Lenient},
+    protocol::{failure::Failure, request::Address},
+    util::json::Lenient,
 };
 
 pub const UNTIL_RUN_ENDS: &str = "its current run has ended, or the progress deadline has passed";
-
-async fn for_each_page(
-    caller: &Caller<'_, impl Host>,
-    collection: Address,
-    labels: &str,
-    mut visit: impl FnMut(&[Value]),
-) -> Result<(), Failure> {
-    let (mut page, mut size) = (String::new(), PageSize::default());
-    loop {
-        let list = Verb::List { labels: labels.into(), page: page.clone(), limit: size.objects() };
-        let reply = match caller.send_as_operator(&collection, list).await {
-            Err(failure) if failure.code == TOO_LARGE && size.objects() > 1 => {
-                size.shrink();
-                continue;
-            }
-            reply => reply?,
-        };
-        let list = json::parse(&reply).map_err(Failure::no_reply)?;
-        size.on_page(list["items"].items().len(), reply.len());
-        visit(list["items"].items());
-        page = list["metadata"]["continue"].text().into();
-        if page.is_empty() {
-            return Ok(());
-        }
-    }
-}
 
 /// The objects that pods of the plan's workloads refer to, although the workloads themselves no longer do.
 /// Those that another bundle is going to have are left out.
@@ -62,15 +32,14 @@ pub async fn find_in_use(
         // Templates are listed before pods, so that a pod which is created meanwhile shows in one or the other.
         if has("apps", "Deployment") {
             let visit = |replica_sets: &[Value]| add(PodSources { replica_sets, ..PodSources::default() });
-            for_each_page(caller, all("apps/v1", "replicasets"), "", visit).await?;
+            caller.for_each_page(all("apps/v1", "replicasets"), "", visit).await?;
         }
         if has("batch", "CronJob") {
-            for_each_page(caller, all("batch/v1", "jobs"), "", |jobs| {
-                add(PodSources { jobs, ..PodSources::default() })
-            })
-            .await?;
+            caller
+                .for_each_page(all("batch/v1", "jobs"), "", |jobs| add(PodSources { jobs, ..PodSources::default() }))
+                .await?;
         }
-        for_each_page(caller, all("v1", "pods"), "", |pods| add(PodSources { pods, ..PodSources::default() })).await?;
+        caller.for_each_page(all("v1", "pods"), "", |pods| add(PodSources { pods, ..PodSources::default() })).await?;
         for id in needed {
             if id.may_be_named_by_pods() && !is_left_to_another_bundle(caller, &id).await? {
                 in_use.insert(id);
@@ -92,20 +61,43 @@ async fn is_left_to_another_bundle(caller: &Caller<'_, impl Host>, id: &ObjectId
     Ok(false)
 }
 
-/// Whether a Job or a Pod has begun its work and not ended it.
+/// Whether a Job, a Pod or one of a CronJob's Jobs has begun its work and not ended it.
 pub async fn is_running(caller: &Caller<'_, impl Host>, id: &ObjectId, live: &Value) -> Result<bool, Failure> {
-    if id.is_job() { is_job_running(caller, live).await } else { Ok(is_pod_running(live)) }
+    if id.is_job() {
+        is_job_running(caller, live).await
+    } else if id.is_cron_job() {
+        has_a_running_job(caller, id, live).await
+    } else {
+        Ok(is_pod_running(live))
+    }
+}
+
+async fn has_a_running_job(caller: &Caller<'_, impl Host>, id: &ObjectId, cron_job: &Value) -> Result<bool, Failure> {
+    // Its own status leaves out the Jobs that someone has started by hand.
+    let mut unfinished = Vec::new();
+    let visit = |jobs: &[Value]| {
+        unfinished.extend(jobs.iter().filter(|job| is_owned_by(job, cron_job) && !is_finished(job)).cloned());
+    };
+    caller.for_each_page(Address::new("batch/v1", "jobs", &id.namespace, ""), "", visit).await?;
+    for job in &unfinished {
+        if is_job_running(caller, job).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn is_owned_by(object: &Value, owner: &Value) -> bool {
+    object["metadata"]["ownerReferences"].items().iter().any(|it| it["uid"] == owner["metadata"]["uid"])
 }
 
 async fn is_job_running(caller: &Caller<'_, impl Host>, job: &Value) -> Result<bool, Failure> {
     let labels = job["spec"]["selector"]["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
     let collection = Address::new("v1", "pods", job["metadata"]["namespace"].text(), "");
     let labels = labels.collect::<Vec<_>>().join(",");
-    let is_its = |pod: &&Value| {
-        pod["metadata"]["ownerReferences"].items().iter().any(|owner| owner["uid"] == job["metadata"]["uid"])
-    };
+    let is_its = |pod: &&Value| is_owned_by(pod, job);
     let mut is_running = false;
     let visit = |pods: &[Value]| is_running |= is_under_way(job, &pods.iter().filter(is_its).collect::<Vec<_>>());
-    for_each_page(caller, collection, &labels, visit).await?;
+    caller.for_each_page(collection, &labels, visit).await?;
     Ok(is_running)
 }

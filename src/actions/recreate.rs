@@ -3,7 +3,7 @@
 use super::{
     bundle,
     delete::{self, Deletion},
-    delete_guards::{Objection, Purpose},
+    delete_guards::{Objection, Purpose, Wanted},
     host::Host,
     object_api::ObjectApi,
 };
@@ -22,7 +22,7 @@ pub async fn recreate(
     is_adopted: bool,
     immutable: Failure,
 ) -> Result<ObjectResult, Failure> {
-    let Ok(request) = delete::Request::open(api.caller, Purpose::Recreate { params, uid, is_adopted }) else {
+    let Ok(request) = delete::Request::open(api.caller, Purpose::Recreate(Wanted { params, uid, is_adopted })) else {
         return safe_advice(api.id, &immutable).map(ObjectResult::NotRecreated).ok_or(immutable);
     };
     let live = api.get_existing().await?;
@@ -58,7 +58,7 @@ pub async fn why_not(
         Objection::TooEarly => Obstacle::Passing(ObjectResult::TooEarly),
         Objection::Until(cause) => Obstacle::Passing(ObjectResult::WaitsToRecreate { fields, cause }),
         Objection::Paused(why) => Obstacle::Passing(ObjectResult::Paused(why)),
-        Objection::Keep(why) => Obstacle::Lasting(why.into()),
+        Objection::Keep(why) => Obstacle::Lasting(why),
         // Its field manager shows the name to whoever can read the object.
         Objection::SharedWith(other) => Obstacle::Lasting(format!("bundle {other} has it too")),
         Objection::HandOverTo(other) => {

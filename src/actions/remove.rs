@@ -73,7 +73,7 @@ async fn check_gone(api: &ObjectApi<'_, impl Host>, deleted: &Value) -> Result<O
 async fn give_up(api: &ObjectApi<'_, impl Host>, live: &Value, objection: Objection) -> Result<ObjectResult, Failure> {
     let how = match objection {
         Objection::TooEarly => return Ok(ObjectResult::TooEarly),
-        Objection::Until(cause) => return Err(Failure::new(Class::Blocked, format!("it goes once {cause}"))),
+        Objection::Until(cause) => return Ok(ObjectResult::WaitsToDelete(cause)),
         Objection::Terminating(cause) => {
             api.watch().await;
             return Ok(ObjectResult::Terminating(cause));

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Host, Watched, perform};
+use super::{Host, OwnerSearches, Watched, perform};
 use crate::{
     claims::{ClaimIndex, Identity},
     engine::{
@@ -28,6 +28,7 @@ pub fn apply_params(spec: &str) -> ApplyParams {
         object: PlannedObject::all_of(&Arc::new(plan(&config_maps(&["a"]), spec))).next().unwrap(),
         uid: None,
         adopted: false,
+        may_create: true,
         check_namespace: false,
         is_late: false,
         is_rerun: false,
@@ -49,6 +50,9 @@ pub fn removal(name: &str) -> Removal {
         uid: Some(name.into()),
         adopted: false,
         keep: false,
+        is_unprotected: false,
+        needed_by: None,
+        is_late: false,
         barrier: 0,
         is_overdue: false,
         is_busy: false,
@@ -63,13 +67,19 @@ pub fn removal(name: &str) -> Removal {
 pub struct FakeHost {
     pub answer: fn(&Address, &Verb) -> Result<Value, Failure>,
     pub claims: ClaimIndex,
+    owner_searches: OwnerSearches,
     /// The one API version that each call of `api_versions` finds. After the last, it finds `v1`.
     pub versions: Mutex<VecDeque<&'static str>>,
 }
 
 impl FakeHost {
     pub fn new(answer: fn(&Address, &Verb) -> Result<Value, Failure>) -> Self {
-        Self { answer, claims: ClaimIndex::default(), versions: Mutex::default() }
+        Self {
+            answer,
+            claims: ClaimIndex::default(),
+            owner_searches: OwnerSearches::default(),
+            versions: Mutex::default(),
+        }
     }
 
     /// Carries out an action on an object of the bundle `shop/app`.
@@ -112,5 +122,9 @@ impl Host for FakeHost {
 
     fn claims(&self) -> &ClaimIndex {
         &self.claims
+    }
+
+    fn owner_searches(&self) -> &OwnerSearches {
+        &self.owner_searches
     }
 }

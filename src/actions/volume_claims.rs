@@ -1,7 +1,14 @@
-//! Keeps the garbage collector from deleting volume claims along with an object that is only being recreated.
+//! Keeps the garbage collector from deleting volume claims along with their owner.
 
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
@@ -15,34 +22,74 @@ use crate::{
     util::json::{self, Lenient},
 };
 
-fn address(api: &ObjectApi<'_, impl Host>, name: &str) -> Address {
-    Address::new("v1", "persistentvolumeclaims", &api.id.namespace, name)
+/// Lets deletes that run together share one search for the owners of volume claims.
+///
+/// An answer serves only those who asked before its search began, so it is never older than the question.
+#[derive(Default)]
+pub struct OwnerSearches {
+    begun: AtomicU64,
+    /// The last search in each namespace. The empty name stands for all of them.
+    latest: Mutex<HashMap<Box<str>, Arc<LastSearch>>>,
 }
 
-/// The metadata of the claims that the object could own. They are listed with the operator's rights.
-async fn list(api: &ObjectApi<'_, impl Host>) -> Result<Vec<Value>, Failure> {
-    let list = Verb::ListMetadata { labels: String::new(), limit: 0 };
-    let claims =
-        json::parse(&api.caller.send_as_operator(&address(api, ""), list).await?).map_err(Failure::no_reply)?;
-    Ok(claims["items"].items().iter().map(|claim| claim["metadata"].clone()).collect())
+/// It is locked while a search is under way.
+type LastSearch = futures::lock::Mutex<Option<Search>>;
+
+struct Search {
+    number: u64,
+    owner_uids: Result<HashSet<String>, Failure>,
+}
+
+fn address(namespace: &str, name: &str) -> Address {
+    Address::new("v1", "persistentvolumeclaims", namespace, name)
 }
 
 /// Whether the object owns a claim, directly or through other objects.
 pub async fn is_any_below(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<bool, Failure> {
+    let searches = api.caller.host.owner_searches();
+    let begun_before = searches.begun.load(Ordering::SeqCst);
+    let latest = searches.latest.lock().entry(api.id.namespace.clone()).or_default().clone();
+    let mut latest = latest.lock().await;
+    let search = match latest.take().filter(|search| search.number >= begun_before) {
+        Some(search) => search,
+        None => Search {
+            number: searches.begun.fetch_add(1, Ordering::SeqCst),
+            owner_uids: owner_uids(api.caller, &api.id.namespace).await,
+        },
+    };
+    let owner_uids = latest.insert(search).owner_uids.as_ref().map_err(Failure::clone)?;
+    Ok(owner_uids.contains(live["metadata"]["uid"].text()))
+}
+
+/// The UIDs of all that a claim in the namespace would be deleted with.
+async fn owner_uids(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<HashSet<String>, Failure> {
     // What a pod owns is an ephemeral volume, which is meant to go with it.
     let is_pod = |owner: &Value| owner["apiVersion"] == "v1" && owner["kind"] == "Pod";
-    let (mut queue, mut seen) = (list(api).await?, HashSet::new());
+    let mut queue = owned_claims(caller, namespace).await?;
+    let mut uids = HashSet::new();
     while let Some(metadata) = queue.pop() {
         for owner in metadata["ownerReferences"].items().iter().filter(|owner| !is_pod(owner)) {
-            if owner["uid"] == live["metadata"]["uid"] {
-                return Ok(true);
-            }
-            if seen.insert(owner["uid"].text().to_owned()) {
-                queue.extend(owner_metadata(api.caller, owner, metadata["namespace"].text()).await?);
+            if uids.insert(owner["uid"].text().to_owned()) {
+                queue.extend(owner_metadata(caller, owner, metadata["namespace"].text()).await?);
             }
         }
     }
-    Ok(false)
+    Ok(uids)
+}
+
+/// Some of the metadata of each claim that has an owner, and is not being deleted.
+async fn owned_claims(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<Vec<Value>, Failure> {
+    let mut owned = Vec::new();
+    let visit = |claims: &[Value]| {
+        for metadata in claims.iter().map(|claim| &claim["metadata"]) {
+            if !metadata["ownerReferences"].items().is_empty() && metadata["deletionTimestamp"].is_null() {
+                let fields = ["name", "namespace", "resourceVersion", "ownerReferences"];
+                owned.push(fields.into_iter().map(|field| (field, metadata[field].clone())).collect());
+            }
+        }
+    };
+    caller.for_each_page(address(namespace, ""), "", visit).await?;
+    Ok(owned)
 }
 
 /// Follows an owner reference of an object in `namespace`, with the operator's rights.
@@ -60,9 +107,14 @@ async fn owner_metadata(
     };
     match read.await {
         Ok(found) => Ok(Some(found["metadata"].clone()).filter(|metadata| metadata["uid"] == owner["uid"])),
-        // The owner is gone, or its whole kind is.
-        Err(failure) if failure.code == 404 => Ok(None),
-        Err(failure) => Err(failure),
+        // The owner or its kind is gone, or nothing can have such a name, or the kind stores no objects.
+        Err(failure) if matches!(failure.code, 400 | 404 | 405) => Ok(None),
+        // The owner may be another tenant's, so only its kind is named.
+        Err(failure) => {
+            let message =
+                format!("cannot tell whether it owns volume claims, as a {gvk} that owns some cannot be read");
+            Err(if failure.needs_a_person() { Failure { message, ..failure } } else { Failure::no_reply(message) })
+        }
     }
 }
 
@@ -79,14 +131,14 @@ pub async fn detach(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<bool
         return Ok(false);
     }
     // The controller passes over the claims of pods that no longer exist.
-    let mut claims = list(api).await?;
+    let mut claims = owned_claims(api.caller, &api.id.namespace).await?;
     claims.retain(|claim| claim["ownerReferences"].items().iter().any(|it| it["uid"] == live["metadata"]["uid"]));
     for claim in &claims {
         let others = claim["ownerReferences"].items().iter().filter(|owner| owner["uid"] != live["metadata"]["uid"]);
         let owners: Vec<_> = others.collect();
         let patch = json!({"metadata": {"resourceVersion": claim["resourceVersion"], "ownerReferences": owners}});
         let merge = Verb::Merge { patch, manager: api.manager().into() };
-        absent_as_none(api.caller.send(&address(api, claim["name"].text()), merge).await)?;
+        absent_as_none(api.caller.send(&address(&api.id.namespace, claim["name"].text()), merge).await)?;
     }
     Ok(claims.is_empty())
 }

@@ -14,8 +14,9 @@ pub struct ContentRecord {
     pub digest: String,
 
     /// Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install
-    /// did not get through. Adoption: none, because the objects were running already. Rollback: none. Plain: hooks are ordinary
-    /// objects. Legacy: the same, for content that version 0.1.0 stored.
+    /// did not get through. Adoption: none, because the objects were running already. Restore: none, because
+    /// the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects.
+    /// Legacy: the same, for content that version 0.1.0 stored.
     pub applied_as: AppliedAs,
 
     /// This install has applied nothing yet, or waits for its first hooks. An edit to it is still an install.
@@ -29,6 +30,11 @@ pub struct ContentRecord {
     /// Some of it came from a URL or a registry, so the operator keeps copies in Secrets.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_fetched: bool,
+
+    /// A hash of the names of the files and keys that hold no object. Content with other such files prunes nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub empty_files: Option<String>,
+
     /// Random text that goes into what `restartOnChange` writes on a workload, so that this tells nothing of a Secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub salt: Option<String>,
@@ -41,6 +47,7 @@ pub enum AppliedAs {
     Upgrade,
     UpgradeAndPostInstall,
     Adoption,
+    Restore,
     Rollback,
     Plain,
     Legacy,

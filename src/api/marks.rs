@@ -36,6 +36,8 @@ pub const KEPT_BY_A_SHARER: &str = "kept";
 pub const HOOK_RUN_ANNOTATION: &str = "manifestbundle.dev/hook-run";
 /// On an object that something else scales: what the manifest said of its replicas when it was last applied.
 pub const REPLICAS_ANNOTATION: &str = "manifestbundle.dev/replicas";
+/// Velero puts this label on all that it restores.
+pub const RESTORE_LABEL: &str = "velero.io/restore-name";
 /// Holds an object's fields between the bundle that let go and the one that has not applied it yet.
 pub const HANDOVER_MANAGER: &str = "manifestbundle.dev-handover";
 

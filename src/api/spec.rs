@@ -187,6 +187,11 @@ impl ManifestBundle {
         self.annotation(marks::ROLLBACK_ANNOTATION) == Some(&mark)
     }
 
+    /// Whether a restore from a backup has created this bundle.
+    pub fn is_restored(&self) -> bool {
+        self.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(marks::RESTORE_LABEL))
+    }
+
     fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
     }

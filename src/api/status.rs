@@ -196,9 +196,14 @@ pub struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
 
-    /// The object is released rather than deleted when it leaves.
+    /// True: the object is released rather than deleted when it leaves. False: an override lets it be deleted even if
+    /// it owns volume claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep: Option<bool>,
+
+    /// The bundle came from a backup, and this object has yet to be restored with its data. A reconcile creates it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub keep: bool,
+    pub awaits_restore: bool,
 
     /// The object existed before any bundle applied it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -215,6 +220,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn is_kept(&self) -> bool {
+        self.keep == Some(true)
+    }
+
     /// An object that has been applied can give the same reasons for its own state, as a paused Deployment does.
     pub fn is_left_alone(&self) -> bool {
         matches!(self.state, State::Pending | State::Deleting)
@@ -308,6 +317,7 @@ pub mod reason {
     pub const WAITING_FOR_MEMORY: &str = "WaitingForMemory";
 
     pub const LOCAL_CONFIG: &str = "LocalConfig";
+    pub const ITSELF: &str = "Itself";
     pub const OVERRIDE: &str = "Override";
     pub const UNCHECKED: &str = "Unchecked";
 
@@ -316,6 +326,7 @@ pub mod reason {
     pub const IMMUTABLE: &str = "Immutable";
     pub const OWNED_BY_OTHER: &str = "OwnedByOther";
     pub const FIELD_CONFLICT: &str = "FieldConflict";
+    pub const LOST: &str = "Lost";
 
     pub const HOOK: &str = "Hook";
 

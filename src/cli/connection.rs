@@ -123,9 +123,7 @@ impl Connection {
     pub fn about_bundle(&self, failure: &Failure) -> Stop {
         let BundleKey { namespace, name } = &self.key;
         Stop::trouble(match &failure.class {
-            Class::KindNotServed if failure.code == 404 => {
-                "the cluster has no ManifestBundle CRD; install the operator first".into()
-            }
+            _ if failure.is_unserved() => "the cluster has no ManifestBundle CRD; install the operator first".into(),
             Class::NotFound { kind, .. } if kind != "namespaces" => {
                 format!("there is no bundle {name} in the namespace {namespace}")
             }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::output::format::faithful_yaml;
 use crate::{
     api::{self, marks},
-    manifest::{Invalid, MAX_BYTES, Manifest, decode},
+    manifest::{EmptyFile, Invalid, MAX_BYTES, Manifest, decode},
     protocol::request::Address,
     util::{
         digest::{random_salt, sha256_hex},
@@ -176,6 +176,12 @@ impl Layout {
             sources.extend(compress(&lines, limit)?.into_iter().zip(1..).map(named));
         }
         Ok(Self { inline, sources, references })
+    }
+
+    /// The operator has to know of these, so that it can refuse a prune that one of them may have caused.
+    pub fn with_empty_files(mut self, files: &[EmptyFile]) -> Self {
+        self.inline.extend(files.iter().map(|file| file.stand_in.as_str().into()));
+        self
     }
 
     /// Sets both lists even if one is empty, so that any tool replaces what an earlier pack put there.

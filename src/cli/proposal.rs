@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     actions::{gather_facts, is_running_already},
-    api::{BundleStatus, Entry, ManifestBundle, Source},
+    api::{BundleStatus, Entry, ManifestBundle, Source, State},
     content::Content,
     manifest::{ObjectId, SecretValue},
     plan::{Earlier, Facts, Plan},
@@ -146,10 +146,12 @@ async fn facts(
     known: Facts,
 ) -> Outcome<Facts> {
     // These only help while discovery fails, so an entry from a newer operator is no reason to stop.
-    let entries = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok());
-    let applied: Vec<_> = entries.filter(|entry| entry.uid.is_some()).map(|entry| ObjectId::from(&entry)).collect();
+    let entries: Vec<_> = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok()).collect();
+    let applied: Vec<_> = entries.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
     let applied_scopes = Facts::from_applied(applied.iter()).applied_scopes;
-    let mut facts = Facts { applied_scopes, new_salt: new_salt()?, ..known };
+    let listed = entries.iter().filter(|entry| entry.state != State::Skipped);
+    let listed = listed.map(|entry| (entry.into(), entry.state != State::Deleting)).collect();
+    let mut facts = Facts { applied_scopes, listed, new_salt: new_salt()?, ..known };
     facts.earlier = BundleStatus::deserialize(status).map(|status| Earlier::of(&status)).unwrap_or_default();
     let (host, manifests, namespace) = (DryRunHost::new(connection), &content.manifests, bundle.target_namespace());
     if let Some((gvk, failure)) = gather_facts(&host, &Actor::Itself, manifests, namespace, &mut facts).await {

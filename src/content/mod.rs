@@ -1,5 +1,6 @@
 //! From a bundle's files to its plan. The operator and the plugin both go through here, so they cannot disagree.
 
+mod empty_files;
 mod names;
 
 use std::{borrow::Borrow, sync::Arc};
@@ -7,11 +8,11 @@ use std::{borrow::Borrow, sync::Arc};
 pub use names::{is_kustomization, is_manifest_name, only_listed_files};
 
 use crate::{
-    api::{InlineManifest, ManifestBundle, Source},
-    manifest::{Input, Invalid, MAX_BYTES, Manifest, Reader, Warning, is_gzip},
-    plan::{Facts, Plan},
+    api::{InlineManifest, ManifestBundle, Override, Source},
+    manifest::{EmptyFile, Input, Invalid, MAX_BYTES, Manifest, Reader, Warning, is_gzip},
+    plan::{Facts, Plan, Settings},
     protocol::redact::Secrets,
-    tailor::{Values, tailor},
+    tailor::{Tailored, Values, tailor},
 };
 
 /// A file on disk, or one key of a source.
@@ -39,9 +40,13 @@ pub enum ReadError {
 }
 
 /// A bundle's manifests, parsed and normalised.
+#[derive(Default)]
 pub struct Content {
     pub manifests: Vec<Arc<Manifest>>,
     pub warnings: Vec<Warning>,
+    pub empty_files: Vec<EmptyFile>,
+    /// The overrides, if values have changed what they target.
+    resolved_overrides: Option<Vec<Override>>,
 }
 
 impl Content {
@@ -59,19 +64,30 @@ impl Content {
                 return Err(ReadError::Empty(set.name.clone()));
             }
         }
-        Ok(Self { manifests: reader.manifests, warnings: reader.warnings })
+        Ok(Self {
+            manifests: reader.manifests,
+            warnings: reader.warnings,
+            empty_files: reader.empty,
+            resolved_overrides: None,
+        })
     }
 
     /// The content with the bundle's values, patches and images in it.
     pub fn tailored(&self, bundle: &ManifestBundle, values: &Values) -> Result<Self, Invalid> {
         let mut warnings = self.warnings.clone();
-        Ok(Self { manifests: tailor(&self.manifests, bundle, values, &mut warnings)?, warnings })
+        let Tailored { manifests, overrides } = tailor(&self.manifests, bundle, values, &mut warnings)?;
+        Ok(Self { manifests, warnings, empty_files: self.empty_files.clone(), resolved_overrides: overrides })
     }
 
     /// Applies the bundle's options to tailored content, and orders it. The plan also gets the warnings from reading.
     pub fn plan(&self, bundle: &ManifestBundle, facts: &Facts) -> Result<Plan, Invalid> {
-        let (overrides, hooks) = (&bundle.spec.overrides, bundle.spec.hooks.unwrap_or_default());
-        let mut plan = Plan::new(&self.manifests, bundle.target_namespace(), overrides, hooks, facts)?;
+        let overrides = self.resolved_overrides.as_ref().unwrap_or(&bundle.spec.overrides);
+        let mut plan = Plan::new(&self.manifests, &Settings { overrides, ..Settings::of(bundle) }, facts)?;
+        plan.resolved_overrides.clone_from(&self.resolved_overrides);
+        plan.content.empty_files = empty_files::digest(&self.empty_files);
+        if bundle.spec.prune {
+            empty_files::check(&self.empty_files, &plan, facts)?;
+        }
         plan.content.is_fetched = bundle.spec.manifests_from.iter().any(Source::is_remote);
         plan.warnings.splice(..0, self.warnings.iter().cloned());
         Ok(plan)

@@ -87,6 +87,10 @@ impl ContentLoader {
         self.handled_reconcile_at.as_deref()
     }
 
+    pub fn has_reconcile_request(&self, bundle: &CurrentBundle) -> bool {
+        bundle.resource().reconcile_at().is_some_and(|requested| Some(requested) != self.handled_reconcile_at())
+    }
+
     pub fn handled_prune_at(&self) -> Option<&str> {
         self.handled_prune_at.as_deref()
     }

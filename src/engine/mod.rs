@@ -250,7 +250,7 @@ impl Engine {
         self.step_writing(&dispatcher);
 
         let mut step = self.context.take_step();
-        order::add_dependents(&self.inventory, &mut step.actions, now);
+        order::add_dependents(&self.inventory, &mut step.actions, &self.context);
         hooks::add_earlier_runs(&self.inventory, &mut step.actions);
         self.topics.retain(&step.topics);
         self.wake = step.wake;
@@ -260,7 +260,12 @@ impl Engine {
     fn step_converging(&mut self, dispatcher: &mut Dispatcher) {
         let (manager, stored) = (self.context.bundle.manager_hash(), self.writer.stored());
         let is_rollback = self.context.bundle.is_new_rollback(stored);
-        self.content.step(|| Facts { is_rollback, ..self.inventory.facts(stored, manager) }, stored, &mut self.context);
+        let is_restored = self.context.bundle.resource().is_restored();
+        let is_reconcile = self.content.has_reconcile_request(&self.context.bundle)
+            && stored.is_about(self.context.bundle.generation())
+            && !self.context.bundle.spec().suspend;
+        let facts = || Facts { is_rollback, is_restored, is_reconcile, ..self.inventory.facts(stored, manager) };
+        self.content.step(facts, stored, &mut self.context);
         self.dependencies.listen_for_deletions(self.content.revision().is_some(), &mut self.context);
         if !self.has_plan() {
             return;
@@ -460,16 +465,21 @@ impl Engine {
             object.force_removal();
         }
         self.inventory.take_plan(plan, self.context.now);
+        self.inventory.expect_restore(&self.context.bundle, self.writer.stored());
         if is_stored {
             self.inventory.take_stored_drift(self.writer.stored());
+        }
+        // Pipelines change `reconcile-at` with every deploy. Only a request on its own is a person's decision.
+        let is_decision = requests.reconcile && is_stored && !self.context.bundle.spec().suspend;
+        if is_decision {
+            self.inventory.accept_losses(self.writer.stored());
         }
         self.rollouts.on_workloads_changed();
         for object in self.inventory.all_mut() {
             if requests.reconcile {
                 object.force_apply();
             }
-            // Pipelines change `reconcile-at` with every deploy, so only a request on its own reruns or hurries a prune.
-            if requests.reconcile && is_stored && !self.context.bundle.spec().suspend {
+            if is_decision {
                 object.rerun_if_failed(self.context.now);
             }
             if !is_stored {
@@ -518,7 +528,7 @@ impl Engine {
         if bundle.has_finalizer() {
             // The orphan marker goes with the finalizer, and until then it may be all that protects a stored entry.
             let needs_marker = self.teardown.is_cascade_orphan()
-                && !self.writer.stored().objects.iter().all(|it| it.keep || it.state == State::Skipped);
+                && !self.writer.stored().objects.iter().all(|it| it.is_kept() || it.state == State::Skipped);
             (bundle.is_deleting() && self.inventory.all().is_empty() && !needs_marker).then(|| others.collect())
         } else {
             let is_needed = self.has_plan() || !self.inventory.all().is_empty();

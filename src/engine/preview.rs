@@ -50,6 +50,7 @@ impl Preview {
         let mut inventory = Inventory::default();
         inventory.take_stored(stored, false, now);
         inventory.take_plan(plan, now);
+        inventory.expect_restore(&context.bundle, stored);
         keep_what_the_spec_keeps(&mut inventory, &context.bundle);
         // A preview gets one try at each apply, so it first reads whether the recorded object is still there.
         for object in inventory.wanted_mut() {
@@ -97,7 +98,7 @@ impl Preview {
         if actions.is_empty() {
             actions = self.next_removals();
         }
-        order::add_dependents(&self.inventory, &mut actions, self.context.now);
+        order::add_dependents(&self.inventory, &mut actions, &self.context);
         actions
     }
 

@@ -61,8 +61,20 @@ impl ObjectId {
         self.is("", "Secret")
     }
 
+    pub fn is_config_map(&self) -> bool {
+        self.is("", "ConfigMap")
+    }
+
+    pub fn is_claim(&self) -> bool {
+        self.is("", "PersistentVolumeClaim")
+    }
+
     pub fn is_job(&self) -> bool {
         self.is("batch", "Job")
+    }
+
+    pub fn is_cron_job(&self) -> bool {
+        self.is("batch", "CronJob")
     }
 
     pub fn is_crd(&self) -> bool {

@@ -3,6 +3,7 @@
 mod body;
 mod builtin;
 mod decode;
+mod empty;
 mod hook_events;
 mod id;
 mod limits;
@@ -21,6 +22,7 @@ mod yaml;
 pub use body::Body;
 pub use builtin::{builtin_kind, is_builtin_group};
 pub use decode::{decode, is_gzip};
+pub use empty::EmptyFile;
 pub use hook_events::HookEvents;
 pub use id::{ADMISSION_GROUP, Gvk, ObjectId, RBAC_GROUP, group_of};
 pub use limits::{MAX_BYTES, MAX_DEPTH, MAX_OBJECTS};

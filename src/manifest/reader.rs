@@ -6,6 +6,7 @@ use super::{
     body::Body,
     builtin::builtin_spelling,
     decode::{self, decode},
+    empty::EmptyFile,
     hook_events::HookEvents,
     id::{Gvk, ObjectId},
     limits::{MAX_BYTES, MAX_OBJECTS},
@@ -26,6 +27,8 @@ use crate::{
 pub struct Reader {
     pub manifests: Vec<Arc<Manifest>>,
     pub warnings: Vec<Warning>,
+    /// The inputs that held no object.
+    pub empty: Vec<EmptyFile>,
     input_budget: usize,
     output_budget: usize,
     alias_budget: usize,
@@ -36,6 +39,7 @@ impl Default for Reader {
         Self {
             manifests: Vec::new(),
             warnings: Vec::new(),
+            empty: Vec::new(),
             input_budget: MAX_BYTES,
             output_budget: MAX_BYTES,
             alias_budget: yaml::BUNDLE_ALIAS_BUDGET,
@@ -51,16 +55,24 @@ impl Reader {
             decode::Error::TooLarge => Invalid::too_large(error.to_string()).at(&origin),
             _ => Invalid::new(error.to_string()).at(&origin),
         })?;
-        self.read_text(&origin.input, &text, true)
+        let before = self.manifests.len();
+        self.read_text(&origin.input, &text, true)?;
+        if self.manifests.len() == before {
+            self.empty.push(EmptyFile::of_file(origin.input));
+        }
+        Ok(())
     }
 
     /// Reads `spec.manifests`.
     pub fn read_inline(&mut self, items: &[InlineManifest]) -> Result<(), Invalid> {
         for (index, InlineManifest(item)) in items.iter().enumerate() {
             let input = Arc::new(Input::named(format!("manifests[{index}]")));
-            match serde_json::from_str::<String>(item.get()) {
-                Ok(text) => self.read_text(&input, &text, true)?,
-                Err(_) => self.read_text(&input, item.get(), false)?,
+            let before = self.manifests.len();
+            let documents = serde_json::from_str::<String>(item.get()).ok();
+            let text = documents.as_deref().unwrap_or(item.get());
+            self.read_text(&input, text, documents.is_some())?;
+            if self.manifests.len() == before {
+                self.empty.extend(EmptyFile::of_item(input, text));
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::managed_fields::{self, bundle_managers, has_applied, is_applied_by};
 use crate::{
     api::marks,
+    manifest::ObjectId,
     plan::{Node, keep_marks},
     util::json::Lenient,
 };
@@ -20,7 +21,7 @@ const MARKS_OF_TOOLS: [&str; 6] = [
     "argocd.argoproj.io/",
     "kapp.k14s.io/",
     "pulumi.com/",
-    "velero.io/restore-name",
+    marks::RESTORE_LABEL,
 ];
 
 /// Whether the object existed before any bundle applied it.
@@ -85,12 +86,13 @@ fn is_by_a_tool(entry: &Value) -> bool {
 pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Option<Value> {
     let manifest = node.manifest.value();
     let author = author(live, &manifest).filter(|author| restates(&manifest, author));
-    let is_predecessor = |entry: &Value| is_one_of(entry, &KUBECTL_AND_HELM) || Some(entry) == author;
-    let succeeds =
-        managed_fields::entries(live).iter().any(|entry| is_predecessor(entry) && restates(&manifest, entry));
+    let is_handed_over = |entry: &Value| entry["manager"] == marks::HANDOVER_MANAGER;
+    let is_predecessor =
+        |entry: &Value| is_one_of(entry, &KUBECTL_AND_HELM) || (Some(entry) == author && !is_handed_over(entry));
+    let succeeds = !node.options.is_create_only
+        && managed_fields::entries(live).iter().any(|entry| is_predecessor(entry) && restates(&manifest, entry));
     let is_our_creation =
         |entry: &Value| entry["manager"] == manager && entry["operation"] == "Update" && is_whole(entry);
-    let is_handed_over = |entry: &Value| entry["manager"] == marks::HANDOVER_MANAGER;
     let is_taken =
         |entry: &Value| is_handed_over(entry) || is_our_creation(entry) || (succeeds && is_predecessor(entry));
     let mut ours = managed_fields::entries(live).iter().find(|entry| is_taken(entry))?.clone();
@@ -101,7 +103,15 @@ pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Opt
         .partition(|entry| is_taken(entry) || is_applied_by(entry, manager));
     let mut set = json!({});
     for entry in merged.iter() {
-        managed_fields::union(&mut set, &entry["fieldsV1"]);
+        // A key that the manifest does not list may be the only copy of its value, so it never becomes ours to remove.
+        if holds_keys(&node.id) && is_predecessor(entry) {
+            managed_fields::union(
+                &mut set,
+                &json!({"f:metadata": entry["fieldsV1"].get("f:metadata").unwrap_or(&json!({}))}),
+            );
+        } else {
+            managed_fields::union(&mut set, &entry["fieldsV1"]);
+        }
     }
     // A mark that protects the object is not ours to remove.
     for (section, key) in keep_marks(&live["metadata"]).filter(|_| succeeds) {
@@ -117,6 +127,10 @@ pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Opt
         metadata.set(&["annotations", marks::ADOPTED_ANNOTATION], "true".into());
     }
     Some(metadata)
+}
+
+fn holds_keys(id: &ObjectId) -> bool {
+    id.is_secret() || id.is_config_map()
 }
 
 /// Whether the manifest is a new version of what a manager applied, rather than a few fields to add to it.
@@ -141,7 +155,6 @@ fn restates(manifest: &Value, entry: &Value) -> bool {
         }
         "Service" => spec["ports"].is_array() || spec["externalName"].is_string(),
         _ if !is_by_a_tool(entry) => restated > 0 && 3 * restated >= 2 * theirs,
-        "ConfigMap" | "Secret" => restated > 0 && 2 * restated >= theirs,
         _ => restated > 0 && 3 * restated >= theirs,
     }
 }
@@ -177,8 +190,24 @@ mod tests {
     }
 
     #[test]
+    fn the_keys_of_a_secret_or_config_map_are_taken_over_only_from_another_bundle() {
+        let fields = yaml("'f:data': {'f:a': {}, 'f:b': {}}, 'f:metadata': {'f:labels': {'f:old': {}}}");
+        for kind in ["Secret", "ConfigMap"] {
+            for (manager, takes_keys) in [("helm", false), ("Terraform", false), (marks::HANDOVER_MANAGER, true)] {
+                let entry = json!({"manager": manager, "operation": "Apply", "fieldsV1": fields});
+                let manifest = yaml(&format!("apiVersion: v1, kind: {kind}, metadata: {{name: a}}, data: {{a: eA==}}"));
+                let live = json!({"metadata": {"managedFields": [entry]}});
+                let patch = take_over(&live, &plan(&[manifest], "").nodes[0], "us", true).unwrap().to_string();
+                assert_eq!((patch.contains("f:b"), patch.contains("f:old")), (takes_keys, true), "{kind} {manager}");
+            }
+        }
+    }
+
+    #[test]
     fn a_keep_mark_is_not_taken_over() {
-        let fields = yaml("'f:data': {'f:a': {}}, 'f:metadata': {'f:annotations': {'f:helm.sh/resource-policy': {}}}");
+        let fields = yaml(
+            "'f:data': {'f:a': {}}, 'f:metadata': {'f:annotations': {'f:a': {}, 'f:helm.sh/resource-policy': {}}}",
+        );
         let mut live = yaml("metadata: {annotations: {helm.sh/resource-policy: keep}}");
         live["metadata"]["managedFields"] = json!([{"manager": "helm", "operation": "Update", "fieldsV1": fields}]);
         let manifest = yaml("apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: x}");

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::managed_fields;
 use crate::{api::marks, manifest::ObjectId, plan::Node, util::json::Lenient};
 
+const KEY_SECTIONS: [&str; 2] = ["data", "binaryData"];
 const AKS_MANAGER: &str = "admissionsenforcer";
 const AKS_KEYS: [&str; 2] = ["kubernetes.azure.com/managedby", "control-plane"];
 
@@ -14,19 +15,20 @@ pub fn needs_live(node: &Node) -> bool {
     let id = &node.id;
     let manifest = || node.manifest.value();
     node.is_autoscaled
-        || (id.is_secret() && manifest()["data"].fields().any(|(_, value)| value == ""))
+        || ((id.is_secret() || id.is_config_map()) && has_an_empty_key(&manifest()))
         || (id.is("", "ServiceAccount") && manifest()["imagePullSecrets"].is_array())
         || (id.is_webhook_configuration() && node.manifest.body.text().contains("namespaceSelector"))
 }
 
 /// `live` is null for an object that is being created, and `owned` is the bundle's field set in it.
-pub fn cede(desired: &mut Value, node: &Node, live: &Value, owned: &Value) {
+pub fn cede(desired: &mut Value, node: &Node, adopted: bool, live: &Value, owned: &Value) {
     drop_placeholder_certificates(desired, &node.id);
     cede_if_scaled(desired, node, live, owned);
     if live.is_null() {
         return;
     }
-    if node.id.is_secret() {
+    // In a ConfigMap that the bundle has created, a value in an empty key is a hand edit.
+    if node.id.is_secret() || (node.id.is_config_map() && adopted) {
         cede_filled_values(desired, live, owned);
     } else if node.id.is("", "ServiceAccount") {
         keep_openshift_pull_secrets(desired, live);
@@ -71,10 +73,26 @@ fn cede_replicas(desired: &mut Value, live: &Value, owned: &Value) {
     }
 }
 
+fn has_an_empty_key(manifest: &Value) -> bool {
+    KEY_SECTIONS.iter().any(|section| manifest[section].fields().any(|(_, value)| value == ""))
+}
+
+/// The keys that are empty in the manifest, and in which someone else has put a value.
+pub fn filled_keys<'a>(manifest: &'a Value, live: &Value, owned: &Value) -> Vec<(&'static str, &'a str)> {
+    let mut filled = Vec::new();
+    for section in KEY_SECTIONS {
+        for (key, _) in manifest[section].fields().filter(|(_, value)| *value == "") {
+            if !live[section][key].text().is_empty() && owned[format!("f:{section}")][format!("f:{key}")].is_null() {
+                filled.push((section, key.as_str()));
+            }
+        }
+    }
+    filled
+}
+
 fn cede_filled_values(desired: &mut Value, live: &Value, owned: &Value) {
-    let is_filled = |key: &str| !live["data"][key].text().is_empty() && owned["f:data"][format!("f:{key}")].is_null();
-    if let Some(Value::Object(data)) = desired.get_mut("data") {
-        data.retain(|key, value| value != "" || !is_filled(key));
+    for (section, key) in filled_keys(&desired.clone(), live, owned) {
+        desired.get_mut(section).map(|keys| keys.remove_key(key));
     }
 }
 

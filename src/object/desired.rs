@@ -22,7 +22,7 @@ pub fn desired_object(node: &Node, manager: &str, adopted: bool, live: Option<&V
     for path in exports::generated_fields(node, &object).into_iter().chain(allocated) {
         follow_live(&mut object, live, owned, &path.into_iter().map(String::from).collect::<Vec<_>>());
     }
-    ceded::cede(&mut object, node, live, owned);
+    ceded::cede(&mut object, node, adopted, live, owned);
     if let Some(namespace) = node.id.namespace() {
         object.set(&["metadata", "namespace"], namespace.into());
     }

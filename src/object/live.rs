@@ -201,7 +201,7 @@ impl KindDetails {
             details.lacks_pods = !details.job_finished && lacks_pods(object);
         }
         // The user's own checks are not overruled.
-        if id.is("", "PersistentVolumeClaim") && readiness.verdict(Promise::default()) == built_in() {
+        if id.is_claim() && readiness.verdict(Promise::default()) == built_in() {
             details.class_of_unbound_claim = class_of_unbound_claim(object).map(Into::into);
         }
         if id.is_webhook_configuration() {

@@ -14,9 +14,14 @@ fn has_ended(pod: &Value) -> bool {
     matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
 }
 
-fn is_finished(job: &Value) -> bool {
+pub fn is_finished(job: &Value) -> bool {
     let says_so = |it: &Value| matches!(it["type"].text(), "Complete" | "Failed") && it["status"] == "True";
     job["status"]["conditions"].items().iter().any(says_so)
+}
+
+/// Whether the object does its work in runs that come to an end by themselves.
+pub fn has_runs(id: &ObjectId, live: &Value) -> bool {
+    id.is_job() || id.is_cron_job() || (id.is("", "Pod") && live["spec"]["restartPolicy"] != "Always")
 }
 
 /// A pod that cannot be scheduled or pulled is not running.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::history::Earlier;
 use crate::{
+    api::AppliedAs,
     manifest::{Gvk, ObjectId},
     protocol::served::Served,
 };
@@ -26,6 +27,12 @@ pub struct Facts {
     pub is_same_content: bool,
     /// Something else has installed the objects of a new bundle.
     pub is_running_already: bool,
+    /// The objects in the bundle's inventory, each with whether the earlier content wants it.
+    pub listed: Vec<(ObjectId, bool)>,
+    /// A restore has created the bundle.
+    pub is_restored: bool,
+    /// A reconcile has been requested, and has not come with an edit.
+    pub is_reconcile: bool,
     /// New content comes from a rollback, so no hook runs for it.
     pub is_rollback: bool,
     /// Random text, for a bundle that needs a salt and has none yet.
@@ -39,6 +46,11 @@ impl Facts {
             Earlier::Recorded(content) => content.is_pending && self.applied_scopes.is_empty(),
             Earlier::Unrecorded { .. } => false,
         }
+    }
+
+    /// Whether someone has said that no more is going to be restored, so that the bundle may install what is missing.
+    pub fn ends_a_restore(&self) -> bool {
+        self.is_reconcile && matches!(&self.earlier, Earlier::Recorded(it) if it.applied_as == AppliedAs::Restore)
     }
 
     /// An object that has been applied shows the scope of its kind, which helps while discovery fails.

@@ -63,6 +63,10 @@ fn could_come_from(objects: &HashMap<ObjectId, Option<Hash>>, manifests: &[Arc<M
 pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPolicy, facts: &Facts) -> ContentRecord {
     let mut digest = digest(manifests, target_namespace);
     let (number, applied_as) = match &facts.earlier {
+        Earlier::Recorded(earlier) if earlier.digest == digest && facts.ends_a_restore() => {
+            let applied_as = if facts.is_running_already { AppliedAs::Adoption } else { AppliedAs::Install };
+            (earlier.number.saturating_add(1), applied_as)
+        }
         Earlier::Recorded(earlier) if earlier.digest == digest || facts.is_same_content => {
             digest.clone_from(&earlier.digest);
             let has_hooks = !matches!(earlier.applied_as, AppliedAs::Plain | AppliedAs::Legacy);
@@ -75,6 +79,7 @@ pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPo
             (1, AppliedAs::Legacy)
         }
         Earlier::Unrecorded { .. } => (2, AppliedAs::Upgrade),
+        Earlier::Nothing if facts.is_restored => (1, AppliedAs::Restore),
         Earlier::Nothing if facts.is_running_already => (1, AppliedAs::Adoption),
         Earlier::Nothing => (1, AppliedAs::Install),
     };
@@ -93,7 +98,7 @@ pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPo
 fn after(earlier: &ContentRecord, facts: &Facts) -> AppliedAs {
     if facts.is_rollback {
         AppliedAs::Rollback
-    } else if facts.is_running_already {
+    } else if facts.is_running_already && earlier.is_pending {
         AppliedAs::Adoption
     } else if earlier.is_pending {
         AppliedAs::Install

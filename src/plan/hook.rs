@@ -99,7 +99,7 @@ impl Hook {
             || runs_to_an_end(id);
         let runs = |(event, _, only): &(&str, HookPhase, Option<AppliedAs>)| {
             let is_for_this_content = match applied_as {
-                AppliedAs::Adoption | AppliedAs::Rollback => false,
+                AppliedAs::Adoption | AppliedAs::Restore | AppliedAs::Rollback => false,
                 AppliedAs::UpgradeAndPostInstall => *only != Some(AppliedAs::Install) || *event == POST_INSTALL,
                 _ => only.is_none_or(|it| it == applied_as),
             };

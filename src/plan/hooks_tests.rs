@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    api::AppliedAs,
+    api::{AppliedAs, HookPolicy},
     manifest::{Input, Reader},
 };
 
@@ -38,7 +38,7 @@ fn plan_of(objects: &[&str], hooks: HookPolicy, facts: &Facts) -> Result<Plan, I
         Input::named("in"),
         &serde_json::to_vec(&objects.iter().map(|it| object(it)).collect::<Value>()).unwrap(),
     )?;
-    Plan::new(&reader.manifests, "shop", &[], hooks, facts)
+    Plan::new(&reader.manifests, &Settings { hooks, ..Settings::in_namespace("shop") }, facts)
 }
 
 fn after(content: ContentRecord) -> Facts {

@@ -13,6 +13,7 @@ mod hook_runs;
 #[cfg(test)]
 mod hooks_tests;
 mod matcher;
+mod needs;
 mod node;
 mod objects;
 mod options;
@@ -20,13 +21,14 @@ mod overrides;
 mod references;
 mod restarts;
 mod selector;
+mod settings;
 mod skip;
 mod slots;
 #[cfg(test)]
 mod tests;
 mod unused;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 pub use awaited::Awaited;
 pub use facts::Facts;
@@ -41,10 +43,11 @@ pub use options::{is_kept_by_default, keep_marks};
 pub use overrides::expressions;
 pub use references::named_by_pod;
 pub use selector::selects;
+pub use settings::Settings;
 pub use unused::{Unused, no_match};
 
 use crate::{
-    api::{ContentRecord, HookPolicy, Override},
+    api::{ContentRecord, Override},
     manifest::{Invalid, Manifest, ObjectId, Warning},
 };
 
@@ -63,21 +66,19 @@ pub struct Plan {
     pub content: ContentRecord,
     pub warnings: Vec<Warning>,
     pub unused: Vec<Unused>,
+    /// The objects that are due to be deleted although the manifests refer to them, each with one that does.
+    pub needed: HashMap<ObjectId, ObjectId>,
+    /// The overrides, if values have changed what they target.
+    pub resolved_overrides: Option<Vec<Override>>,
     /// Positions in `nodes`, ordered by identity.
     by_id: Vec<usize>,
 }
 
 impl Plan {
-    pub fn new(
-        manifests: &[Arc<Manifest>],
-        target_namespace: &str,
-        overrides: &[Override],
-        hooks: HookPolicy,
-        facts: &Facts,
-    ) -> Result<Self, Invalid> {
+    pub fn new(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -> Result<Self, Invalid> {
+        let Settings { target_namespace, overrides, hooks, .. } = *settings;
         let mut content = history::record(manifests, target_namespace, hooks, facts);
-        let (mut objects, skipped) =
-            objects::Objects::resolve(manifests, target_namespace, overrides, &content, facts)?;
+        let (mut objects, skipped) = objects::Objects::resolve(manifests, settings, &content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;
         awaited::apply(&mut objects.nodes, overrides, target_namespace)?;
         autoscalers::mark_targets(&mut objects);
@@ -102,12 +103,28 @@ impl Plan {
         admission::policies(&objects, &mut graph);
 
         let graph::Order { nodes, gates, by_id } = graph.order(objects.nodes)?;
-        Ok(Self { nodes, gates, skipped, content, warnings: objects.warnings, unused, by_id })
+        let needed = needs::find(&nodes, &skipped, &facts.listed);
+        Ok(Self {
+            needed,
+            resolved_overrides: None,
+            nodes,
+            gates,
+            skipped,
+            content,
+            warnings: objects.warnings,
+            unused,
+            by_id,
+        })
     }
 
     pub fn node(&self, id: &ObjectId) -> Option<&Node> {
         let found = self.by_id.binary_search_by(|&position| self.nodes[position].id.cmp(id)).ok()?;
         Some(&self.nodes[self.by_id[found]])
+    }
+
+    /// Whether the plan has the same hook under the name that this content gives it.
+    pub fn has_another_run_of(&self, id: &ObjectId) -> bool {
+        self.nodes.iter().any(|node| is_other_run_of(node, id))
     }
 
     /// About how much memory the operator needs for as long as this is a bundle's plan.

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     manifest::{Manifest, ObjectId},
     readiness::Promise,
-    util::digest::Hash,
+    util::{digest::Hash, json::Lenient},
 };
 
 /// A manifest, with the identity, options and place in the order that its bundle gives it.
@@ -32,4 +32,19 @@ pub struct Node {
     pub skip: Option<Box<Skip>>,
     /// Positions in `Plan::gates`.
     pub waits: Vec<usize>,
+}
+
+impl Node {
+    /// Whether the live object holds data that its manifest cannot bring back.
+    pub fn is_irreplaceable(&self) -> bool {
+        let ignores_data = self.options.ignore_fields.iter().any(|pointer| matches!(&*pointer[0], "data" | "*"));
+        // A seed's author has said that it is to be created whenever it is missing.
+        self.id.is_claim() || (self.id.is_secret() && ignores_data && !self.options.is_create_only)
+    }
+
+    /// Whether creating it would take the name of something that a restore has yet to bring back with its data.
+    pub fn may_displace_data(&self) -> bool {
+        let makes_claims = || !self.manifest.value()["spec"]["volumeClaimTemplates"].items().is_empty();
+        self.is_irreplaceable() || (self.id.is_stateful_set() && makes_claims())
+    }
 }

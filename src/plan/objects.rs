@@ -4,15 +4,9 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{
-    facts::Facts,
-    hook_runs,
-    node::Node,
-    options::{Options, has_force_mark, keep_marks},
-    skip,
-};
+use super::{facts::Facts, hook_runs, node::Node, options::Options, settings::Settings, skip};
 use crate::{
-    api::{AppliedAs, ContentRecord, Override, marks},
+    api::{AppliedAs, ContentRecord, marks},
     manifest::{Invalid, Manifest, ObjectId, Warning, builtin_kind, is_builtin_group},
     readiness::Promise,
     util::json::{Lenient, tree_bytes},
@@ -35,8 +29,7 @@ impl<'a> Objects<'a> {
     /// Also returns what is skipped, which takes no part in the order.
     pub fn resolve(
         manifests: &[Arc<Manifest>],
-        target_namespace: &str,
-        overrides: &[Override],
+        Settings { target_namespace, overrides, own_parts, .. }: &Settings,
         content: &ContentRecord,
         facts: &'a Facts,
     ) -> Result<(Self, Vec<Node>), Invalid> {
@@ -50,6 +43,7 @@ impl<'a> Objects<'a> {
             |(manifest, outline)| (objects.node(manifest, &outline, target_namespace, content.applied_as), outline);
         let mut all: Vec<_> = manifests.iter().zip(outlines).map(node).collect();
         skip::by_overrides(&mut all, overrides)?;
+        skip::own_parts(&mut all, own_parts, &mut objects.warnings);
         let mut all = hook_runs::resolve(all, content, &mut objects.warnings)?;
         all.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
 
@@ -80,14 +74,16 @@ impl<'a> Objects<'a> {
             // Only until the kind is served: nothing is applied under an identity that discovery contradicts.
             .unwrap_or(true);
         let namespace = if namespaced { manifest.namespace.as_deref().unwrap_or(target_namespace) } else { "" };
-        let keep = keep_marks(&outline["metadata"]).next().map(|_| true);
+        let mut options = Options::of_marks(manifest, &outline["metadata"]);
         // An upgrade of the operator must not by itself delete anything.
-        let recreate = (applied_as != AppliedAs::Legacy && has_force_mark(&outline["metadata"])).then_some(true);
+        if applied_as == AppliedAs::Legacy {
+            options.recreate = None;
+        }
         Node {
             id: ObjectId::new(group, kind, namespace, &manifest.name),
             manifest: manifest.clone(),
             content: manifest.hash(),
-            options: Options { keep, recreate, ..Options::default() },
+            options,
             promise: definition.map(|crd| Promise::of(crd, manifest.gvk.version())).unwrap_or_default(),
             is_autoscaled: false,
             hook: None,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::awaited::Awaited;
 use crate::{
     api::DriftPolicy,
-    manifest::ObjectId,
+    manifest::{Manifest, ObjectId},
     readiness::Checks,
     util::{json::Lenient, text::comma_list},
 };
@@ -26,20 +26,59 @@ pub struct Options {
     pub recreate: Option<bool>,
     /// `None` where neither an override nor a keep mark says.
     pub keep: Option<bool>,
+    /// Its manifest has another tool's mark that says to keep it.
+    pub has_keep_mark: bool,
+    /// Its manifest is only a seed, so all its fields are ignored.
+    pub is_create_only: bool,
 }
 
 impl Options {
+    /// What the manifest's own labels and annotations say.
+    pub fn of_marks(manifest: &Manifest, metadata: &Value) -> Self {
+        let has_keep_mark = keep_marks(metadata).next().is_some();
+        let is_create_only = ["annotations", "labels"].iter().any(|section| {
+            metadata[section]["kustomize.toolkit.fluxcd.io/ssa"].text().eq_ignore_ascii_case("IfNotPresent")
+        });
+        Self {
+            keep: has_keep_mark.then_some(true),
+            has_keep_mark,
+            recreate: has_force_mark(metadata).then_some(true),
+            is_create_only,
+            ignore_fields: if is_create_only { all_fields(&manifest.value()) } else { Vec::new() },
+            ..Self::default()
+        }
+    }
+
     pub fn keeps(&self, id: &ObjectId, adopted: bool) -> bool {
         self.keep.unwrap_or(adopted || is_kept_by_default(id))
     }
 }
 
+/// Pointers to all that a manifest sets, apart from the object's identity.
+fn all_fields(manifest: &Value) -> Vec<Arc<[String]>> {
+    let mut pointers: Vec<Vec<&str>> = Vec::new();
+    for (section, value) in manifest.fields() {
+        match section.as_str() {
+            "apiVersion" | "kind" => {}
+            // The operator's own marks are in these maps too, so their keys are named one by one.
+            "metadata" => {
+                for map in ["labels", "annotations"] {
+                    pointers.extend(value[map].fields().map(|(key, _)| vec![section, map, key]));
+                }
+            }
+            _ if value.is_object() => pointers.push(vec![section, "*"]),
+            _ => pointers.push(vec![section]),
+        }
+    }
+    pointers.into_iter().map(|steps| steps.into_iter().map(String::from).collect()).collect()
+}
+
 pub fn is_kept_by_default(id: &ObjectId) -> bool {
-    id.is_namespace() || id.is_crd() || id.is("", "PersistentVolumeClaim") || id.is("", "PersistentVolume")
+    id.is_namespace() || id.is_crd() || id.is_claim() || id.is("", "PersistentVolume")
 }
 
 /// Whether the object tells Flux, Argo CD or kapp to replace it when it cannot be changed in place.
-pub fn has_force_mark(metadata: &Value) -> bool {
+fn has_force_mark(metadata: &Value) -> bool {
     const FLUX: &str = "kustomize.toolkit.fluxcd.io/force";
     let marks = [
         ("annotations", FLUX, "enabled"),

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use super::{matcher::Matcher, node::Node};
-use crate::{api::Override, manifest::Invalid, readiness::Checks};
+use crate::{
+    api::{Override, Target},
+    manifest::{Invalid, ObjectId},
+    readiness::Checks,
+};
 
 const MAX_RULES_PER_OBJECT: usize = 100;
 /// Each takes milliseconds to compile.
@@ -31,7 +35,9 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
         let matcher = Matcher::new(&given.target);
         for Node { id, options, .. } in nodes.iter_mut().filter(|node| matcher.matches(&node.id)) {
             let before = options.checks.as_ref().map_or(0, |checks| checks.len()) + options.ignore_fields.len();
-            if before + checks.len() + pointers.len() > MAX_RULES_PER_OBJECT {
+            if !(checks.is_empty() && pointers.is_empty())
+                && before + checks.len() + pointers.len() > MAX_RULES_PER_OBJECT
+            {
                 return Err(invalid(format!("{id} has more than {MAX_RULES_PER_OBJECT} checks and ignored fields")));
             }
             match &mut options.checks {
@@ -44,10 +50,16 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
             options.restarts_on_change = given.restart_on_change.unwrap_or(options.restarts_on_change);
             let may_allow_deletes = matcher.matches_exactly(id);
             options.recreate = given.recreate.filter(|recreate| !recreate || may_allow_deletes).or(options.recreate);
-            options.keep = given.keep.filter(|keep| *keep || may_allow_deletes).or(options.keep);
+            let may_unprotect = may_allow_deletes && (!options.has_keep_mark || names(&given.target, id));
+            options.keep = given.keep.filter(|keep| *keep || may_unprotect).or(options.keep);
         }
     }
     Ok(())
+}
+
+/// A keep mark is its author's word on one object, so only a word on that very object overrules it.
+pub fn names(target: &Target, id: &ObjectId) -> bool {
+    target.name.as_deref() == Some(&id.name)
 }
 
 pub fn pointer(text: &str) -> Result<Arc<[String]>, String> {

@@ -141,7 +141,7 @@ pub fn other_references(objects: &Objects, graph: &mut Graph) {
 
 pub fn quotas(objects: &Objects, graph: &mut Graph) {
     let limits: Vec<_> = objects.of_kind("", "LimitRange").chain(objects.of_kind("", "ResourceQuota")).collect();
-    for (index, id, _) in objects.iter().filter(|(_, id, _)| id.is_workload() || id.is("", "PersistentVolumeClaim")) {
+    for (index, id, _) in objects.iter().filter(|(_, id, _)| id.is_workload() || id.is_claim()) {
         for &limit in limits.iter().filter(|&&limit| objects.nodes[limit].id.namespace == id.namespace) {
             graph.edge(Rule::Quota, limit, index);
         }

@@ -80,7 +80,7 @@ mod tests {
     use serde_json::Value;
 
     use crate::{
-        api::{HookPolicy, marks},
+        api::marks,
         engine::testing::{bundle, plan, yaml},
         manifest::{Input, Reader},
         plan::{Facts, Plan},
@@ -97,8 +97,7 @@ mod tests {
             reader.read(Input::default(), yaml(manifest).to_string().as_bytes()).unwrap();
         }
         let facts = Facts { new_salt: salt.into(), ..Facts::default() };
-        let plan =
-            Plan::new(&reader.manifests, "shop", &bundle(RESTARTS).spec.overrides, HookPolicy::Run, &facts).unwrap();
+        let plan = Plan::new(&reader.manifests, &crate::plan::Settings::of(&bundle(RESTARTS)), &facts).unwrap();
         let web = plan.nodes.iter().find(|node| &*node.id.name == "web").unwrap().manifest.value();
         (web["spec"]["template"]["metadata"]["annotations"][marks::CONFIGURATION_ANNOTATION].clone(), plan.content.salt)
     }

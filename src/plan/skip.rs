@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{hook_runs::Outlined, matcher::Matcher, unused::no_match};
 use crate::{
     api::{AppliedAs, Override, reason},
-    manifest::{HookEvents, Invalid},
+    manifest::{HookEvents, Invalid, ObjectId, Warning},
 };
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
@@ -32,6 +32,16 @@ pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), 
     Ok(())
 }
 
+/// A bundle that applied its own resource, or one of its sources, would undo the very edit that it is carrying out.
+pub fn own_parts(all: &mut [Outlined], own: &[ObjectId], warnings: &mut Vec<Warning>) {
+    const WHY: &str = "a bundle applies neither itself nor its own sources";
+    for (node, _) in all.iter_mut().filter(|(node, _)| node.skip.is_none() && own.contains(&node.id)) {
+        node.skip = Some(Box::new(Skip { reason: reason::ITSELF, message: WHY.into() }));
+        warnings
+            .push(Warning { message: format!("{} is skipped: {WHY}", node.id), origin: node.manifest.origin.clone() });
+    }
+}
+
 impl Skip {
     /// The reason that holds whichever hooks run.
     pub fn of(annotations: &Value, applied_as: AppliedAs) -> Option<Self> {
@@ -52,6 +62,7 @@ impl Skip {
         let when = match applied_as {
             AppliedAs::Install => "on an install",
             AppliedAs::Adoption => "when a bundle adopts objects that are running",
+            AppliedAs::Restore => "after a restore; if none of the bundle's objects is going to be restored, reconcile",
             AppliedAs::Rollback => "on a rollback",
             _ => "on an upgrade",
         };

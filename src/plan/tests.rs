@@ -13,7 +13,11 @@ fn plan_with(documents: &[Value], overrides: Value) -> Result<Plan, Invalid> {
     let mut reader = Reader::default();
     reader.read(Input::named("in"), &serde_json::to_vec(documents).unwrap())?;
     let overrides: Vec<Override> = serde_json::from_value(overrides).unwrap();
-    Plan::new(&reader.manifests, "shop", &overrides, Default::default(), &Facts::default())
+    Plan::new(
+        &reader.manifests,
+        &Settings { overrides: &overrides, ..Settings::in_namespace("shop") },
+        &Facts::default(),
+    )
 }
 
 fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Value {

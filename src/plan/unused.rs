@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{matcher::Matcher, node::Node, overrides::pointer};
+use super::{
+    matcher::Matcher,
+    node::Node,
+    overrides::{names, pointer},
+};
 use crate::{
     api::{Override, Target},
     manifest::ObjectId,
@@ -53,6 +57,16 @@ pub fn find(overrides: &[Override], nodes: &[Node], skipped: &[Node]) -> Vec<Unu
                     format!("overrides[{index}]: {option} is ignored until the kind has the letter case of {kind}");
                 unused.push(Unused { message, target: None });
             }
+        }
+        let is_overruled = |node: &Node| node.options.has_keep_mark && !names(&given.target, &node.id);
+        let matching = || nodes.iter().filter(|node| matcher.matches(&node.id));
+        if let Some(Node { id, .. }) = matching().next()
+            && given.keep == Some(false)
+            && matching().all(is_overruled)
+        {
+            let message =
+                format!("overrides[{index}]: keep: false overrules the keep mark of {id} only if it gives that name");
+            unused.push(Unused { message, target: None });
         }
         for path in &given.ignore_fields {
             let Ok(steps) = pointer(path) else { continue };

@@ -33,6 +33,8 @@ pub struct Failure {
 pub enum Class {
     WebhookDown(Box<Webhook>),
     KindNotServed,
+    /// The API server is shutting down, or the API that serves the kind is down. That says nothing of what exists.
+    Unavailable,
     /// A named object does not exist: the one asked for, or one that it needs.
     NotFound {
         kind: String,
@@ -123,6 +125,11 @@ impl Failure {
         matches!(self.class, Class::NotFound { .. })
     }
 
+    /// Whether the cluster surely has no such kind at that version, and so no object of it.
+    pub fn is_unserved(&self) -> bool {
+        self.class == Class::KindNotServed && self.code == 404
+    }
+
     /// Whether a denial, whose words are its author's own, is about a field that cannot change.
     pub fn says_immutable(&self) -> bool {
         let Class::Denied(by) = &self.class else { return false };
@@ -148,7 +155,7 @@ impl Failure {
     pub fn reason(&self) -> &'static str {
         match self.class {
             Class::WebhookDown(_) => reason::WEBHOOK_UNAVAILABLE,
-            Class::KindNotServed => reason::KIND_NOT_SERVED,
+            Class::KindNotServed | Class::Unavailable => reason::KIND_NOT_SERVED,
             Class::NotFound { .. } | Class::Blocked => reason::WAITING_FOR_OBJECT,
             Class::Conflict(_) | Class::Outdated | Class::Retry => reason::RETRYING,
             Class::Forbidden => reason::FORBIDDEN,
@@ -197,10 +204,10 @@ fn classify(code: u16, message: &str, details: &Value) -> Class {
             Some(name) => Class::NotFound { kind: details["kind"].text().into(), name: name.into() },
             None => Class::KindNotServed,
         },
-        503 => Class::KindNotServed,
+        503 => Class::Unavailable,
         409 => conflict(details),
         403 | 405 if has(&["while custom resource definition is terminating"]) => Class::KindNotServed,
-        403 if has(&["status unknown for quota"]) => Class::Retry,
+        403 if has(&["status unknown for quota", "not yet ready to handle request"]) => Class::Retry,
         403 if has(&["is being terminated", "error looking up service account", "no PriorityClass with name"]) => {
             Class::Blocked
         }
@@ -296,7 +303,7 @@ mod tests {
     fn recorded_replies_are_sorted_as_labelled() {
         let label = |class: &Class| match class {
             Class::WebhookDown(_) => "waits-for-webhook",
-            Class::KindNotServed => "waits-for-api",
+            Class::KindNotServed | Class::Unavailable => "waits-for-api",
             Class::NotFound { .. } | Class::Blocked => "waits-for-object",
             Class::Conflict(_) => "conflict",
             Class::Outdated | Class::Retry => "retry",

@@ -211,6 +211,7 @@ impl Run {
             invariants::note_spared_parents(model);
             invariants::check_inventories(model);
             invariants::check_runs(model);
+            invariants::check_data(model);
             self.stale_ready.update(model);
         }
     }

@@ -42,6 +42,8 @@ pub struct Member {
     pub recreate: bool,
     /// The object that becomes its owner, if that exists when it is created.
     pub owner: Option<ObjectId>,
+    /// The ConfigMap that its manifest refers to.
+    pub needs: Option<ObjectId>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,6 +72,11 @@ impl Scenario {
         }
     }
 
+    /// The members whose manifests refer to the object.
+    pub fn users(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
+        self.members.iter().filter(move |(_, it)| it.needs.as_ref() == Some(id)).map(|(user, _)| user)
+    }
+
     /// The members that deleting the object could delete too.
     pub fn possible_children(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
         let members = self.members.iter();
@@ -89,7 +96,9 @@ fn pick_members(rng: &mut Rng) -> BTreeMap<ObjectId, Member> {
     }
     let mut previous: Option<ObjectId> = None;
     for number in 0..rng.usize(2..6) {
-        let plural = rng.choice(["configmaps", "configmaps", "secrets", "widgets", "widgets", "jobs"]).unwrap();
+        let plural = rng
+            .choice(["configmaps", "configmaps", "secrets", "widgets", "widgets", "jobs", "persistentvolumeclaims"])
+            .unwrap();
         let namespace = if rng.usize(..4) == 0 { LATE_NAMESPACE } else { BUNDLE_NAMESPACE };
         let id = id_in(plural, namespace, &format!("object{number}")).unwrap();
         let keep = match rng.usize(..8) {
@@ -99,8 +108,13 @@ fn pick_members(rng: &mut Rng) -> BTreeMap<ObjectId, Member> {
             _ => Keep::Unsaid,
         };
         let is_immutable = id.is_job() || rng.usize(..4) == 0;
-        let owner = previous.filter(|owner| owner.namespace == id.namespace && rng.usize(..5) == 0);
-        members.insert(id.clone(), Member { keep, is_immutable, recreate: is_immutable && rng.usize(..5) > 0, owner });
+        let neighbour = previous.filter(|other| other.namespace == id.namespace);
+        let needs = neighbour.clone().filter(|other| other.is_config_map() && rng.usize(..4) == 0);
+        let owner = neighbour.filter(|_| rng.usize(..if id.is_claim() { 2 } else { 5 }) == 0);
+        members.insert(
+            id.clone(),
+            Member { keep, is_immutable, recreate: is_immutable && rng.usize(..5) > 0, owner, needs },
+        );
         previous = Some(id);
     }
     members

@@ -19,17 +19,25 @@ pub use values::Values;
 
 use self::{images::ImageRules, patch::Patches, room::Room, values::Substitution};
 use crate::{
-    api::ManifestBundle,
+    api::{ManifestBundle, Override},
     manifest::{Input, Invalid, MAX_OBJECTS, Manifest, Reader, SecretValue, Warning, edited, namespace_warning},
 };
 
-/// Returns the manifests as they are to be applied, and adds to `warnings`.
+/// A bundle's content, as it is to be applied.
+#[derive(Debug)]
+pub struct Tailored {
+    pub manifests: Vec<Arc<Manifest>>,
+    /// The overrides, if values have changed what they target.
+    pub overrides: Option<Vec<Override>>,
+}
+
+/// It adds to `warnings`.
 pub fn tailor(
     given: &[Arc<Manifest>],
     bundle: &ManifestBundle,
     values: &Values,
     warnings: &mut Vec<Warning>,
-) -> Result<Vec<Arc<Manifest>>, Invalid> {
+) -> Result<Tailored, Invalid> {
     let mut substitution = Substitution::new(values);
     let mut manifests = given.to_vec();
     let mut editor = Editor { room: Room::after(given), warnings };
@@ -38,7 +46,9 @@ pub fn tailor(
     }
     add_namespace(&mut manifests, bundle, editor.warnings)?;
 
-    let mut patches = Patches::new(bundle, &manifests, &mut substitution)?;
+    let resolved = substitution.apply_to_targets(&bundle.spec.overrides)?;
+    let overrides = resolved.as_ref().unwrap_or(&bundle.spec.overrides);
+    let mut patches = Patches::new(overrides, bundle.target_namespace(), &manifests, &mut substitution)?;
     let mut images = ImageRules::new(&bundle.spec.images)?;
     for manifest in &mut manifests {
         if !patches.any_matches(manifest) && images.is_empty() {
@@ -52,7 +62,7 @@ pub fn tailor(
     if !manifests.is_empty() {
         warnings.extend(substitution.unused().chain(patches.unused()).chain(images.unused()));
     }
-    Ok(manifests)
+    Ok(Tailored { manifests, overrides: resolved })
 }
 
 /// Puts changed objects in the place of their manifests.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{merge::merge, room::Room, values::Substitution};
 use crate::{
-    api::{AnyJson, ManifestBundle},
+    api::{AnyJson, Override},
     manifest::{
         Input, Invalid, Manifest, ObjectId, SecretValue, Warning, builtin_kind, group_of, normalize, plain_documents,
     },
@@ -45,14 +45,14 @@ enum Change {
 
 impl<'a> Patches<'a> {
     pub fn new(
-        bundle: &'a ManifestBundle,
+        overrides: &[Override],
+        target_namespace: &'a str,
         manifests: &[Arc<Manifest>],
         substitution: &mut Substitution,
     ) -> Result<Self, Invalid> {
-        let overrides = &bundle.spec.overrides;
         let needs_scopes = overrides.iter().any(|given| given.patch.is_some() && given.target.namespace.is_some());
         let cluster_scoped = if needs_scopes { cluster_scoped_kinds(manifests) } else { HashSet::new() };
-        let mut all = Self { patches: Vec::new(), target_namespace: bundle.target_namespace(), cluster_scoped };
+        let mut all = Self { patches: Vec::new(), target_namespace, cluster_scoped };
         let has_patches = overrides.iter().any(|given| given.patch.is_some());
         let ids: Vec<_> = manifests.iter().filter(|_| has_patches).map(|manifest| all.id(manifest)).collect();
         let mut parsed_bytes = 0;

@@ -65,7 +65,7 @@ fn a_value_from_a_secret_is_masked_salts_the_hash_and_stays_out_of_names() {
         let (mut reader, mut values) = (Reader::default(), Values::declared(&bundle.spec.values).unwrap());
         reader.read(Input::default(), yaml(manifest).to_string().as_bytes()).unwrap();
         values.set("A", "hunter2".into(), Some(salt.into()));
-        tailor(&reader.manifests, &bundle, &values, &mut Vec::new()).map(|mut all| all.remove(0))
+        tailor(&reader.manifests, &bundle, &values, &mut Vec::new()).map(|mut all| all.manifests.remove(0))
     };
     let annotated =
         "apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {url: 'db://${A}'}}, spec: {a: public}";

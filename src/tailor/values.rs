@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::room::too_large;
 use crate::{
-    api::NamedValue,
+    api::{NamedValue, Override},
     manifest::{Invalid, MAX_BYTES, SecretValue, Warning},
     util::json::{self, Lenient, tree_bytes},
 };
@@ -108,9 +108,33 @@ impl<'a> Substitution<'a> {
         self.apply(patch)
     }
 
+    /// An override may spell a name as the manifest does. `None` means that no value is in any.
+    pub fn apply_to_targets(&mut self, given: &[Override]) -> Result<Option<Vec<Override>>, Invalid> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let (mut overrides, mut has_changed) = (given.to_vec(), false);
+        for (index, Override { target, depends_on, wait_for, .. }) in overrides.iter_mut().enumerate() {
+            let targets = depends_on.iter_mut().chain([target]);
+            let names = targets.flat_map(|it| [&mut it.group, &mut it.kind, &mut it.namespace, &mut it.name]).flatten();
+            for name in names.chain(wait_for.iter_mut().map(|awaited| &mut awaited.name)) {
+                let in_override = |invalid: Invalid| Invalid::new(format!("overrides[{index}]: {}", invalid.message));
+                if let Some(changed) = self.in_name(name).map_err(in_override)? {
+                    *name = changed;
+                    has_changed = true;
+                }
+            }
+        }
+        Ok(has_changed.then_some(overrides))
+    }
+
     pub fn apply_to_object(&mut self, object: &mut Value) -> Result<BTreeSet<Arc<SecretValue>>, Invalid> {
         for field in ["name", "generateName", "namespace"] {
-            self.in_name(object["metadata"][field].text())?;
+            let written = object["metadata"][field].text();
+            // An empty namespace would stand for the bundle's own, so the object would move there.
+            if self.in_name(written)?.is_some_and(|changed| changed.is_empty()) {
+                return Err(Invalid::new(format!("metadata.{field} is {written}, and its value leaves that empty")));
+            }
         }
         // What was written as `stringData` has been encoded by now.
         let is_secret = object["apiVersion"] == "v1" && object["kind"] == "Secret";

@@ -104,3 +104,36 @@ fn an_adopted_object_stays_adopted_in_the_bundle_that_it_moves_to() {
 
     t.object("ConfigMap settings").assert_released();
 }
+
+#[test]
+fn adoption_neither_removes_nor_blanks_a_key() {
+    let t = shared_cluster!();
+    for (name, manifest) in [("Secret login", secret as fn(&str, &str) -> String), ("ConfigMap login", config_map)] {
+        t.kubectl("apply -f -", &manifest("login", "user: admin, password: live, unlisted: live"));
+        let object = t.object(name);
+        let before = object.field("/data");
+        let bundle = t.bundle("app", &[&manifest("login", "user: admin, password: ''")]);
+        bundle.wait_ready();
+        bundle.set_manifests(&[&manifest("login", "password: ''")]);
+        bundle.wait_ready();
+        assert_eq!(object.field("/data"), json!({"password": before["password"], "unlisted": before["unlisted"]}));
+    }
+}
+
+#[test]
+fn a_seed_is_created_and_then_left_to_whoever_fills_it() {
+    let t = shared_cluster!();
+    let seed = |data| annotated(&secret("site", data), "kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
+    let bundle = t.bundle("app", &[&seed("cert: dummy")]);
+    bundle.wait_ready();
+    let site = t.object("Secret site");
+    site.patch("stringData: {cert: issued, ca: issued}");
+    let issued = site.field("/data");
+
+    bundle.set_manifests(&[&seed("cert: other, more: other")]);
+    bundle.wait_ready();
+    assert_eq!(site.field("/data"), issued);
+
+    site.delete();
+    site.wait_field("/data/cert", "b3RoZXI=");
+}

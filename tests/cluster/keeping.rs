@@ -143,3 +143,26 @@ fn a_deleted_bundle_keeps_what_its_last_content_keeps_though_that_was_never_appl
     t.object("ConfigMap skipped").assert_released();
     assert!(!t.object("ConfigMap plain").exists() && !t.object("ConfigMap sourced").exists());
 }
+
+#[test]
+fn only_an_override_that_names_an_object_overrules_its_keep_mark() {
+    let t = shared_cluster!();
+    let [marked, named] =
+        ["marked", "named"].map(|name| annotated(&config_map(name, "a: b"), "helm.sh/resource-policy", "keep"));
+    let spec = "overrides: [{target: {name: named}, keep: false}, {target: {}, keep: false}]";
+    let bundle = t.bundle_with("app", spec, &[&marked, &named]);
+    bundle.wait_ready();
+    bundle.delete_and_wait();
+    t.object("ConfigMap marked").assert_released();
+    assert!(!t.object("ConfigMap named").exists());
+}
+
+#[test]
+fn an_override_may_spell_a_name_with_a_value_as_the_manifest_does() {
+    let t = shared_cluster!();
+    let spec = "{values: [{name: ENV, value: prod}], overrides: [{target: {name: 'state-${ENV}'}, keep: true}]}";
+    let bundle = t.bundle_with("app", spec, &[&config_map("'state-${ENV}'", "a: b")]);
+    bundle.wait_ready();
+    bundle.delete_and_wait();
+    t.object("ConfigMap state-prod").assert_released();
+}

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod accidents;
 mod adoption;
 mod artifacts;
 mod at_rest;
@@ -28,6 +29,7 @@ mod leaving_fields;
 mod leftovers;
 mod limits;
 mod load;
+mod lost;
 mod observability;
 mod odd_input;
 mod order;
@@ -45,6 +47,7 @@ mod secrets;
 mod sharing;
 mod sources;
 mod staleness;
+mod still_needed;
 mod stories;
 mod tailoring;
 mod tenancy;

@@ -1,4 +1,4 @@
-//! A recreate lets a Job finish the run that it has started.
+//! A delete lets a Job finish the run that it has started.
 
 use crate::support::*;
 
@@ -49,4 +49,39 @@ fn a_job_of_several_pods_is_not_recreated_between_two_of_them() {
 
     t.report_pods("job-name=batch", &json!({"phase": "Succeeded"}));
     t.object("Job batch").wait_field("/spec/template/spec/containers/0/image", "app:2");
+}
+
+#[test]
+fn a_running_job_ends_before_it_is_pruned_or_goes_with_its_bundle() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&job("first", "app:1")]);
+    t.report_pods("job-name=first", &json!({"phase": "Running"}));
+    bundle.set_manifests(&[&job("second", "app:2")]);
+    bundle.wait_entry_naming("Job first", "Deleting/WaitingForObject", &["current run"]);
+    t.report_pods("job-name=first", &json!({"phase": "Succeeded"}));
+    t.object("Job first").wait_gone();
+
+    t.report_pods("job-name=second", &json!({"phase": "Running"}));
+    bundle.delete();
+    bundle.wait_entry_naming("Job second", "Deleting/WaitingForObject", &["current run"]);
+    bundle.patch("spec: {progressDeadline: 1s}");
+    bundle.wait_gone();
+    assert!(!t.object("Job second").exists());
+}
+
+#[test]
+fn a_cron_job_is_not_pruned_in_the_middle_of_a_run() {
+    let t = shared_cluster!();
+    let template = t.yaml(&job("backup", "app:1"))["spec"].clone();
+    let spec = json!({"schedule": "0 0 1 1 *", "jobTemplate": {"spec": template}});
+    let nightly = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "nightly"}, "spec": spec});
+    let bundle = t.bundle("app", &[&nightly.to_string()]);
+    bundle.wait_ready();
+    t.kubectl("create job by-hand --from=cronjob/nightly", "");
+    t.report_pods("job-name=by-hand", &json!({"phase": "Running"}));
+
+    bundle.set_manifests(&[]);
+    bundle.wait_entry_naming("CronJob nightly", "Deleting/WaitingForObject", &["current run"]);
+    t.report_pods("job-name=by-hand", &json!({"phase": "Succeeded"}));
+    t.object("CronJob nightly").wait_gone();
 }

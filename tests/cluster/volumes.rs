@@ -1,4 +1,4 @@
-//! Volumes and their claims survive a recreate and an export.
+//! Volumes and their claims survive a prune, a recreate and an export.
 
 use crate::support::*;
 
@@ -131,4 +131,30 @@ fn an_export_of_a_bound_volume_and_claim_binds_again_and_stays_bound() {
     assert_eq!(volume.field("/spec/claimRef/uid"), data.uid());
     assert_eq!([&data, &volume].map(|object| object.field("/status/phase")), ["Bound", "Bound"]);
     assert!([&data, &volume].iter().all(|object| object.field("/metadata/ownerReferences").is_null()));
+}
+
+#[test]
+fn the_owner_of_a_claim_is_deleted_only_on_the_users_word() {
+    let t = shared_cluster!();
+    t.apply(&widget_crd());
+    let owners = ["pruned", "deleted", "unprotected"];
+    let [pruned, deleted, unprotected] = owners.map(|name| widget(name, ""));
+    let spec =
+        "overrides: [{target: {name: unprotected}, keep: false}, {target: {kind: StatefulSet}, readyWhen: [create]}]";
+    let bundle = t.bundle_with("app", spec, &[&pruned, &deleted, &unprotected, &stateful_set("1Gi", "db")]);
+    bundle.wait_ready();
+    for name in owners {
+        t.apply(&claim(name));
+        t.object(&format!("PersistentVolumeClaim {name}")).set_owner(&t.object(&format!("Widget {name}")));
+    }
+    let set = t.object("StatefulSet db");
+    t.object("PersistentVolumeClaim data-db-0").wait_field("/metadata/ownerReferences/0/uid", set.uid());
+
+    bundle.set_with("overrides: []", &[&deleted]);
+    bundle.wait_event("Kept", "volume claims");
+    bundle.wait_ready();
+    assert!(!t.object("Widget unprotected").exists() && !set.exists());
+    bundle.delete_and_wait();
+    t.object("Widget pruned").assert_released();
+    t.object("Widget deleted").assert_released();
 }

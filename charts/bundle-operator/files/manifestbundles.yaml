@@ -282,8 +282,9 @@ spec:
                     keep:
                       description: >-
                         Never delete or recreate the object. Defaults to true for Namespaces,
-                        CustomResourceDefinitions, PersistentVolumeClaims, PersistentVolumes, and objects that
-                        existed before any bundle applied them.
+                        CustomResourceDefinitions, PersistentVolumeClaims and their owners, PersistentVolumes, and
+                        objects that existed before any bundle applied them. False overrules a keep mark
+                        in a manifest only if `target` gives the object's name in full.
                       type: boolean
                     patch:
                       description: >-
@@ -510,18 +511,24 @@ spec:
                 description: The content that is being applied, and which hooks run for it.
                 properties:
                   appliedAs:
-                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, for content that version 0.1.0 stored."
+                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, for content that version 0.1.0 stored."
                     enum:
                     - Install
                     - Upgrade
                     - UpgradeAndPostInstall
                     - Adoption
+                    - Restore
                     - Rollback
                     - Plain
                     - Legacy
                     type: string
                   digest:
                     description: A hash of all the manifests.
+                    type: string
+                  emptyFiles:
+                    description: >-
+                      A hash of the names of the files and keys that hold no object. Content with
+                      other such files prunes nothing.
                     type: string
                   isFetched:
                     description: >-
@@ -622,6 +629,11 @@ spec:
                     apiVersion:
                       description: The API version that the object is applied at.
                       type: string
+                    awaitsRestore:
+                      description: >-
+                        The bundle came from a backup, and this object has yet to be restored with its
+                        data. A reconcile creates it.
+                      type: boolean
                     digest:
                       description: Identifies the content that was accepted. Never set for a Secret.
                       type: string
@@ -649,7 +661,7 @@ spec:
                         type: object
                       type: array
                     keep:
-                      description: The object is released rather than deleted when it leaves.
+                      description: "True: the object is released rather than deleted when it leaves. False: an override lets it be deleted even if it owns volume claims."
                       type: boolean
                     kind:
                       description: The object's kind.

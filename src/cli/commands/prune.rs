@@ -58,7 +58,7 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
     }
     args.wait.announce(&format!("bundle {key} holds back the removal of {}:", counted(held.len(), "object")))?;
     for entry in &held {
-        let fate = if entry.keep { "release" } else { "prune" };
+        let fate = if entry.is_kept() { "release" } else { "prune" };
         args.wait.announce(&format!("  {fate} {}", ObjectId::from(*entry)))?;
     }
     if !args.yes && !terminal::ask("Go ahead now, although their replacements may not work?", false) {

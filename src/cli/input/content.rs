@@ -29,6 +29,8 @@ pub struct GivenContent {
     content: Content,
     /// The bundle holds this many of the manifests itself. The rest are in `references`.
     own_count: usize,
+    /// The same for the files that hold no object.
+    own_empty_count: usize,
     references: Vec<Source>,
     files: Vec<File>,
 }
@@ -53,12 +55,13 @@ impl GivenContent {
             Err(ReadError::Invalid(invalid)) => return Err(diagnostic::error(&invalid, &files)),
         };
         secrets::learn(Secrets::of(content.manifests.iter().map(|manifest| &**manifest), [], &[]));
-        Ok(Self { own_count: own.as_ref().unwrap_or(&content).manifests.len(), content, references, files })
+        let own = own.as_ref().unwrap_or(&content);
+        Ok(Self { own_count: own.manifests.len(), own_empty_count: own.empty_files.len(), content, references, files })
     }
 
     /// What a bundle in the cluster holds.
     pub fn of_stored(content: Content) -> Self {
-        Self { content, own_count: 0, references: Vec::new(), files: Vec::new() }
+        Self { content, own_count: 0, own_empty_count: 0, references: Vec::new(), files: Vec::new() }
     }
 
     /// Gives the bundle's own Secrets, in their order, the salts that the operator will read them with.
@@ -92,7 +95,8 @@ impl GivenContent {
     /// How the bundle holds this content. It is not tailored, since that is the operator's work.
     pub fn layout(&self, bundle: &str, limit: usize) -> Outcome<Layout> {
         let references = self.references.iter().map(|source| json!(source)).collect();
-        Layout::new(bundle, self.own_manifests(), references, limit).map_err(|invalid| self.error(&invalid))
+        let layout = Layout::new(bundle, self.own_manifests(), references, limit).map_err(|it| self.error(&it))?;
+        Ok(layout.with_empty_files(&self.content.empty_files[..self.own_empty_count]))
     }
 
     fn own_manifests(&self) -> &[Arc<Manifest>] {

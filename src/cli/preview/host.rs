@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::other_bundles::OtherBundles;
 use crate::{
-    actions::{Host, Watched},
+    actions::{Host, OwnerSearches, Watched},
     claims::ClaimIndex,
     cli::connection::Connection,
     manifest::{Gvk, ObjectId, group_of},
@@ -31,6 +31,7 @@ pub struct DryRunHost<'a> {
     connection: &'a Connection,
     other_bundles: OtherBundles<'a>,
     objects: Mutex<HashMap<Address, Versions>>,
+    owner_searches: OwnerSearches,
 }
 
 /// One object, before and after the writes that were asked for. Null stands for an object that does not exist.
@@ -42,7 +43,12 @@ pub struct Versions {
 
 impl<'a> DryRunHost<'a> {
     pub fn new(connection: &'a Connection) -> Self {
-        Self { connection, other_bundles: OtherBundles::new(connection), objects: Mutex::default() }
+        Self {
+            connection,
+            other_bundles: OtherBundles::new(connection),
+            objects: Mutex::default(),
+            owner_searches: OwnerSearches::default(),
+        }
     }
 
     pub fn other_bundles(&self) -> &OtherBundles<'a> {
@@ -177,5 +183,9 @@ impl Host for DryRunHost<'_> {
 
     fn claims(&self) -> &ClaimIndex {
         self.other_bundles.index()
+    }
+
+    fn owner_searches(&self) -> &OwnerSearches {
+        &self.owner_searches
     }
 }

@@ -174,6 +174,9 @@ impl<'a> Interpreter<'a> {
                 Finding { diff: self.compare(id, versions), ..Finding::noted(Effect::Drifted, note) }
             }
             Ok(ObjectResult::Paused(why)) => Finding::noted(Effect::Paused, why),
+            Ok(ObjectResult::Lost) => {
+                Finding::noted(Effect::Refused, "it is missing with its data; restore it, or reconcile to create it")
+            }
             Ok(ObjectResult::RunEnded) => Finding::new(Effect::Unchanged, String::new()),
             Ok(ObjectResult::OwnedByOther(other)) => Finding::of_conflict_with(&other.to_string()),
             Ok(ObjectResult::NotRecreated(why)) => Finding::noted(Effect::Refused, why),
@@ -248,6 +251,9 @@ impl<'a> Interpreter<'a> {
             Some(Ok(ObjectResult::Removed(removed))) => return Finding::of_removal(&removed),
             Some(Ok(ObjectResult::Terminating(_))) => {
                 return Finding::noted(Effect::Prune, "it is being deleted already");
+            }
+            Some(Ok(ObjectResult::WaitsToDelete(cause))) => {
+                return Finding::noted(Effect::Prune, format!("it goes once {cause}"));
             }
             Some(Ok(ObjectResult::Paused(why))) => {
                 return Finding::noted(Effect::Prune, format!("it waits while {why}"));

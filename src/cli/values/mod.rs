@@ -47,7 +47,7 @@ pub async fn read(
     let mut values = declared(bundle)?;
     let identity = Identity::of(bundle, true);
     let problems = read_values(&host, &identity, &bundle.spec.values, &mut values, &mut Vec::new()).await;
-    secrets::learn(Content { manifests: Vec::new(), warnings: Vec::new() }.secrets(bundle, &values));
+    secrets::learn(Content::default().secrets(bundle, &values));
     Ok((values, problems))
 }
 

@@ -121,6 +121,11 @@ impl PlannedObject {
     pub fn node(&self) -> &Node {
         &self.plan.nodes[self.position]
     }
+
+    /// If it is a hook that is to be deleted once it has run: an object that still needs it then.
+    pub fn needed_by(&self) -> Option<&ObjectId> {
+        self.plan.needed.get(&self.node().id)
+    }
 }
 
 /// What an apply needs to know besides the manifest.
@@ -130,6 +135,8 @@ pub struct ApplyParams {
     /// The UID in the inventory. While it is set, no other object of that name is touched.
     pub uid: Option<String>,
     pub adopted: bool,
+    /// Without this, the object is `Lost` if it is missing.
+    pub may_create: bool,
     /// The namespace was missing last time, and a read checks that more cheaply than a write.
     pub check_namespace: bool,
     /// This content has been waiting for the whole progress deadline, so a recreate waits for no running Job.
@@ -168,6 +175,12 @@ pub struct Removal {
     pub adopted: bool,
     /// The object is to be released. Otherwise it is deleted, unless a guard objects.
     pub keep: bool,
+    /// An override has said `keep: false` of it, so the volume claims that it owns may go with it.
+    pub is_unprotected: bool,
+    /// One of the remaining manifests that refers to it.
+    pub needed_by: Option<ObjectId>,
+    /// It has been leaving for the whole progress deadline, so its delete no longer waits for its run to end.
+    pub is_late: bool,
     /// The other bundles' claims must be at least as new as this resource version.
     pub barrier: u64,
     /// The delete has waited long for those claims. A bundle that changes faster than it can be read must not

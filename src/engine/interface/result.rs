@@ -133,6 +133,10 @@ pub enum ObjectResult {
     },
     /// The object has the annotation that pauses it. This says so, with the reason given.
     Paused(String),
+    /// The object is missing, and creating it would not bring its data back.
+    Lost,
+    /// The object is deleted once this is so.
+    WaitsToDelete(&'static str),
     /// This other bundle sets the same fields to other values.
     OwnedByOther(BundleKey),
     /// The cluster gives the kind another scope than the plan did.
@@ -192,7 +196,7 @@ pub enum Removed {
     /// It stays in the cluster, for the reason `why`.
     Released {
         released: Box<Released>,
-        why: &'static str,
+        why: String,
     },
     /// It stays in the cluster, because this other bundle has it or wants it.
     LeftTo(BundleKey),

@@ -23,7 +23,10 @@ impl Snapshot {
         let spec_manager = bundle.spec_manager().map(Into::into);
         let metadata = &mut bundle.metadata;
         metadata.managed_fields = None;
-        metadata.labels = None;
+        if let Some(labels) = &mut metadata.labels {
+            labels.retain(|key, _| key == marks::RESTORE_LABEL);
+        }
+        metadata.labels.take_if(|labels| labels.is_empty());
         metadata.owner_references = None;
         if let Some(annotations) = &mut metadata.annotations {
             let read = [marks::RECONCILE_AT, marks::PRUNE_AT, marks::SUSPEND_REASON, marks::ROLLBACK_ANNOTATION];

@@ -93,7 +93,9 @@ impl Inventory {
             *content = content_record(self, stored, manager);
         }
         let applied = self.objects.iter().filter(|object| object.record().uid.is_some());
-        Facts { earlier, ..Facts::from_applied(applied.map(TrackedObject::id)) }
+        let listed = self.objects.iter().filter(|object| object.may_exist());
+        let listed = listed.map(|object| (object.id().clone(), object.life().is_claimed_as_wanted())).collect();
+        Facts { earlier, listed, ..Facts::from_applied(applied.map(TrackedObject::id)) }
     }
 
     /// Without `is_plan_usable`, the plan is from before the content became unusable, and others must not rely on it.
@@ -180,6 +182,29 @@ impl Inventory {
             let has_drifted = entry.state == State::Pending && entry.reason.as_deref() == Some(reason::DRIFTED);
             if has_drifted && let Some(object) = self.get_mut(&entry.into()) {
                 object.on_stored_drift(entry);
+            }
+        }
+    }
+
+    /// What the first plan of a restored bundle finds missing may only be restored later.
+    pub fn expect_restore(&mut self, bundle: &CurrentBundle, stored: &BundleStatus) {
+        if bundle.resource().is_restored() && Earlier::of(stored) == Earlier::Nothing {
+            for object in self.wanted_mut() {
+                object.expect_restore();
+            }
+        }
+    }
+
+    /// Lets the objects be created that status reports as lost, or as not restored yet.
+    pub fn accept_losses(&mut self, stored: &BundleStatus) {
+        for entry in &stored.objects {
+            let is_lost = entry.state == State::Failed && entry.reason.as_deref() == Some(reason::LOST);
+            // An object can give the same reason for a failure of its own, as a claim does whose volume has gone.
+            let is_missing = |object: &&mut TrackedObject| object.live().is_none();
+            if (is_lost || entry.awaits_restore)
+                && let Some(object) = self.get_mut(&entry.into()).filter(is_missing)
+            {
+                object.accept_loss();
             }
         }
     }

@@ -130,6 +130,7 @@ pub struct Wanted {
 /// An object that has left the plan, and is to be deleted or released.
 #[derive(Debug)]
 pub struct Leaving {
+    pub since: Timestamp,
     pub grace_ends: Timestamp,
     pub stage: Stage,
     /// It may go before the rest of the bundle is applied and rolled out.
@@ -145,6 +146,7 @@ pub struct Leaving {
 impl Leaving {
     pub fn since(now: Timestamp) -> Self {
         Self {
+            since: now,
             grace_ends: now + GRACE,
             stage: Stage::Deferred,
             is_forced: false,

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::Timestamp;
-
 use super::{inventory::Inventory, params, phase::Phase, tracked::TrackedObject};
 use crate::{
-    engine::interface::{Action, ApplyParams, Removal},
+    engine::{
+        context::Context,
+        interface::{Action, ApplyParams, Removal},
+    },
     manifest::ObjectId,
 };
 
@@ -63,9 +64,11 @@ pub fn owners_of_held(inventory: &Inventory, is_held: impl Fn(&TrackedObject) ->
 }
 
 /// Tells each action that may delete an object which others the garbage collector could delete with it.
-pub fn add_dependents(inventory: &Inventory, actions: &mut [Action], now: Timestamp) {
+pub fn add_dependents(inventory: &Inventory, actions: &mut [Action], context: &Context) {
+    let needed_by = |id: &ObjectId| inventory.plan().needed.get(id).cloned();
     for action in actions {
-        if let Action::Remove(Removal { id, keep: false, wanted_inside, .. }) = action {
+        if let Action::Remove(Removal { id, keep: false, wanted_inside, needed_by: user, .. }) = action {
+            *user = needed_by(id);
             let wanted = inventory.wanted().iter().map(TrackedObject::id);
             wanted_inside.extend(wanted.filter(|other| may_hold(id, other)).cloned());
         }
@@ -84,8 +87,12 @@ pub fn add_dependents(inventory: &Inventory, actions: &mut [Action], now: Timest
             _ => continue,
         };
         let as_removal = |object: &TrackedObject| {
-            let removal = params::of_removal(object, false, now);
-            Removal { keep: removal.keep || object.life().wanted().is_some(), ..removal }
+            let removal = params::of_removal(object, false, context);
+            Removal {
+                keep: removal.keep || object.life().wanted().is_some(),
+                needed_by: needed_by(object.id()),
+                ..removal
+            }
         };
         *dependents = possible_dependents(owner, uid, candidates, is_recreate).into_iter().map(as_removal).collect();
     }

@@ -1,7 +1,5 @@
 //! What a write is told about its object. `order` and `hooks` then add what it has to know of the other objects.
 
-use jiff::Timestamp;
-
 use super::{failure::LastFailure, retries::Blocker, task::Task, tracked::TrackedObject};
 use crate::engine::{
     context::Context,
@@ -14,6 +12,7 @@ const TRIES_UNTIL_OVERDUE: u32 = 125;
 pub fn of_apply(object: &TrackedObject, planned: PlannedObject, task: Task, context: &Context) -> ApplyParams {
     let (record, wanted) = (object.record(), object.life().wanted());
     ApplyParams {
+        may_create: record.allows_creating(planned.node()),
         object: planned,
         uid: record.uid.clone(),
         adopted: record.adopted,
@@ -31,7 +30,7 @@ pub fn of_apply(object: &TrackedObject, planned: PlannedObject, task: Task, cont
 }
 
 /// With `orphans`, the object is released whatever its record says.
-pub fn of_removal(object: &TrackedObject, orphans: bool, now: Timestamp) -> Removal {
+pub fn of_removal(object: &TrackedObject, orphans: bool, context: &Context) -> Removal {
     let (record, leaving) = (object.record(), object.life().leaving());
     Removal {
         id: object.id().clone(),
@@ -39,10 +38,13 @@ pub fn of_removal(object: &TrackedObject, orphans: bool, now: Timestamp) -> Remo
         uid: record.uid.clone(),
         adopted: record.adopted,
         keep: record.keep || orphans,
+        is_unprotected: record.is_unprotected,
+        needed_by: None,
+        is_late: leaving.is_some_and(|leaving| context.now >= leaving.since + context.bundle.progress_deadline()),
         barrier: leaving.and_then(|leaving| leaving.barrier).unwrap_or(u64::MAX),
         is_overdue: object.failure().is_some_and(|failure| failure.repeats >= TRIES_UNTIL_OVERDUE),
         is_busy: object.failure().is_some_and(LastFailure::is_busy),
-        is_in_grace: orphans && leaving.is_some_and(|leaving| now < leaving.grace_ends),
+        is_in_grace: orphans && leaving.is_some_and(|leaving| context.now < leaving.grace_ends),
         kept_children: record.kept_children.clone(),
         wanted_inside: Vec::new(),
         dependents: Vec::new(),

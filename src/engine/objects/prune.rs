@@ -117,9 +117,9 @@ pub fn step_teardown(
 /// not applied to them, so that no single edit can both unprotect an object and remove it.
 pub fn keep_what_the_spec_keeps(inventory: &mut Inventory, bundle: &CurrentBundle) {
     let keeps_all = !bundle.spec().prune && !bundle.is_deleting();
+    let overrides = inventory.plan().resolved_overrides.as_ref().unwrap_or(&bundle.spec().overrides);
     let last_first = |option: fn(&Override) -> Option<bool>| -> Vec<_> {
-        let overrides = bundle.spec().overrides.iter().rev();
-        overrides.filter_map(|given| Some((option(given)?, Matcher::new(&given.target)))).collect()
+        overrides.iter().rev().filter_map(|given| Some((option(given)?, Matcher::new(&given.target)))).collect()
     };
     let (keeps, skips) = (last_first(|given| given.keep), last_first(|given| given.skip));
     for (_, object) in inventory.unwanted_mut() {

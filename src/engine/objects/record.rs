@@ -19,6 +19,9 @@ pub struct Record {
     pub uid: Option<String>,
     pub digest: Option<Digest>,
     pub keep: bool,
+    /// An override has said `keep: false`.
+    pub is_unprotected: bool,
+    pub awaits_restore: bool,
     pub adopted: bool,
     pub job_run: Option<Box<JobRun>>,
     pub kept_children: Vec<KeptChild>,
@@ -37,7 +40,9 @@ impl Record {
         Self {
             uid: entry.uid.clone(),
             digest: entry.digest.as_deref().and_then(|digest| digest.parse().ok()),
-            keep: entry.keep,
+            keep: entry.is_kept(),
+            is_unprotected: entry.keep == Some(false),
+            awaits_restore: entry.awaits_restore,
             adopted: entry.adopted,
             job_run: entry.outcome.map(verdict).map(JobRun::new),
             kept_children: entry.kept_children.clone(),
@@ -55,7 +60,8 @@ impl Record {
             name: id.name.to_string(),
             uid: self.uid.clone(),
             digest: self.digest_to_store(id).map(|digest| digest.to_string()),
-            keep: self.keep,
+            keep: (self.keep || self.is_unprotected).then_some(self.keep),
+            awaits_restore: self.awaits_restore,
             adopted: self.adopted,
             outcome: self.job_run.as_deref().map(outcome),
             kept_children: self.kept_children.clone(),
@@ -93,6 +99,22 @@ impl Record {
     /// The recorded object is gone, so whatever takes its name starts afresh.
     pub fn forget_instance(&mut self, node: &Node) {
         let kept_children = std::mem::take(&mut self.kept_children);
-        *self = Self { keep: node.options.keeps(&node.id, false), kept_children, ..Self::default() };
+        *self = Self { kept_children, ..Self::default() };
+        self.take_keep_of(node);
+    }
+
+    pub fn take_keep_of(&mut self, node: &Node) {
+        self.keep = node.options.keeps(&node.id, self.adopted);
+        self.is_unprotected = node.options.keep == Some(false);
+    }
+
+    /// Whether the object may be created if it is missing. One that held data would come back empty.
+    pub fn allows_creating(&self, node: &Node) -> bool {
+        let has_run = self.job_run.is_some();
+        // New content may have deleted it on purpose. Going by that, and not by the delete, also holds after a crash.
+        let is_replaced =
+            !self.has_content_of(node) && self.is_unprotected && node.options.recreate.unwrap_or(node.hook.is_some());
+        let is_lost = self.uid.is_some() && node.is_irreplaceable() && !has_run && !is_replaced;
+        !is_lost && !self.awaits_restore
     }
 }

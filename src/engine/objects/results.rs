@@ -23,6 +23,11 @@ const WHILE_TOO_EARLY: Backoff = Backoff::from_millis(10, 1_000);
 const UNTIL_RECREATED: Backoff = Backoff::from_millis(100, 5_000);
 const WHILE_PAUSED: Backoff = Backoff::from_millis(250, 30_000);
 const WHILE_TERMINATING: Backoff = Backoff::from_millis(250, 10_000);
+/// No watch shows an object that someone creates without our label.
+const UNTIL_RESTORED: Backoff = Backoff::from_millis(1_000, 10_000);
+const LOST: &str = "it has been deleted, and its data with it; restore it, or reconcile to create it from its manifest";
+const NOT_RESTORED: &str =
+    "the bundle came from a backup, and this has not; restore it, or reconcile to create it without its data";
 /// A release only tidies up, so it is given up after this many tries, and cannot block the bundle.
 pub const RELEASE_TRIES: u32 = 4;
 
@@ -44,6 +49,7 @@ impl ResultHandler<'_> {
                 Ok(ObjectResult::OwnedByOther(_)) => reason::OWNED_BY_OTHER,
                 Ok(ObjectResult::Drifted { .. }) => reason::DRIFTED,
                 Ok(ObjectResult::Paused(_)) => reason::PAUSED,
+                Ok(ObjectResult::Lost) => reason::LOST,
                 Ok(_) => reason::RETRYING,
                 Err(failure) => failure.reason(),
             }));
@@ -109,6 +115,23 @@ impl ResultHandler<'_> {
             ObjectResult::OwnedByOther(other) => {
                 let message = format!("bundle {other} sets the same fields to other values");
                 object.set_failure(retry_later(Severity::Failed, reason::OWNED_BY_OTHER, &message, AFTER_A_REFUSAL));
+            }
+            ObjectResult::Lost => {
+                let message = if object.record().awaits_restore { NOT_RESTORED } else { LOST };
+                // A lagging watch may not have shown it go.
+                if object.live().is_some() {
+                    object.mark_stale();
+                }
+                object.set_failure(retry_later(Severity::Failed, reason::LOST, message, UNTIL_RESTORED));
+            }
+            ObjectResult::WaitsToDelete(cause) => {
+                let message = format!("it goes once {cause}");
+                object.set_failure(retry_later(
+                    Severity::Transient,
+                    reason::WAITING_FOR_OBJECT,
+                    &message,
+                    UNTIL_RECREATED,
+                ));
             }
             // The engine makes a new plan.
             ObjectResult::WrongScope => {}
@@ -191,8 +214,10 @@ impl ResultHandler<'_> {
             return self.give_up_release(id, &message);
         }
         // The request may have taken effect unseen, or have met an object that is not the one that we knew.
-        let is_unsure =
-            matches!(failure.class, Class::Retry | Class::Outdated | Class::NotFound { .. } | Class::KindNotServed);
+        let is_unsure = matches!(
+            failure.class,
+            Class::Retry | Class::Outdated | Class::NotFound { .. } | Class::KindNotServed | Class::Unavailable
+        );
         if kind == TaskKind::Read || is_unsure {
             object.mark_stale();
         }

@@ -34,7 +34,7 @@ impl Blocker {
     pub fn of(failure: &Failure, gvk: &Gvk) -> Option<Self> {
         match &failure.class {
             Class::WebhookDown(webhook) => Some(Self::Webhook(Webhook::clone(webhook))),
-            Class::KindNotServed => Some(Self::Kind(gvk.clone())),
+            Class::KindNotServed | Class::Unavailable => Some(Self::Kind(gvk.clone())),
             Class::NotFound { kind, name } if kind == "namespaces" => Some(Self::Namespace(name.clone())),
             _ => None,
         }
@@ -43,7 +43,7 @@ impl Blocker {
     /// Whether a probe that failed like this leaves it open that the blocker is still there.
     pub fn may_remain_after(&self, failure: &Failure) -> bool {
         match (self, &failure.class) {
-            (_, Class::Retry) | (Self::Kind(_), Class::KindNotServed) => true,
+            (_, Class::Retry) | (Self::Kind(_), Class::KindNotServed | Class::Unavailable) => true,
             // Of several webhooks that are down, the server names whichever fails first.
             (Self::Webhook(_), Class::WebhookDown(_)) => true,
             (Self::Namespace(namespace), Class::NotFound { name, .. }) => name == namespace,

@@ -256,7 +256,7 @@ impl TrackedObject {
         if !is_unchanged {
             self.failure = None;
         }
-        self.record.keep = node.options.keeps(&node.id, self.record.adopted);
+        self.record.take_keep_of(node);
         self.write_ahead.cancel_removal();
         self.life.want(planned, is_unchanged, now);
         self.retry_now(now);
@@ -291,6 +291,18 @@ impl TrackedObject {
             self.record.digest = None;
             self.write_ahead.forget_outcome();
             self.mark_stale();
+        }
+    }
+
+    /// The bundle has come from a backup, and has applied nothing yet.
+    pub fn expect_restore(&mut self) {
+        self.record.awaits_restore = self.life.node().is_some_and(Node::may_displace_data);
+    }
+
+    /// A reconcile was requested while status said that the object is lost, so it is created without its data.
+    pub fn accept_loss(&mut self) {
+        if let Some(node) = self.life.node() {
+            self.record.forget_instance(node);
         }
     }
 
@@ -548,7 +560,7 @@ impl TrackedObject {
             (TaskKind::AddJobTtl, Some(object)) => {
                 Action::AddJobTtl { object, uid: self.record.uid.clone().unwrap_or_default() }
             }
-            (TaskKind::Remove, _) => Action::Remove(params::of_removal(self, orphans, context.now)),
+            (TaskKind::Remove, _) => Action::Remove(params::of_removal(self, orphans, context)),
             (_, None) => Action::ReadLeaving { id: self.id.clone(), gvk: self.gvk.clone() },
         }
     }
@@ -604,12 +616,16 @@ impl TrackedObject {
         if self.record.job_run_of(node).is_some_and(|run| !run.runs_again_if_deleted(node)) {
             return self.end_run();
         }
+        // The UID stays on record, so that the loss outlasts a restart. Another object of that name ends it.
+        if self.live().is_none() && !self.record.allows_creating(node) {
+            return;
+        }
         // Deleting a failed Job is a way to ask for another run.
         if self.only_reports_drift(context) && self.record.job_run_of(node).is_none() {
             return;
         }
         if self.record.has_content_of(node) {
-            if !context.bundle.spec().suspend {
+            if !context.bundle.spec().suspend && !node.is_irreplaceable() {
                 context.inform(reason::DRIFT_REPAIRED, format!("{} was deleted, so it is created again", self.id));
             }
             self.count_repair(Vec::new(), context);
@@ -641,6 +657,7 @@ impl TrackedObject {
         self.record.uid = Some(observation.live.uid.to_string());
         self.record.digest = Some(digest);
         self.record.adopted = adopted;
+        self.record.awaits_restore = false;
         self.record.job_run = None;
         let warning = context.mask_about(&self.id, &warnings.join("; ")).one_line(MAX_MESSAGE_BYTES);
         self.record.warning = Some(warning).filter(|it| !it.is_empty());

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use super::{bundle::KnownBundle, shared::Shared};
 use crate::{
-    actions::{Host, MemoryNeed, Watched, perform},
+    actions::{Host, MemoryNeed, OwnerSearches, Watched, perform},
     api::ManifestBundle,
     claims::{ClaimIndex, Identity},
     cluster::Flow,
@@ -29,6 +29,7 @@ const WHILE_WARMING_UP: Backoff = Backoff::from_millis(250, 2_000);
 pub struct BundleHost<'a> {
     pub shared: &'a Shared,
     pub bundle: &'a KnownBundle,
+    pub owner_searches: OwnerSearches,
 }
 
 impl BundleHost<'_> {
@@ -149,5 +150,9 @@ impl Host for BundleHost<'_> {
 
     fn claims(&self) -> &ClaimIndex {
         &self.shared.claims
+    }
+
+    fn owner_searches(&self) -> &OwnerSearches {
+        &self.owner_searches
     }
 }

@@ -40,7 +40,7 @@ pub async fn run(shared: Arc<Shared>, bundle: Arc<KnownBundle>) -> Option<Durati
         return Some(AFTER_A_FAILED_READ);
     };
 
-    let host = &BundleHost { shared: &shared, bundle: &bundle };
+    let host = &BundleHost { shared: &shared, bundle: &bundle, owner_searches: Default::default() };
     let mut running = FuturesUnordered::new();
     loop {
         // To the engine this is a crash, so the actions under way may end unseen. They must not overlap the next ones.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::kinds::BUNDLE_NAMESPACE;
 use crate::{
-    api::{BundleStatus, Entry, State},
+    api::{BundleStatus, Entry, State, marks},
     manifest::ObjectId,
 };
 
@@ -25,6 +25,10 @@ pub struct Bundle {
     pub spec: Value,
     pub finalizers: Vec<String>,
     pub is_deleting: bool,
+    /// It has the label of a tool that restores backups.
+    pub is_from_a_backup: bool,
+    /// How often a reconcile has been requested.
+    pub reconciles: u32,
     pub status: BundleStatus,
     /// The variant of each object that its authors list.
     pub variants: BTreeMap<ObjectId, u8>,
@@ -49,6 +53,10 @@ impl Bundle {
 
     pub fn lists(&self, id: &ObjectId) -> bool {
         self.variants.contains_key(id)
+    }
+
+    pub fn reconcile_at(&self) -> Option<String> {
+        (self.reconciles > 0).then(|| self.reconciles.to_string())
     }
 
     pub fn has_source(&self) -> bool {
@@ -119,6 +127,8 @@ impl Bundle {
             "name": name, "namespace": BUNDLE_NAMESPACE, "uid": self.uid.to_string(), "generation": self.generation,
             "resourceVersion": self.version.to_string(), "finalizers": self.finalizers,
             "deletionTimestamp": self.is_deleting.then_some("2000-01-01T00:00:00Z"),
+            "labels": self.is_from_a_backup.then(|| json!({marks::RESTORE_LABEL: "nightly"})),
+            "annotations": self.reconcile_at().map(|value| json!({marks::RECONCILE_AT: value})),
         });
         let status = serde_json::to_string(&self.status).unwrap();
         format!(r#"{{"metadata":{metadata},"spec":{},"status":{status}}}"#, self.spec).into()

@@ -12,11 +12,12 @@ pub const WIDGET_VERSIONS: [&str; 2] = ["example.com/v1", "example.com/v2"];
 pub const WIDGET_CRD: &str = "widgets.example.com";
 
 /// Group, kind, plural.
-const KINDS: [(&str, &str, &str); 8] = [
+const KINDS: [(&str, &str, &str); 9] = [
     ("", "ConfigMap", "configmaps"),
     ("", "Secret", "secrets"),
     ("", "Namespace", "namespaces"),
     ("", "Pod", "pods"),
+    ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
     ("batch", "Job", "jobs"),
     ("coordination.k8s.io", "Lease", "leases"),
     ("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::kinds::{WIDGET_GROUP, is_pod};
+use super::kinds::{WIDGET_GROUP, first_version, is_pod};
 use crate::{
     api::marks, manifest::ObjectId, object::managed_fields::visit_leaves, protocol::request::Propagation,
     util::json::Lenient,
@@ -27,6 +27,8 @@ pub struct Object {
     pub managers: BTreeMap<(String, bool), BTreeSet<Field>>,
     /// The UID in its `ownerReferences`.
     pub owner: Option<u64>,
+    /// The name in its `ownerReferences`, unless that is a bundle's.
+    pub owner_id: Option<ObjectId>,
     /// A Widget's controller has caught up with `data`, a CRD is established, or a Job or its pod has finished.
     pub is_ready: bool,
     pub has_finalizer: bool,
@@ -153,13 +155,19 @@ impl Object {
             object["metadata"]["deletionTimestamp"] = "now".into();
         }
         if let Some(owner) = self.owner {
-            object["metadata"]["ownerReferences"] = json!([{"uid": owner.to_string()}]);
+            let named =
+                |id: &ObjectId| json!({"apiVersion": first_version(&id.group), "kind": id.kind, "name": id.name});
+            let mut reference = self.owner_id.as_ref().map(named).unwrap_or_default();
+            reference["uid"] = owner.to_string().into();
+            object["metadata"]["ownerReferences"] = json!([reference]);
         }
         if id.is_crd() {
             object["spec"] = crd_spec();
         }
         if is_pod(id) {
             object["status"] = json!({"phase": if self.is_ready { "Succeeded" } else { "Running" }});
+        } else if id.is_claim() {
+            object["status"] = json!({"phase": "Bound"});
         } else if self.is_ready {
             let condition = match &*id.kind {
                 "Job" => "Complete",

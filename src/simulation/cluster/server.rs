@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
-    kinds::{WIDGET_CRD, id_at, id_in, is_pod, is_widget},
+    kinds::{WIDGET_CRD, id_at, id_in, is_widget},
     model::Model,
     object::{IMMUTABLE_KEY, Object},
     rights::Access,
@@ -30,8 +30,7 @@ pub fn serve(model: &mut Model, asker: &str, actor: &Actor, address: &Address, v
         }
         (api::PLURAL, verb) => write_bundle(model, &address.name, verb)?,
         ("selfsubjectaccessreviews", Verb::Create { object, .. }) => review_access(model, actor, &object),
-        ("pods", Verb::List { .. }) => list_pods(model, &address.namespace),
-        ("persistentvolumeclaims", Verb::ListMetadata { .. }) => json!({"items": []}),
+        (_, Verb::List { .. }) => list(model, address),
         (_, Verb::GetMetadata) if address.name == api::CRD_NAME => json!({"metadata": {"resourceVersion": "1"}}),
         (_, verb) => {
             let id = id_at(address).unwrap();
@@ -70,9 +69,12 @@ fn review_access(model: &Model, actor: &Actor, review: &Value) -> Value {
     json!({"status": {"allowed": id.is_none_or(|id| model.rights.allow(actor, needed, &id))}})
 }
 
-fn list_pods(model: &Model, namespace: &str) -> Value {
-    let pods = model.storage.objects.iter().filter(|(id, _)| is_pod(id) && *id.namespace == *namespace);
-    json!({"items": pods.map(|(id, pod)| pod.to_json(id, "v1")).collect::<Vec<_>>()})
+fn list(model: &Model, address: &Address) -> Value {
+    let kind = &id_at(address).unwrap().kind;
+    let is_listed =
+        |id: &ObjectId| id.kind == *kind && (address.namespace.is_empty() || *id.namespace == address.namespace);
+    let objects = model.storage.objects.iter().filter(|(id, _)| is_listed(id));
+    json!({"items": objects.map(|(id, object)| object.to_json(id, "v1")).collect::<Vec<_>>()})
 }
 
 fn write_bundle(model: &mut Model, name: &str, verb: Verb) -> Result<Value, Failure> {
@@ -175,7 +177,14 @@ fn new_object(model: &mut Model, id: &ObjectId) -> Result<Object, Failure> {
     if is_widget(id) && model.storage.objects[&ObjectId::of_crd(WIDGET_CRD)].deletion.is_some() {
         return Err(refusal(405, Class::KindNotServed, "the CRD is terminating"));
     }
-    let owner = model.scenario.members[id].owner.as_ref().and_then(|owner| model.object(owner));
+    let owner_id = model.scenario.members[id].owner.clone();
+    let owner = owner_id.as_ref().and_then(|owner| model.object(owner));
     let owner = owner.filter(|owner| owner.deletion.is_none()).map(|owner| owner.uid);
-    Ok(Object { made_by_a_bundle: true, has_finalizer: model.rng.usize(..6) == 0, owner, ..Object::default() })
+    Ok(Object {
+        made_by_a_bundle: true,
+        has_finalizer: model.rng.usize(..6) == 0,
+        owner,
+        owner_id,
+        ..Object::default()
+    })
 }

@@ -46,7 +46,9 @@ pub fn note_spared_parents(model: &mut Model) {
     for (id, object) in &model.storage.objects {
         let is_leaving =
             |bundle: &Bundle| (!bundle.lists(id) || bundle.dropped_at.contains_key(id)) && bundle.entry(id).is_some();
-        if model.scenario.possible_children(id).any(is_in_use) && bundles().any(is_leaving) {
+        if model.scenario.possible_children(id).chain(model.scenario.users(id)).any(is_in_use)
+            && bundles().any(is_leaving)
+        {
             spared.push(object.uid);
         }
     }

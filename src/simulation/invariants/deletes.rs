@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{
-    jobs,
+    data, jobs,
     keep::{is_kept, is_marked_keep},
     sender::{Sender, Task},
 };
@@ -26,20 +27,29 @@ const HANDOVER_WINDOW: Duration = Duration::from_secs(4);
 /// Checks a request as it is sent, since the operator cannot answer for what happens while it travels.
 pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Address, verb: &Verb) {
     let Some(id) = id_at(address).filter(|id| model.scenario.members.contains_key(id)) else { return };
-    // The operator may look for the tenant's field manager on an object that is leaving, and that is all.
-    let is_look = matches!(verb, Verb::GetMetadata) && sender.task == Task::Remove;
+    // Before a delete, the operator may look for the tenant's field manager and for the owners of claims. That is all.
+    let is_look = matches!(verb, Verb::GetMetadata) && sender.task != Task::Other;
     let is_as_operator = sender.bundle == TENANT && *actor == Actor::Itself;
     assert!(!is_as_operator || is_look, "the tenant reaches {id} with the operator's rights");
+    // Only an apply that names no UID can create an object.
+    if let Verb::Apply { body, .. } = verb
+        && let Some(why) = data::against_creating(model, sender, &id)
+        && serde_json::from_slice::<Value>(body).unwrap()["metadata"]["uid"].is_null()
+    {
+        panic!("invariant 5: {} creates {id}, {why}\n{}", sender.bundle, model.describe());
+    }
     let Verb::Delete { uid, resource_version, .. } = verb else { return };
     // The server refuses a delete that names any other instance or version.
     let is_named = |object: &&Object| {
         object.uid.to_string() == *uid && resource_version.as_ref().is_none_or(|it| object.version.to_string() == *it)
     };
     let Some(object) = model.object(&id).filter(is_named) else { return };
-    let objection = if sender.is_applying() {
+    let objection = if jobs::is_cut_short(model, &id) {
+        Some("whose run has started, and is not late".into())
+    } else if sender.is_applying() {
         against_recreating(model, sender, &id, object)
     } else {
-        against_removing(model, &sender.bundle, &id, object)
+        against_removing(model, &sender.bundle, &id, object).or_else(|| data::against_removing(model, sender, &id))
     };
     if let Some(why) = objection.or_else(|| against_the_cascade(model, sender, &id, &id)) {
         panic!("invariant 3: {} deletes {id}, {why}\n{}", sender.bundle, model.describe());
@@ -64,9 +74,6 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
 fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId, object: &Object) -> Option<String> {
     if !model.scenario.members[id].recreate || is_marked_keep(model, id, object) {
         return Some("which may not be recreated".into());
-    }
-    if jobs::is_cut_short(model, id) {
-        return Some("whose run has started, and is not late".into());
     }
     let has_it = |name: &str| object.is_applied_by(name) && model.storage.bundles[name].entry(id).is_some();
     let awaits_it = |name: &str| {

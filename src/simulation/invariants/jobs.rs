@@ -1,4 +1,4 @@
-//! A recreate lets a Job's run finish, and the next run never overlaps it.
+//! A delete lets a Job's run finish, and after a recreate the next run never overlaps it.
 
 use super::sender::Sender;
 use crate::{
@@ -17,7 +17,9 @@ pub fn job_to_recreate(sender: &Sender, address: &Address, verb: &Verb) -> Optio
 
 /// Whether deleting the object now would stop a run before the progress deadline.
 pub fn is_cut_short(model: &Model, id: &ObjectId) -> bool {
-    !model.scenario.has_short_deadline && model.children(id).any(|(child, pod)| is_pod(child) && !pod.is_ready)
+    id.is_job()
+        && !model.scenario.has_short_deadline
+        && model.children(id).any(|(child, pod)| is_pod(child) && !pod.is_ready)
 }
 
 /// The pods of a Job that was pruned, or that a person deleted, are not waited for.

@@ -16,7 +16,7 @@ pub const KEEP_BY_HAND: &str = "kapp.k14s.io/delete-strategy";
 pub fn is_marked_keep(model: &Model, id: &ObjectId, object: &Object) -> bool {
     let is_by_the_spec = match model.scenario.members[id].keep {
         Keep::ByAnnotation | Keep::ByOverride => true,
-        Keep::Unsaid => id.is_namespace() || id.is_crd(),
+        Keep::Unsaid => id.is_namespace() || id.is_crd() || id.is_claim(),
         Keep::No => false,
     };
     is_by_the_spec || object.field("annotations", KEEP_BY_HAND).is_some()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::data::MissingData;
 use crate::{
     manifest::ObjectId,
     simulation::cluster::{
@@ -16,6 +17,7 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pub holds: Vec<Hold>,
+    pub data: MissingData,
     /// The UIDs of the objects that a bundle of this name has been asked to leave behind.
     pub orphaned: BTreeSet<(u64, String)>,
     /// The UIDs of the objects that may be missing from the inventory of a bundle of this name.

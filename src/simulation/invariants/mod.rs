@@ -2,6 +2,7 @@
 //! `docs/guarantees.md`.
 
 mod convergence;
+mod data;
 mod deletes;
 mod inventory;
 mod jobs;
@@ -12,6 +13,7 @@ mod restore;
 mod sender;
 
 pub use convergence::{note_spared_parents, unconverged};
+pub use data::{UNLISTED_KEY, check_data};
 pub use deletes::check_request;
 pub use inventory::{check_inventories, note_failed_release};
 pub use jobs::{check_runs, job_to_recreate};

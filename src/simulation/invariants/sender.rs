@@ -15,6 +15,8 @@ pub struct Sender {
     read_bundles: BTreeSet<String>,
     /// The UIDs in the bundle's stored inventory.
     recorded_uids: BTreeSet<u64>,
+    /// UIDs only grow, so every object with a larger one is newer than the action.
+    newest_uid: u64,
 }
 
 #[derive(PartialEq)]
@@ -38,6 +40,7 @@ impl Sender {
             bundle: bundle.into(),
             task,
             started_at: model.now,
+            newest_uid: model.storage.objects.values().map(|object| object.uid).max().unwrap_or_default(),
             read_bundles: read.map(|(name, _)| name.clone()).collect(),
             recorded_uids: entries.filter_map(|entry| entry.uid.as_ref()?.parse().ok()).collect(),
         }
@@ -46,6 +49,10 @@ impl Sender {
     /// If an apply deletes its object, that is a recreate.
     pub fn is_applying(&self) -> bool {
         self.task == Task::Apply
+    }
+
+    pub fn has_come_after(&self, uid: u64) -> bool {
+        uid <= self.newest_uid
     }
 
     pub fn has_recorded(&self, uid: u64) -> bool {

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::watches::Watches;
 use crate::{
-    actions::{Host, Watched},
+    actions::{Host, OwnerSearches, Watched},
     claims::ClaimIndex,
     manifest::{Gvk, ObjectId},
     protocol::{
@@ -29,6 +29,7 @@ use crate::{
 pub struct Shared {
     pub model: SharedModel,
     pub claims: ClaimIndex,
+    pub owner_searches: OwnerSearches,
     pub watches: Mutex<Watches>,
     /// The kinds that discovery answers for from memory.
     pub discovered: Mutex<BTreeSet<Gvk>>,
@@ -124,5 +125,9 @@ impl Host for ModelHost {
 
     fn claims(&self) -> &ClaimIndex {
         &self.shared.claims
+    }
+
+    fn owner_searches(&self) -> &OwnerSearches {
+        &self.shared.owner_searches
     }
 }

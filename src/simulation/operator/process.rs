@@ -64,8 +64,13 @@ enum Move {
 impl Process {
     pub fn start(model: &SharedModel, refusals: Refusals) -> Self {
         let watches = Mutex::new(Watches::new(&model.lock(), refusals));
-        let shared =
-            Shared { model: model.clone(), claims: ClaimIndex::default(), watches, discovered: Mutex::default() };
+        let shared = Shared {
+            model: model.clone(),
+            claims: ClaimIndex::default(),
+            owner_searches: Default::default(),
+            watches,
+            discovered: Mutex::default(),
+        };
         Self {
             shared: Arc::new(shared),
             probes: RecentProbes::default(),

@@ -13,7 +13,7 @@ use crate::{
             object::Object,
             rights::Access,
         },
-        invariants::KEEP_BY_HAND,
+        invariants::{KEEP_BY_HAND, UNLISTED_KEY},
     },
 };
 
@@ -43,7 +43,7 @@ pub fn happen(model: &mut Model) {
 
 fn tamper(model: &mut Model, id: &ObjectId) {
     let mut foreign = Object::default();
-    foreign.merge("kubectl-client-side-apply", &json!({"data": {"shared": "theirs"}}));
+    foreign.merge("kubectl-client-side-apply", &json!({"data": {"shared": "theirs", UNLISTED_KEY: "only copy"}}));
     let may_create = &*id.namespace == BUNDLE_NAMESPACE && (!is_widget(id) || can_create_widgets(model));
     let Some(mut object) = model.object(id).cloned() else {
         return model.store(id, Some(foreign).filter(|_| may_create), PERSON);

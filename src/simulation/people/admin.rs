@@ -7,11 +7,13 @@ use crate::{
     protocol::request::Propagation,
     simulation::{
         cluster::{
+            bundle::Bundle,
             kinds::{is_inside, is_widget},
             model::Model,
             object::Object,
         },
         invariants::is_marked_keep,
+        scenario::BUNDLES,
     },
 };
 
@@ -41,10 +43,22 @@ pub fn help(model: &mut Model) -> bool {
         model.store(&id, Some(Object::default()), "admin");
     } else if let Some(id) = members().find(|id| needs_deleting_by_hand(model, id)).cloned() {
         model.delete(&id, Propagation::Background, "admin");
+    } else if let Some(name) = BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(reports_a_loss)) {
+        model.trace(|| format!("reconcile {name}"));
+        model.storage.bundles.get_mut(name).unwrap().reconciles += 1;
+        model.storage.ledger.data.accept_losses(name);
+        model.bundle_changed(name);
     } else {
         return false;
     }
     true
+}
+
+fn reports_a_loss(bundle: &Bundle) -> bool {
+    bundle.status.last_handled_reconcile_at == bundle.reconcile_at()
+        && bundle.revision.is_some()
+        && bundle.status.observed_revision == bundle.revision
+        && bundle.status.objects.iter().any(|entry| entry.reason.as_deref() == Some(reason::LOST))
 }
 
 /// Whether a bundle lists something inside a Namespace or CRD that it does not list, and that does not exist.

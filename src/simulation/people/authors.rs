@@ -94,6 +94,11 @@ fn write(model: &mut Model, name: &str, variants: Variants) {
     } else {
         spec["manifests"] = list;
     }
+    if model.bundle(name).is_none() && model.rng.usize(..8) == 0 {
+        let bundle = Bundle { uid: model.next_uid(), is_from_a_backup: true, ..Bundle::default() };
+        model.storage.bundles.insert(name.into(), bundle);
+        model.storage.ledger.data.expect_restore(name, variants.keys());
+    }
     write_spec(model, name, spec);
     let bundle = model.storage.bundles.get_mut(name).unwrap();
     bundle.variants = variants;

@@ -35,6 +35,9 @@ pub fn manifest(model: &Model, bundle: &str, id: &ObjectId, variant: u8) -> Valu
     if member.is_immutable {
         manifest["data"][IMMUTABLE_KEY] = variant.to_string().into();
     }
+    if let Some(needed) = &member.needs {
+        manifest["data"]["configMapName"] = (*needed.name).into();
+    }
     if member.keep == Keep::ByAnnotation {
         manifest["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
     }

@@ -138,3 +138,25 @@ fn the_fields_that_an_adoption_removes_are_named_before_it() {
     web.wait_field("/spec/replicas", 1);
     assert_eq!(web.field("/metadata/labels"), json!({"by": "hand", "manifestbundle.dev/managed": "true"}));
 }
+
+#[test]
+fn a_file_that_has_become_empty_prunes_nothing_through_apply_or_pack() {
+    let t = shared_cluster!();
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let run = |command: &str| t.plugin(&format!("{command} app -f {}", folder.path().display()), "");
+    write("spare.yaml", "# later");
+    for name in ["web", "db", "old"] {
+        write(&format!("{name}.yaml"), &config_map(name, "a: b"));
+    }
+    run("apply").exits(0);
+    std::fs::remove_file(folder.path().join("old.yaml")).unwrap();
+    run("apply").exits(0);
+    assert!(!t.object("ConfigMap old").exists());
+
+    write("db.yaml", "");
+    assert_names(&run("apply --yes").exits(2).stderr, &["db.yaml", "would be pruned"]);
+    t.try_kubectl("apply -f -", run("pack").exits(0).stdout.as_bytes()).unwrap();
+    t.existing_bundle("app").wait_stalled("InvalidManifests");
+    assert!(t.object("ConfigMap db").exists());
+}

@@ -1,0 +1,39 @@
+//! What a bundle's spec says about its plan.
+
+use crate::{
+    api::{self, HookPolicy, ManifestBundle, Override},
+    manifest::{ObjectId, group_of},
+};
+
+/// All that planning takes from the bundle, apart from its manifests.
+#[derive(Default)]
+pub struct Settings<'a> {
+    pub target_namespace: &'a str,
+    pub overrides: &'a [Override],
+    pub hooks: HookPolicy,
+    /// The bundle's own resource, and the ConfigMaps and Secrets that hold its manifests.
+    pub own_parts: Vec<ObjectId>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn of(bundle: &'a ManifestBundle) -> Self {
+        let key = bundle.key();
+        let mut own_parts = vec![ObjectId::new(group_of(api::API_VERSION), api::KIND, &key.namespace, &key.name)];
+        for source in &bundle.spec.manifests_from {
+            for (kind, reference) in [("ConfigMap", &source.config_map), ("Secret", &source.secret)] {
+                own_parts.extend(reference.as_ref().map(|it| ObjectId::new("", kind, &key.namespace, &it.name)));
+            }
+        }
+        Self {
+            target_namespace: bundle.target_namespace(),
+            overrides: &bundle.spec.overrides,
+            hooks: bundle.spec.hooks.unwrap_or_default(),
+            own_parts,
+        }
+    }
+
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub fn in_namespace(target_namespace: &'a str) -> Self {
+        Self { target_namespace, ..Self::default() }
+    }
+}

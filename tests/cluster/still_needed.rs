@@ -1,0 +1,33 @@
+//! What the remaining manifests refer to is released, and not deleted.
+
+use crate::support::*;
+
+fn web(env_from: &str) -> String {
+    let containers = format!("containers: [{{name: main, image: 'app:1', envFrom: [{env_from}]}}]");
+    with(&deployment("web"), &format!("spec: {{replicas: 0, template: {{spec: {{{containers}}}}}}}"))
+}
+
+#[test]
+fn a_prune_spares_what_is_referred_to_other_than_optionally() {
+    let t = shared_cluster!();
+    let web = web("{secretRef: {name: key}}, {secretRef: {name: extra, optional: true}}");
+    let bundle = t.bundle("app", &[&web, &secret("key", "a: b"), &secret("extra", "a: b")]);
+    bundle.wait_ready();
+
+    bundle.set_manifests(&[&web]);
+    bundle.wait_ready();
+    bundle.wait_event("Kept", "Deployment $NS/web still refers to it");
+    t.object("Secret key").assert_released();
+    assert!(!t.object("Secret extra").exists());
+}
+
+#[test]
+fn a_hooks_policy_spares_what_a_workload_refers_to() {
+    let t = shared_cluster!();
+    let marks = "metadata: {annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded}}";
+    let [key, scratch] = ["key", "scratch"].map(|name| with(&secret(name, "a: b"), marks));
+    let bundle = t.bundle("app", &[&web("{secretRef: {name: key}}"), &key, &scratch]);
+    bundle.wait_ready();
+    t.object("Secret scratch").wait_gone();
+    stays_true(seconds(2), "the Secret stays", || t.object("Secret key").exists());
+}
