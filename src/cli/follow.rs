@@ -87,6 +87,15 @@ impl WaitArgs {
         self.tell(line)
     }
 
+    /// The same for a command that is made only of names and of the user's own flags. A Secret may hold one of its
+    /// words by chance, and with a mask in it the command would do something else.
+    pub fn announce_command(&self, command: &str) -> Outcome<()> {
+        if self.follow.report.output.is_none() {
+            return terminal::print_unmasked(&format!("  {command}\n"));
+        }
+        self.announce(&format!("  {command}"))
+    }
+
     /// The same for lines that have been made printable, and then coloured.
     pub fn announce_styled(&self, lines: Vec<String>) -> Outcome<()> {
         if self.follow.report.output.is_none() {

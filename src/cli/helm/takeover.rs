@@ -74,7 +74,7 @@ impl Takeovers {
         for release in &self.0 {
             let Err(failure) = release.retire(connection).await else {
                 output.announce(&format!("retired Helm's record of {release}; to give it back to Helm, run:"))?;
-                output.announce(&format!("  {}", release.undo_command(&connection.flags)))?;
+                output.announce_command(&release.undo_command(&connection.flags))?;
                 continue;
             };
             let message = format!("cannot retire Helm's record of {release}, so {DANGER}: {failure}");

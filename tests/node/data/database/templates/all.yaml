@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Secret
 metadata: {name: login}
 data:
+  format: {{ b64enc "json" }}
   password: {{ dig "data" "password" (randAlphaNum 16 | b64enc) $login }}
 ---
 apiVersion: v1
