@@ -72,7 +72,9 @@ fn a_folder_gives_its_manifests_and_nothing_else() {
         ("app/kustomization.yaml", "resources: [a.yaml, ./b.YML]"),
     ]);
     let whole = desk.run("pack shop -R -f app", "").exits(0).says(&["kustomization.yaml is skipped", "-k app"]);
-    assert_eq!(whole.stdout, packed(SHOP));
+    // The empty file leaves a comment, from which the operator can tell that it must prune nothing.
+    let (notes, rest): (Vec<_>, Vec<_>) = whole.stdout.lines().partition(|line| line.contains("empty.yaml"));
+    assert_eq!((notes.len(), rest), (1, packed(SHOP).lines().collect()));
     desk.run("plan -f app", "").exits(0).says(&["2 objects"]);
 }
 

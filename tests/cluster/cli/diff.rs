@@ -136,12 +136,15 @@ fn diff_shows_the_fields_that_an_adoption_removes() {
 
     let manifests = [&*config_map("settings", "colour: red"), &web];
     let run = t.plugin_on("diff app", &manifests).exits(1);
-    let run = run.says(&["2 to adopt", "-  size: large", "-  minReadySeconds: 7", "+  revisionHistoryLimit: 10"]);
-    run.never_says(&["-  tuned", "-  progressDeadlineSeconds"]);
+    let run = run.says(&["2 to adopt", "-  minReadySeconds: 7", "+  revisionHistoryLimit: 10"]);
+    run.never_says(&["-  size", "-  tuned", "-  progressDeadlineSeconds"]);
     assert_eq!(t.object("ConfigMap settings").get(), before);
 
     t.plugin_on("apply app", &manifests).exits(0);
-    assert_eq!(t.object("ConfigMap settings").field("/data"), json!({"colour": "red", "tuned": "by hand"}));
+    assert_eq!(
+        t.object("ConfigMap settings").field("/data"),
+        json!({"colour": "red", "size": "large", "tuned": "by hand"})
+    );
     assert_eq!(t.object("Deployment web").field("/spec/revisionHistoryLimit"), 10);
 }
 
