@@ -549,8 +549,8 @@ spec:
                     type: boolean
                   salt:
                     description: >-
-                      Random text that goes into what `restartOnChange` writes on a workload, so that
-                      this tells nothing of a Secret.
+                      Random text that goes into the hashes on hooks and workloads, so that those
+                      tell nothing of a Secret.
                     type: string
                 required:
                 - appliedAs

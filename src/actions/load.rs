@@ -137,7 +137,9 @@ async fn plan(
     let (tailored, found) = host.compute(bytes, tailor).await?;
     let secrets = secrets.insert(found);
     let content = tailored?;
-    facts.new_salt = random_salt().map_err(|error| BundleBlock::waiting(reason::RETRYING, error.to_string()))?;
+    if facts.new_salt.is_empty() {
+        facts.new_salt = random_salt().map_err(|error| BundleBlock::waiting(reason::RETRYING, error.to_string()))?;
+    }
     // Many bundles can be waiting to be planned, each with its content.
     reserve_memory(*host, &bundle, MemoryNeed::AtLeast(content.stored_bytes() + secrets.bytes()))?;
     // A failed lookup does not stop the plan. If an apply then contradicts the plan, a new one is made.

@@ -35,7 +35,7 @@ pub struct ContentRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty_files: Option<String>,
 
-    /// Random text that goes into what `restartOnChange` writes on a workload, so that this tells nothing of a Secret.
+    /// Random text that goes into the hashes on hooks and workloads, so that those tell nothing of a Secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub salt: Option<String>,
 }

@@ -17,7 +17,7 @@ use super::{
     kubeconfig::ClusterArgs,
     output::exit::{Outcome, Stop},
     packing::{Layout, SERVER_SIDE_LIMIT, Store},
-    preview::DryRunHost,
+    preview::{DryRunHost, LiveSecrets},
     stored::Stored,
     values::{self, OpenSecrets, PrivateValues},
 };
@@ -25,7 +25,7 @@ use crate::{
     actions::{gather_facts, is_running_already},
     api::{BundleStatus, Entry, ManifestBundle, Source, State},
     content::Content,
-    manifest::{ObjectId, SecretValue},
+    manifest::ObjectId,
     plan::{Earlier, Facts, Plan},
     protocol::{failure::Class, request::Actor},
     remote::Remote,
@@ -235,11 +235,21 @@ impl Proposal {
         Ok(stored.unwrap_or_default())
     }
 
-    /// The values from Secrets that the bundle has now. Its objects may hold one that the proposal no longer uses.
-    pub async fn live_secret_values(&self) -> Vec<Arc<SecretValue>> {
-        let Ok(live) = spec::bundle(&self.connection.key, &self.live["spec"]) else { return Vec::new() };
+    pub async fn live_secrets(&self) -> LiveSecrets {
+        let Ok(live) = spec::bundle(&self.connection.key, &self.live["spec"]) else { return LiveSecrets::default() };
         let read = values::read(&self.connection, &live, &PrivateValues::default()).await;
-        read.map(|(values, _)| values.secrets().collect()).unwrap_or_default()
+        let values = read.map(|(values, _)| values.secrets().collect()).unwrap_or_default();
+        // A packed source holds only Secrets, whose values are masked whatever they are.
+        let is_other_secret = |source: &Value| {
+            source["secret"]["name"]
+                .as_str()
+                .is_some_and(|name| !Store::Secret.is_packed_for(&self.connection.key.name, name))
+        };
+        let has_more = live.spec.values.iter().any(|value| value.secret.is_some())
+            || self.live["spec"]["manifestsFrom"].items().iter().any(is_other_secret);
+        let current = if has_more { self.current().await } else { None };
+        let tailored = current.and_then(|it| it.content.tailored(&it.bundle, &it.values).ok());
+        LiveSecrets { values, manifests: tailored.map(|content| content.manifests).unwrap_or_default() }
     }
 
     /// It is `None` if there is no bundle, or if its manifests cannot be read.

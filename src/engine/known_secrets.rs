@@ -84,6 +84,8 @@ impl KnownSecrets {
             let fill = |text| fillings(uncut.unwrap_or(masked), uncut.is_some(), text);
             values.extend(texts.iter().map(String::as_str).find_map(fill).unwrap_or_default());
         }
+        // Until an object has been looked at again, what it says may itself come from the stored status.
+        values.retain(|value| *value != MASK);
         if !values.is_empty() {
             self.masked_before.remove(id);
         }
@@ -124,6 +126,7 @@ mod tests {
             };
             let mut known = KnownSecrets::new(&BundleStatus { objects: vec![entry], ..BundleStatus::default() });
             known.recall(&id, "Applying", "");
+            known.recall(&id, stored_reason, stored_message);
             known.recall(&id, reason, message);
             assert_eq!(known.redactor().mask("old-one, Down"), expected, "{stored_message}");
         }

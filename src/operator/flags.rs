@@ -94,9 +94,6 @@ impl Flags {
             LogFormat::Text => ours.with(lines).init(),
             LogFormat::Json => ours.with(lines.json().flatten_event(true)).init(),
         }
-        // A panic's message can quote the text that caused it.
-        std::panic::set_hook(Box::new(|panic| {
-            tracing::error!(at = panic.location().map(ToString::to_string), "panicked; this is a bug");
-        }));
+        std::panic::set_hook(Box::new(|panic| super::telemetry::log::panicked(panic.location())));
     }
 }

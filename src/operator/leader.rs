@@ -14,7 +14,10 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout},
 };
 
-use super::{fence::Fence, telemetry::Health};
+use super::{
+    fence::Fence,
+    telemetry::{Health, log},
+};
 use crate::{
     api::{OPERATOR, marks},
     cluster::{Client, watch},
@@ -78,7 +81,7 @@ impl Elector {
             let is_leader = outcome == Ok(true);
             self.report(health, outcome.err(), !is_leader);
             if is_leader {
-                return tracing::info!(identity = self.identity, "became the leader");
+                return log::became_the_leader(&self.identity);
             }
             let left = self.expiry().map(|expiry| expiry.saturating_duration_since(Instant::now()));
             let pause = left.filter(|left| !left.is_zero()).unwrap_or(RENEW_EVERY).min(RENEW_EVERY);
@@ -137,10 +140,8 @@ impl Elector {
     fn report(&self, health: &Health, failure: Option<Failure>, is_standby: bool) {
         if health.election_round(failure.is_none(), is_standby) {
             match failure {
-                Some(failure) => {
-                    tracing::warn!(namespace = self.address.namespace, cause = ?failure.message, "cannot use the Lease")
-                }
-                None => tracing::info!("the Lease works again"),
+                Some(failure) => log::lease_failed(&self.address.namespace, &failure),
+                None => log::lease_works_again(),
             }
         }
     }

@@ -21,7 +21,7 @@ use self::{
     flags::{Command, Flags},
     leader::Elector,
     schedule::Shared,
-    telemetry::Metrics,
+    telemetry::{Metrics, log},
 };
 use crate::{
     api::{self, OPERATOR},
@@ -45,7 +45,7 @@ pub fn run_operator() -> ExitCode {
     let outcome = match flags.command {
         Some(Command::Crd) => print_crd().inspect_err(|error| eprintln!("error: {error}")),
         Some(Command::Wait(wait)) => crate::wait::run(&wait).inspect_err(|error| eprintln!("error: {error}")),
-        None => serve(flags).inspect_err(|error| tracing::error!("{error}")),
+        None => serve(flags).inspect_err(|error| log::cannot_go_on(&**error)),
     };
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -58,7 +58,7 @@ fn serve(flags: Flags) -> Result<(), Box<dyn Error>> {
     flags.start_logging();
     // Each namespace with an unready workload costs a connection, and the usual soft limit on files is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        tracing::warn!("cannot raise the limit on open files: {error}");
+        log::file_limit_not_raised(&error);
     }
     loop {
         // The work is mostly waiting, and every thread costs an allocator arena. The stack is for 200 levels of nesting.
@@ -92,11 +92,7 @@ async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
     let lease_client = Client::observed(config, OPERATOR, Arc::new(Fence::new(metrics, false)))?;
     let mut elector =
         flags.leader_elect.then(|| Elector::new(lease_client, &namespace, &flags.trusted_namespace, fence.clone()));
-    tracing::info!(
-        version = env!("CARGO_PKG_VERSION"),
-        trusted_namespaces = shared.trusted_namespaces.join(","),
-        "started"
-    );
+    log::started(&shared.trusted_namespaces);
 
     let work = async {
         let Some(elector) = &mut elector else { return schedule::run(shared.clone()).await };
@@ -117,13 +113,13 @@ async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
         elector.release().await;
     }
     if let Ok(End::ClusterRestored) = outcome {
-        tracing::warn!("resource versions went back, so the cluster has been restored; starting afresh");
+        log::cluster_restored();
         tokio::select! {
             () = sleep_until(started + SHORTEST_RUN) => return outcome,
             _ = terminate.recv() => return Ok(End::Signal),
             _ = interrupt.recv() => return Ok(End::Signal),
         }
     }
-    tracing::info!("stopped");
+    log::stopped();
     outcome
 }

@@ -5,13 +5,13 @@ use std::{io, sync::Arc, time::Duration};
 use axum::{Router, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
 
-use super::{fence::Fence, schedule::Shared};
+use super::{fence::Fence, schedule::Shared, telemetry::log};
 
 /// The server runs in the background. An `address` such as `:8080` means every IPv4 interface.
 pub async fn start(address: &str, shared: Arc<Shared>, fence: Arc<Fence>) -> io::Result<()> {
     let host = if address.starts_with(':') { "0.0.0.0" } else { "" };
     let listener = tokio::net::TcpListener::bind(format!("{host}{address}")).await?;
-    tracing::info!(address = %listener.local_addr()?, "listening");
+    log::listening(listener.local_addr()?);
     let (for_metrics, for_health) = (shared.clone(), shared.clone());
     let metrics = move || async move {
         for_metrics.metrics.set_usage(for_metrics.client.requests_in_flight(), for_metrics.content_bytes());

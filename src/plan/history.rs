@@ -61,13 +61,20 @@ fn could_come_from(objects: &HashMap<ObjectId, Option<Hash>>, manifests: &[Arc<M
 }
 
 pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPolicy, facts: &Facts) -> ContentRecord {
-    let mut digest = digest(manifests, target_namespace);
+    let mut salt = if let Earlier::Recorded(earlier) = &facts.earlier { earlier.salt.clone() } else { None };
+    let unsalted = digest(manifests, target_namespace);
+    // Each hook carries the digest, for people who may read neither the bundle nor its Secrets.
+    let has_secrets = manifests.iter().any(|manifest| manifest.has_secrets());
+    let digest_salt = has_secrets.then(|| salt.get_or_insert_with(|| facts.new_salt.clone()).as_str());
+    let mut digest = unsalted.salted(digest_salt).to_string();
+    // Version 0.2.0 stored it without the salt. Another digest for that content would run its hooks again.
+    let is_same = |earlier: &ContentRecord| earlier.digest == digest || earlier.digest == unsalted.to_string();
     let (number, applied_as) = match &facts.earlier {
-        Earlier::Recorded(earlier) if earlier.digest == digest && facts.ends_a_restore() => {
+        Earlier::Recorded(earlier) if is_same(earlier) && facts.ends_a_restore() => {
             let applied_as = if facts.is_running_already { AppliedAs::Adoption } else { AppliedAs::Install };
             (earlier.number.saturating_add(1), applied_as)
         }
-        Earlier::Recorded(earlier) if earlier.digest == digest || facts.is_same_content => {
+        Earlier::Recorded(earlier) if is_same(earlier) || facts.is_same_content => {
             digest.clone_from(&earlier.digest);
             let has_hooks = !matches!(earlier.applied_as, AppliedAs::Plain | AppliedAs::Legacy);
             (earlier.number, if facts.is_rollback && has_hooks { AppliedAs::Rollback } else { earlier.applied_as })
@@ -83,7 +90,6 @@ pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPo
         Earlier::Nothing if facts.is_running_already => (1, AppliedAs::Adoption),
         Earlier::Nothing => (1, AppliedAs::Install),
     };
-    let salt = if let Earlier::Recorded(earlier) = &facts.earlier { earlier.salt.clone() } else { None };
     let is_plain = hooks == HookPolicy::Ignore && applied_as != AppliedAs::Legacy;
     ContentRecord {
         number,
@@ -110,7 +116,7 @@ fn after(earlier: &ContentRecord, facts: &Facts) -> AppliedAs {
 }
 
 /// The order of the manifests, and the files that they are in, make no difference.
-fn digest(manifests: &[Arc<Manifest>], target_namespace: &str) -> String {
+fn digest(manifests: &[Arc<Manifest>], target_namespace: &str) -> Hash {
     let hash = |manifest: &Arc<Manifest>| {
         let namespace = manifest.namespace.as_deref().unwrap_or(target_namespace);
         format!("{namespace}/{}", manifest.hash())
@@ -119,5 +125,5 @@ fn digest(manifests: &[Arc<Manifest>], target_namespace: &str) -> String {
     for hash in manifests.iter().map(hash).collect::<BTreeSet<_>>() {
         hasher.add(hash.as_bytes());
     }
-    hasher.finish().to_string()
+    hasher.finish()
 }

@@ -127,6 +127,23 @@ fn the_content_before_decides_which_hooks_run() {
 }
 
 #[test]
+fn a_hook_tells_nothing_of_a_secret_and_keeps_the_stamp_that_it_was_stored_with() {
+    let marks = |other: &str, facts: Facts, salt: &str| {
+        let facts = Facts { new_salt: salt.into(), ..facts };
+        let plan = plan_of(&["Job run- helm=pre-install", other], HookPolicy::Run, &facts).unwrap();
+        (plan.nodes[0].manifest.body.text().to_string(), plan.content)
+    };
+    let (first, content) = marks("Secret login", Facts::default(), "one");
+    assert_ne!(marks("Secret login", Facts::default(), "two").0, first);
+    assert_eq!(marks("Secret login", after(content), "two").0, first);
+    assert_eq!(marks("ConfigMap a", Facts::default(), "one"), marks("ConfigMap a", Facts::default(), "two"));
+
+    // This is the digest that version 0.2.0 gives these manifests.
+    let stored = ContentRecord { number: 1, digest: "da70bf1471604f90".into(), ..ContentRecord::default() };
+    assert_eq!(marks("Secret login", after(stored.clone()), "one").1.stamp(), stored.stamp());
+}
+
+#[test]
 fn content_of_0_1_0_is_told_from_new_content_by_its_stored_objects() {
     const STORED: [&str; 3] = ["Job a helm=pre-upgrade", "Namespace b", "Secret c"];
     let nodes = plan_of(&STORED, HookPolicy::Ignore, &Facts::default()).unwrap().nodes;

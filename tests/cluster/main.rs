@@ -30,6 +30,7 @@ mod leftovers;
 mod limits;
 mod load;
 mod lost;
+mod masking;
 mod observability;
 mod odd_input;
 mod order;

@@ -94,8 +94,9 @@ async fn findings(proposal: &Proposal) -> Outcome<Findings> {
     }
     let stored = &proposal.stored()?;
     let open_secrets = proposal.open_secrets().await?;
-    let secret_values = [proposal.live_secret_values().await, open_secrets.to_mask()].concat();
-    let findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secret_values).await;
+    let mut secrets = proposal.live_secrets().await;
+    secrets.values.extend(open_secrets.to_mask());
+    let findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secrets).await;
     let mut findings = findings.map_err(|failure| Stop::trouble(failure.message))?;
     excuse_early_refusals(plan, &mut findings);
     findings.splice(..0, settings(proposal, &open_secrets));

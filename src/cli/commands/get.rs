@@ -11,7 +11,7 @@ use crate::{
         output::{
             exit::{Exit, Outcome, Stop},
             format::Format,
-            masking::{mask_secret, mask_values},
+            masking::{mask_all_values, mask_secret, mask_values},
             terminal,
         },
         revisions::Revisions,
@@ -65,7 +65,7 @@ pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> Outcome {
         open_secrets = OpenSecrets::find(&stored.spec, &content, &bundle, &values);
         content = content.tailored(&bundle, &values).map_err(|invalid| Stop::trouble(invalid.to_string()))?;
     }
-    let has_secrets = content.manifests.iter().any(|it| it.is_secret() || !it.secret_values.is_empty());
+    let has_secrets = content.manifests.iter().any(|it| it.has_secrets());
     if has_secrets && !args.show_secrets {
         terminal::warn("the values of Secrets are masked, so do not apply this; --show-secrets prints them");
     }
@@ -85,6 +85,8 @@ fn object(manifest: &Manifest, open_secrets: &OpenSecrets, shows_secrets: bool) 
         mask_values(&mut json!(null), &mut object, &[&manifest.secret_values[..], &open_secrets.to_mask()].concat());
         if manifest.is_secret() {
             mask_secret(&mut json!(null), &mut object);
+        } else if manifest.is_sensitive() {
+            mask_all_values(&mut json!(null), &mut object);
         }
     }
     object

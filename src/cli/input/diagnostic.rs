@@ -8,7 +8,7 @@ use crate::{
     cli::output::{
         exit::{Exit, Stop},
         terminal,
-        text::printable,
+        text::{printable, printable_message},
     },
     content::File,
     manifest::{Invalid, MAX_BYTES, Origin, Position, Warning, decode},
@@ -31,7 +31,7 @@ fn render(level: Level, message: &str, origin: &Origin, files: &[File]) -> Strin
     let name = printable(&origin.input.name);
     let file = files.iter().find(|file| file.name == origin.input.name);
     let text = file.and_then(|file| decode(&file.bytes, MAX_BYTES).ok());
-    let mut group = Group::with_title(level.primary_title(printable(message)));
+    let mut group = Group::with_title(level.primary_title(printable_message(message)));
     let mut location = annotate_snippets::Origin::path(&name);
     group = match text.zip(origin.place) {
         Some((text, (_, at))) => {

@@ -21,7 +21,7 @@ pub enum Format {
 impl Format {
     /// YAML documents, or one JSON List.
     pub fn objects(self, objects: &[Value]) -> Masked {
-        redactor().mask_data(&objects.into(), |objects| self.unmasked_objects(objects.items()))
+        redactor().mask_copies_in(&objects.into(), |objects| self.unmasked_objects(objects.items()))
     }
 
     pub fn unmasked_objects(self, objects: &[Value]) -> String {
@@ -33,7 +33,7 @@ impl Format {
 
     /// One document, with a final line end.
     pub fn document(self, value: &Value) -> Masked {
-        redactor().mask_data(value, |value| self.render(value))
+        redactor().mask_copies_in(value, |value| self.render(value))
     }
 
     fn render(self, value: &Value) -> String {

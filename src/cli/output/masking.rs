@@ -1,24 +1,46 @@
 //! Takes secret values out of two versions of an object, and leaves it visible which of them differ.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
-use crate::{manifest::SecretValue, util::json::Lenient};
+use crate::{
+    manifest::SecretValue,
+    protocol::redact::is_public_field,
+    util::{json::Lenient, masking::MASK},
+};
 
-const MASK: &str = "***";
 const BEFORE: &str = "*** (before)";
 const AFTER: &str = "*** (after)";
 
 /// Null stands for a version that does not exist.
 pub fn mask_secret(before: &mut Value, after: &mut Value) {
+    mask_all_values(before, after);
     // Tools such as kapp copy a whole Secret into an annotation.
-    for section in ["/data", "/stringData", "/metadata/annotations"] {
-        let [old, new] = [&*before, &*after].map(|side| side.pointer(section).cloned().unwrap_or_default());
-        for (side, other, changed) in [(&mut *before, new, BEFORE), (&mut *after, old, AFTER)] {
-            for (key, value) in side.pointer_mut(section).and_then(Value::as_object_mut).into_iter().flatten() {
-                *value = if other.get(key).is_some_and(|other| other != value) { changed } else { MASK }.into();
-            }
+    mask_section(before, after, "/metadata/annotations");
+}
+
+/// For an object whose manifest is kept in a Secret. Only what says which object it is stays.
+pub fn mask_all_values(before: &mut Value, after: &mut Value) {
+    let fields: BTreeSet<_> = before.fields().chain(after.fields()).map(|(field, _)| field.clone()).collect();
+    for field in fields.iter().filter(|field| !is_public_field(field)) {
+        mask_section(before, after, &format!("/{}", field.replace('~', "~0").replace('/', "~1")));
+    }
+}
+
+fn mask_section(before: &mut Value, after: &mut Value, pointer: &str) {
+    fn mask(value: &mut Value, other: &Value, changed: &str) {
+        match value {
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| mask(field, &other[key], changed)),
+            Value::Array(items) => items.iter_mut().enumerate().for_each(|(at, item)| mask(item, &other[at], changed)),
+            Value::Null => {}
+            _ => *value = if other.is_null() || other == value { MASK } else { changed }.into(),
+        }
+    }
+    let [old, new] = [&*before, &*after].map(|side| side.pointer(pointer).cloned().unwrap_or_default());
+    for (side, other, changed) in [(before, new, BEFORE), (after, old, AFTER)] {
+        if let Some(section) = side.pointer_mut(pointer) {
+            mask(section, &other, changed);
         }
     }
 }
@@ -37,7 +59,9 @@ pub fn mask_literals(before: &mut Value, after: &mut Value, is_secret: impl Fn(&
 
 /// Masks each string that holds one of the values. Its earlier version may hold an earlier value, so that is masked too.
 pub fn mask_values(before: &mut Value, after: &mut Value, values: &[Arc<SecretValue>]) {
-    let is_secret = |text: &str| values.iter().any(|value| !value.text.is_empty() && text.contains(&value.text));
+    let holds = |text: &str, value: &SecretValue| !value.text.is_empty() && text.contains(&value.text);
+    let is_secret =
+        |text: &str| ![MASK, BEFORE, AFTER].contains(&text) && values.iter().any(|value| holds(text, value));
     if !values.is_empty() {
         mask_alike(before, after, &is_secret);
         mask_alike(&mut Value::Null, before, &is_secret);
@@ -46,7 +70,7 @@ pub fn mask_values(before: &mut Value, after: &mut Value, values: &[Arc<SecretVa
 
 fn mask_alike(before: &mut Value, after: &mut Value, is_secret: &impl Fn(&str) -> bool) {
     match after {
-        Value::String(text) if is_secret(text) && ![MASK, BEFORE].contains(&&**text) => {
+        Value::String(text) if is_secret(text) => {
             let has_changed = !before.is_null() && *before != *text;
             if !before.is_null() {
                 *before = if has_changed { BEFORE } else { MASK }.into();
@@ -88,6 +112,13 @@ fn mask_items(before: &mut [Value], after: &mut [Value], is_secret: &impl Fn(&st
 mod tests {
     use super::*;
     use crate::engine::testing::yaml;
+
+    #[test]
+    fn a_malformed_secret_is_masked_too() {
+        let mut secret = yaml("kind: Secret, stringData: pin, data: {login: {pin: 7}}");
+        mask_secret(&mut Value::Null, &mut secret);
+        assert_eq!(secret, yaml("kind: Secret, stringData: '***', data: {login: {pin: '***'}}"));
+    }
 
     #[test]
     fn neither_a_value_nor_the_one_before_it_is_shown() {

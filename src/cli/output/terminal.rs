@@ -12,7 +12,7 @@ use console::{Term, style};
 use super::{
     exit::{Outcome, Stop},
     secrets::redactor,
-    text::printable,
+    text::{printable, printable_message},
 };
 use crate::util::masking::Masked;
 
@@ -41,11 +41,11 @@ pub fn report(text: &str) {
 
 fn mask(text: impl Display) -> Masked {
     let text = text.to_string();
-    redactor().mask(&text)
+    redactor().mask_copies(&text)
 }
 
 pub fn warn(message: impl Display) {
-    let line = format!("{}: {}", style("warning").for_stderr().yellow().bold(), printable(message));
+    let line = format!("{}: {}", style("warning").for_stderr().yellow().bold(), printable_message(message));
     report(&wrapped(&line, &Term::stderr()));
 }
 

@@ -6,7 +6,7 @@ use console::style;
 
 use super::secrets::redactor;
 
-/// One line with no secret value, that cannot move the cursor, change colours or reorder what is around it.
+/// One line with no password in it, that cannot move the cursor, change colours or reorder what is around it.
 pub fn printable(text: impl Display) -> String {
     let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let replace = |c: char| match c {
@@ -15,7 +15,14 @@ pub fn printable(text: impl Display) -> String {
         c => c,
     };
     let text = text.to_string();
-    redactor().mask(&text).chars().map(replace).collect()
+    redactor().mask_copies(&text).chars().map(replace).collect()
+}
+
+/// The same for an error or a warning, which may quote any part of any secret value.
+pub fn printable_message(text: impl Display) -> String {
+    let text = text.to_string();
+    let masked = redactor().mask(&text);
+    printable(masked)
 }
 
 /// "1 object", "2 objects".
@@ -24,7 +31,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 pub fn error_line(message: &str) -> String {
-    format!("{}: {}", style("error").for_stderr().red().bold(), printable(message))
+    format!("{}: {}", style("error").for_stderr().red().bold(), printable_message(message))
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! What `diff` says about one object.
 
 use crate::{
+    cli::output::secrets::redactor,
     engine::Removed,
+    manifest::ObjectId,
     object::drift::Changes,
     protocol::failure::{Class, Failure},
 };
@@ -46,6 +48,16 @@ impl Finding {
 
     pub fn noted(effect: Effect, note: impl Into<String>) -> Self {
         Self { note: Some(note.into()), ..Self::new(effect, String::new()) }
+    }
+
+    /// Masks all that the cluster has said of the object. The diff is made from versions that are masked already.
+    pub fn masked(mut self, id: &ObjectId) -> Self {
+        let mask = |text: &str| String::from(redactor().mask_about(id, text));
+        for text in self.note.iter_mut().chain(&mut self.warnings) {
+            *text = mask(text);
+        }
+        self.added.mask(mask);
+        self
     }
 
     pub fn of_removal(removed: &Removed) -> Self {

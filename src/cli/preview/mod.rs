@@ -3,6 +3,7 @@
 mod comparison;
 mod finding;
 mod host;
+mod live_secrets;
 mod other_bundles;
 mod removed;
 mod run;
@@ -10,4 +11,5 @@ mod run;
 pub use comparison::compare;
 pub use finding::{Effect, Finding};
 pub use host::DryRunHost;
+pub use live_secrets::LiveSecrets;
 pub use run::{findings, removals, removed_fields};

@@ -11,15 +11,16 @@ use super::{
     comparison::compare,
     finding::{Effect, Finding},
     host::{DryRunHost, Versions},
+    live_secrets::LiveSecrets,
     removed::removed,
 };
 use crate::{
     actions::{Host, perform},
     api::{BundleStatus, ManifestBundle, marks},
     claims::{ClaimsUpdate, Identity},
-    cli::output::{masking::mask_values, secrets::redactor},
+    cli::output::secrets::redactor,
     engine::{Action, ActionResult, Applied, ObjectResult, Preview, Removed},
-    manifest::{ObjectId, SecretValue},
+    manifest::ObjectId,
     object::drift::Changes,
     plan::{Facts, Node, Plan},
     protocol::{
@@ -42,13 +43,13 @@ pub async fn findings(
     stored: &BundleStatus,
     plan: &Arc<Plan>,
     facts: &Facts,
-    live_secret_values: Vec<Arc<SecretValue>>,
+    secrets: LiveSecrets,
 ) -> Result<Vec<(ObjectId, Finding)>, Failure> {
     let mut preview = Preview::new(bundle.clone(), stored, plan.clone());
     let leaving = run(&mut preview, host).await?;
-    let mut interpreter = Interpreter { live_secret_values, ..Interpreter::new(preview, host, stored, plan) };
+    let mut interpreter = Interpreter::new(preview, host, stored, plan, secrets);
     let mut findings: Vec<_> =
-        plan.nodes.iter().map(|node| (node.id.clone(), interpreter.of_wanted(node, facts))).collect();
+        plan.nodes.iter().map(|node| (node.id.clone(), interpreter.of_wanted(node, facts).masked(&node.id))).collect();
     findings.extend(interpreter.of_all_leaving(leaving));
     Ok(findings)
 }
@@ -62,7 +63,7 @@ pub async fn removals(
 ) -> Result<Vec<(ObjectId, Finding)>, Failure> {
     let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_removals_only();
     let leaving = run(&mut preview, host).await?;
-    Ok(Interpreter::new(preview, host, stored, plan).of_all_leaving(leaving))
+    Ok(Interpreter::new(preview, host, stored, plan, LiveSecrets::default()).of_all_leaving(leaving))
 }
 
 /// For each of these objects, the fields that applying it would remove, or why that is not known.
@@ -76,7 +77,7 @@ pub async fn removed_fields(
     let nodes: Vec<_> = plan.nodes.iter().filter(|node| objects.contains(&node.id)).collect();
     let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_applies_only(objects);
     run(&mut preview, host).await?;
-    let mut interpreter = Interpreter::new(preview, host, stored, plan);
+    let mut interpreter = Interpreter::new(preview, host, stored, plan, LiveSecrets::default());
     Ok(nodes.into_iter().map(|node| (node.id.clone(), interpreter.removed_from(node))).collect())
 }
 
@@ -123,31 +124,43 @@ struct Interpreter<'a> {
     /// The objects that the bundle has applied before.
     listed: HashSet<ObjectId>,
     results: Results,
-    live_secret_values: Vec<Arc<SecretValue>>,
+    versions: HashMap<ObjectId, Versions>,
+    secrets: LiveSecrets,
 }
 
 impl<'a> Interpreter<'a> {
-    fn new(preview: Preview, host: &'a DryRunHost<'a>, stored: &BundleStatus, plan: &'a Plan) -> Self {
+    fn new(
+        preview: Preview,
+        host: &'a DryRunHost<'a>,
+        stored: &BundleStatus,
+        plan: &'a Plan,
+        mut secrets: LiveSecrets,
+    ) -> Self {
         let listed = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
         let identity = preview.identity().clone();
-        Self { host, identity, plan, listed, results: preview.into_results(), live_secret_values: Vec::new() }
+        let results = preview.into_results();
+        let versions = results.keys().map(|id| (id.clone(), host.take_versions(id))).collect();
+        secrets.learn_from(plan, &versions);
+        Self { host, identity, plan, listed, results, versions, secrets }
     }
 
-    fn compare(&self, id: &ObjectId, Versions { mut before, mut after }: Versions) -> String {
-        let planned = self.plan.node(id).map_or(&[][..], |node| &node.manifest.secret_values);
-        mask_values(&mut before, &mut after, &[planned, &self.live_secret_values].concat());
-        compare(id, before, after)
+    fn take_versions(&mut self, id: &ObjectId) -> Versions {
+        self.versions.remove(id).unwrap_or_else(|| self.host.take_versions(id))
+    }
+
+    fn compare(&self, id: &ObjectId, mut versions: Versions) -> String {
+        self.secrets.mask(id, self.plan, &mut versions);
+        compare(id, versions.before, versions.after)
     }
 
     fn of_all_leaving(&mut self, leaving: BTreeMap<ObjectId, Effect>) -> Vec<(ObjectId, Finding)> {
-        leaving.into_iter().map(|(id, intended)| (id.clone(), self.of_leaving(&id, intended))).collect()
+        leaving.into_iter().map(|(id, intended)| (id.clone(), self.of_leaving(&id, intended).masked(&id))).collect()
     }
 
     fn of_wanted(&mut self, node: &Node, facts: &Facts) -> Finding {
-        let versions = self.host.take_versions(&node.id);
+        let versions = self.take_versions(&node.id);
         // An apply can remove such a field too.
-        let mut added = Changes::added(&versions.after);
-        added.mask(|text| redactor().mask_about(&node.id, text).into());
+        let added = Changes::added(&versions.after);
         let finding = Finding { added, ..self.of_apply(node, facts, versions) };
         match (&node.hook, finding.effect) {
             (Some(hook), effect @ (Effect::Create | Effect::Adopt | Effect::Change | Effect::Recreate)) => {
@@ -170,7 +183,7 @@ impl<'a> Interpreter<'a> {
         match result {
             Ok(ObjectResult::Applied(applied)) => self.of_applied(id, versions, applied),
             Ok(ObjectResult::Drifted { description, .. }) => {
-                let note = format!("{}; driftPolicy leaves that", redactor().mask_about(id, &description));
+                let note = format!("{description}; driftPolicy leaves that");
                 Finding { diff: self.compare(id, versions), ..Finding::noted(Effect::Drifted, note) }
             }
             Ok(ObjectResult::Paused(why)) => Finding::noted(Effect::Paused, why),
@@ -218,18 +231,17 @@ impl<'a> Interpreter<'a> {
         } else {
             (effect == Effect::Adopt && !adopted).then(|| "a bundle created it, so adoption does not keep it".into())
         };
-        let warnings = warnings.iter().map(|warning| redactor().mask_about(id, warning).into()).collect();
         Finding { note, warnings, ..Finding::new(effect, diff) }
     }
 
     fn removed_from(&mut self, Node { id, manifest, .. }: &Node) -> Result<Vec<String>, String> {
-        let versions = self.host.take_versions(id);
+        let versions = self.take_versions(id);
         match self.results.remove(id) {
             Some(Ok(ObjectResult::Applied(_))) => {
                 let fields = removed(versions, &manifest.value());
                 Ok(fields.iter().map(|field| redactor().mask_about(id, field).into()).collect())
             }
-            Some(Ok(ObjectResult::Paused(why))) => Err(why),
+            Some(Ok(ObjectResult::Paused(why))) => Err(redactor().mask_about(id, &why).into()),
             Some(Err(failure)) => {
                 let failure = Redactor::mask_live_values(id, &versions.before, failure);
                 Err(redactor().describe(id, &failure).into())
@@ -243,10 +255,8 @@ impl<'a> Interpreter<'a> {
         let cause = match self.results.remove(id) {
             // The object loses the fields that only this bundle sets.
             Some(Ok(ObjectResult::Removed(removed @ Removed::LeftTo(_)))) => {
-                return Finding {
-                    diff: self.compare(id, self.host.take_versions(id)),
-                    ..Finding::of_removal(&removed)
-                };
+                let versions = self.take_versions(id);
+                return Finding { diff: self.compare(id, versions), ..Finding::of_removal(&removed) };
             }
             Some(Ok(ObjectResult::Removed(removed))) => return Finding::of_removal(&removed),
             Some(Ok(ObjectResult::Terminating(_))) => {

@@ -95,7 +95,9 @@ impl Inventory {
         let applied = self.objects.iter().filter(|object| object.record().uid.is_some());
         let listed = self.objects.iter().filter(|object| object.may_exist());
         let listed = listed.map(|object| (object.id().clone(), object.life().is_claimed_as_wanted())).collect();
-        Facts { earlier, listed, ..Facts::from_applied(applied.map(TrackedObject::id)) }
+        // A second plan must not get another salt while the first one is still on its way into status.
+        let new_salt = self.plan.content.salt.clone().unwrap_or_default();
+        Facts { earlier, listed, new_salt, ..Facts::from_applied(applied.map(TrackedObject::id)) }
     }
 
     /// Without `is_plan_usable`, the plan is from before the content became unusable, and others must not rely on it.

@@ -68,6 +68,8 @@ impl Explanation {
             reason: shown(reason, MAX_REASON_BYTES),
             message: shown(message, MAX_MESSAGE_BYTES),
             waiting_for: self.waiting_for.map(|text| context.mask(&text)),
+            // An earlier version may have stored it with less masked.
+            warning: entry.warning.as_ref().map(|text| context.mask(text)),
             ..entry
         }
     }

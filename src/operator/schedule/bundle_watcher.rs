@@ -14,11 +14,8 @@ use crate::{
     cluster::{Change, Object, watch},
     engine::{Event, Snapshot, Topic},
     operator::mailbox::{Handle, Mailbox, Triggers},
-    protocol::{
-        failure::{Class, Failure},
-        request::Address,
-        selection::Selection,
-    },
+    operator::telemetry::log,
+    protocol::{failure::Failure, request::Address, selection::Selection},
 };
 
 /// Keeps the known bundles, and the `Controller`'s store, in step with the cluster.
@@ -71,7 +68,7 @@ impl BundleWatcher {
         if self.is_first_listing {
             self.is_first_listing = false;
             self.store.apply_watcher_event(&watcher::Event::InitDone);
-            tracing::info!(bundles = self.shared.bundles.all().len(), "watching bundles");
+            log::watching_bundles(self.shared.bundles.all().len());
         }
         self.shared.health.bundles_listed();
     }
@@ -83,7 +80,7 @@ impl BundleWatcher {
         }
         self.newest_version = self.newest_version.max(object.resource_version.parse().unwrap_or_default());
         let Ok(snapshot) = Snapshot::parse(object.json.get().as_bytes()) else {
-            return tracing::error!(bundle = %key, "cannot read this bundle; is the CRD that of this version?");
+            return log::unreadable_bundle(&key);
         };
         let uid = snapshot.bundle.metadata.uid.as_deref().unwrap_or_default();
         let bundle = match self.shared.bundles.get(&key) {
@@ -105,8 +102,7 @@ impl BundleWatcher {
         self.shared.claims.watch_failed();
         // An expired watch is routine, and is followed by a new listing.
         if failure.code != 410 && self.shared.health.bundles_watch_failed() {
-            let hint = if failure.class == Class::KindNotServed { "; is the CRD installed?" } else { "" };
-            tracing::warn!(cause = ?failure.message, "cannot watch bundles{hint}");
+            log::cannot_watch_bundles(failure);
         }
     }
 

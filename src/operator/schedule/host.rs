@@ -11,6 +11,7 @@ use crate::{
     engine::{Action, ActionResult},
     fetch::fetch,
     manifest::{Gvk, ObjectId},
+    operator::telemetry::log,
     protocol::{
         failure::Failure,
         reply::Reply,
@@ -48,16 +49,7 @@ impl BundleHost<'_> {
     async fn send_once(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let name = verb.name();
         let reply = self.shared.client.for_namespace(&self.bundle.key().namespace).send(actor, address, verb).await;
-        // The body and the server's message are left out, because either can hold a secret.
-        tracing::debug!(
-            bundle = %self.bundle.key(),
-            verb = name,
-            resource = address.plural,
-            namespace = address.namespace,
-            name = address.name,
-            outcome = reply.as_ref().map_or_else(Failure::reason, |_| "OK"),
-            "request",
-        );
+        log::request(self.bundle.key(), name, address, reply.as_ref().map_or_else(Failure::reason, |_| "OK"));
         reply
     }
 
@@ -139,12 +131,7 @@ impl Host for BundleHost<'_> {
     async fn fetch(&self, remote: &Remote, credentials: &Credentials, is_trusted: bool) -> Result<Blobs, FetchError> {
         let key = self.bundle.key();
         let fetched = fetch(remote, credentials, (!is_trusted).then_some(&self.shared.allowed_hosts)).await;
-        match &fetched {
-            Ok(_) => tracing::info!(bundle = %key, source = remote.name, "fetched"),
-            Err(FetchError { cause, detail, .. }) => {
-                tracing::warn!(bundle = %key, source = remote.name, cause, detail, "cannot fetch");
-            }
-        }
+        log::fetch_ended(key, remote, fetched.as_ref().err());
         fetched.map(|(_, blobs)| blobs)
     }
 

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, Event, Report, Snapshot, Topic},
+    operator::telemetry::log,
     operator::watches::Recipients,
     protocol::request::{Actor, Address, Verb},
 };
@@ -130,7 +131,7 @@ fn deliver(report: Report, shared: &Shared, bundle: &KnownBundle) {
         Report::Notice(notice) => shared.recorder.record(bundle.key(), &bundle.uid, notice),
         Report::ApplyEnded(outcome) => shared.metrics.applied(outcome),
         Report::DriftRepaired(id) => {
-            tracing::info!(bundle = %bundle.key(), object = id.to_string(), "repaired drift");
+            log::repaired_drift(bundle.key(), &id);
             shared.metrics.repaired_drift();
         }
         Report::WebhookProbed(webhook) => {

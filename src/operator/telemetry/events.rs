@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::log;
 use crate::{
     api::{self, BundleKey, reason},
     cluster::Client,
@@ -38,7 +39,7 @@ impl EventRecorder {
                 let address = Address::new("v1", "events", object["metadata"]["namespace"].text(), "");
                 let reply = client.send(&Actor::Itself, &address, Verb::Create { object, dry_run: false }).await;
                 if let Err(failure) = reply {
-                    tracing::debug!(code = failure.code, "an event was not recorded");
+                    log::event_not_recorded(failure.code);
                 }
             }
         });
@@ -47,11 +48,7 @@ impl EventRecorder {
 
     pub fn record(&self, key: &BundleKey, uid: &str, Notice { is_warning, reason, message }: Notice) {
         let message = message.one_line(MAX_MESSAGE_BYTES);
-        if is_warning {
-            tracing::warn!(bundle = %key, reason = reason.as_str(), "{message}");
-        } else {
-            tracing::info!(bundle = %key, reason = reason.as_str(), "{message}");
-        }
+        log::notice(key, is_warning, &reason, &message);
         let bucket = if is_warning || reason == reason::KEPT { &self.important } else { &self.routine };
         if !bucket.lock().try_take() {
             return;

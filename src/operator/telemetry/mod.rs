@@ -2,6 +2,7 @@
 
 mod events;
 mod health;
+pub mod log;
 mod metrics;
 
 pub use events::EventRecorder;

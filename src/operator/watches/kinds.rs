@@ -24,6 +24,7 @@ use crate::{
     engine::Event,
     manifest::{Gvk, ObjectId},
     object::live::LiveObject,
+    operator::telemetry::log,
     protocol::{failure::Failure, request::Address, selection::Selection, served::Served},
     util::json::{self, Lenient},
 };
@@ -178,7 +179,7 @@ impl CacheWriter {
     }
 
     fn on_failed(&self, failure: &Failure) {
-        tracing::debug!(kind = %self.gvk, code = failure.code, "a watch failed, and will be retried");
+        log::watch_failed(&self.gvk, failure.code);
         let mut was_working = false;
         self.cache.send_modify(|cache| {
             was_working = std::mem::take(&mut cache.is_listed);

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::VecDeque;
 
 pub use earlier::earlier_values;
-pub use secrets::Secrets;
+pub use secrets::{Secrets, is_public_field};
 use serde_json::Value;
 
 use super::failure::{Class, Failure};
@@ -77,8 +77,14 @@ impl Redactor {
         Masked::new(text, &self.sets(Some(id)))
     }
 
-    pub fn mask_data(&self, data: &Value, render: impl FnOnce(&Value) -> String) -> Masked {
-        Masked::of_data(data, &self.sets(None), render)
+    /// This is for manifests, whose own secret values are masked by their place. An ordinary word that a Secret also has
+    /// stays, because a mask in a well-known manifest would give the word away.
+    pub fn mask_copies(&self, text: &str) -> Masked {
+        Masked::new(text, &self.sets_for_manifests())
+    }
+
+    pub fn mask_copies_in(&self, data: &Value, render: impl FnOnce(&Value) -> String) -> Masked {
+        Masked::of_data(data, &self.sets_for_manifests(), render)
     }
 
     /// A failure of a request about `id`, as it may be shown.
@@ -118,6 +124,10 @@ impl Redactor {
 
     fn all(&self) -> impl Iterator<Item = &Secrets> {
         [&self.current].into_iter().chain(&self.retired)
+    }
+
+    fn sets_for_manifests(&self) -> Vec<&SecretSet> {
+        self.all().map(Secrets::in_manifests).collect()
     }
 
     fn sets(&self, about: Option<&ObjectId>) -> Vec<&SecretSet> {

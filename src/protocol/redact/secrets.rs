@@ -24,10 +24,16 @@ const SHORTEST_OF_A_SECRET: usize = 4;
 /// A longer value is a document or a key, and not a URL, an image or a list.
 const LONGEST_WITH_PARTS: usize = 512;
 
+/// Anything shorter is in a manifest by chance more often than it has been copied there.
+const SHORTEST_COPY: usize = 8;
+const LONGEST_COPY: usize = 4096;
+
 /// The secret values of one content. Each is held once, however many objects have it.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets {
     in_any_text: SecretSet,
+    /// The passwords and tokens among them, which a chart may also have written into a manifest that is not secret.
+    in_manifests: SecretSet,
     /// Each object that holds a secret value has an entry, with its values that are too short for `in_any_text`.
     short: HashMap<String, SecretSet>,
     /// The words that identify the objects. `Redactor` takes them, and keeps them from being masked.
@@ -83,6 +89,7 @@ impl Secrets {
 
     pub fn add(&mut self, other: Self) {
         self.in_any_text.add(&other.in_any_text);
+        self.in_manifests.add(&other.in_manifests);
         for (owner, values) in other.short {
             self.short.entry(owner).or_default().add(&values);
         }
@@ -93,7 +100,7 @@ impl Secrets {
     pub fn bytes(&self) -> usize {
         let of_object =
             |(owner, values): (&String, &SecretSet)| size_of::<(String, SecretSet)>() + owner.len() + values.bytes();
-        self.in_any_text.bytes() + self.short.iter().map(of_object).sum::<usize>()
+        self.in_any_text.bytes() + self.in_manifests.bytes() + self.short.iter().map(of_object).sum::<usize>()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -102,6 +109,7 @@ impl Secrets {
 
     pub(super) fn remove(&mut self, other: &Self) {
         self.in_any_text.remove(&other.in_any_text);
+        self.in_manifests.remove(&other.in_manifests);
         self.short.retain(|owner, values| {
             let Some(others) = other.short.get(owner) else { return true };
             values.remove(others);
@@ -116,10 +124,15 @@ impl Secrets {
 
     pub(super) fn spare(&mut self, names: &[String]) {
         self.in_any_text.remove_found_in(names);
+        self.in_manifests.remove_found_in(names);
     }
 
     pub(super) fn in_any_text(&self) -> &SecretSet {
         &self.in_any_text
+    }
+
+    pub(super) fn in_manifests(&self) -> &SecretSet {
+        &self.in_manifests
     }
 
     /// `None` means that the object holds no secret value at all.
@@ -138,6 +151,7 @@ struct Collector {
     /// Many objects may have one large value, which is taken apart only once.
     seen: HashSet<Hash>,
     in_any_text: SecretSetBuilder,
+    in_manifests: SecretSetBuilder,
     short: HashMap<String, SecretSetBuilder>,
 }
 
@@ -185,6 +199,9 @@ impl Collector {
         if value.len() <= LONGEST_WITH_PARTS && !value.trim_ascii().iter().any(|byte| b"\n\"".contains(byte)) {
             self.add_distinctive(value.split(|byte| b",;:@/?&=".contains(byte)));
         }
+        if (SHORTEST_COPY..=LONGEST_COPY).contains(&significant_bytes(value)) && !value.trim_ascii().contains(&b'\n') {
+            self.in_manifests.add(value);
+        }
     }
 
     fn add_with_lines(&mut self, value: &[u8]) {
@@ -204,7 +221,12 @@ impl Collector {
 
     fn finish(self) -> Secrets {
         let short = self.short.into_iter().map(|(owner, values)| (owner, values.finish())).collect();
-        Secrets { in_any_text: self.in_any_text.finish(), short, names: Vec::new() }
+        Secrets {
+            in_any_text: self.in_any_text.finish(),
+            in_manifests: self.in_manifests.finish(),
+            short,
+            names: Vec::new(),
+        }
     }
 }
 

@@ -58,6 +58,13 @@ fn a_line_or_a_part_of_a_value_is_masked_by_itself() {
 }
 
 #[test]
+fn a_manifest_loses_a_copied_password_and_keeps_its_ordinary_words() {
+    let login = secret(r#"user: root, password: tr0ub4dor, file: "enabled: true\nlevel: 3""#);
+    let redactor = Redactor::of(Secrets::of([&login], [], &[]));
+    assert_eq!(redactor.mask_copies("db://root:tr0ub4dor@db, enabled: true"), "db://root:***@db, enabled: true");
+}
+
+#[test]
 fn a_name_in_the_inventory_stays_readable_although_a_secret_has_it_too() {
     let database = manifest("apiVersion: apps/v1, kind: StatefulSet, metadata: {name: postgres-main}", None, &[]);
     let login = secret("user: postgres, database: shop, password: hunter2");

@@ -24,7 +24,11 @@ pub struct Reading {
 pub fn for_each(text: &str, mut visit: impl FnMut(&Reading)) {
     let plain = Reading { bytes: text.into(), places: (0..text.len()).map(|at| at..at + 1).collect() };
     visit(&plain);
-    for unescape in [backslash as Unescape, percent, entity, listed_byte] {
+    let escapes = [('\\', backslash as Unescape), ('%', percent), ('&', entity), ('[', listed_byte)];
+    for (sign, unescape) in escapes {
+        if !text.contains(sign) {
+            continue;
+        }
         let first = plain.unescaped(unescape);
         for reading in std::iter::successors(first, |it| it.unescaped(unescape)).take(ROUNDS_OF_ESCAPING) {
             visit(&reading);

@@ -8,6 +8,7 @@ mod delete;
 mod diff;
 mod how_to;
 mod looking;
+mod masking;
 mod pack;
 mod private_values;
 mod prune;

@@ -1,0 +1,62 @@
+//! Finds the secret values that live objects have, and takes them out of the two versions that a diff compares.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::host::Versions;
+use crate::{
+    cli::output::{
+        masking::{mask_all_values, mask_values},
+        secrets,
+    },
+    manifest::{Manifest, ObjectId, SecretValue},
+    plan::Plan,
+    protocol::redact::{Secrets, earlier_values},
+};
+
+/// What is secret in the content that the bundle has now. Its objects may hold a value that a proposal has dropped.
+#[derive(Default)]
+pub struct LiveSecrets {
+    pub values: Vec<Arc<SecretValue>>,
+    /// They are tailored.
+    pub manifests: Vec<Arc<Manifest>>,
+}
+
+impl LiveSecrets {
+    /// Learns the values that the objects have where their manifests have secret ones. They differ after a password has
+    /// been changed, and whenever the user may not read its Secret.
+    pub fn learn_from(&mut self, plan: &Plan, versions: &HashMap<ObjectId, Versions>) {
+        self.manifests.retain(|manifest| manifest.has_secrets());
+        let mut found = Secrets::of([], [], &Vec::from_iter(versions.keys().flat_map(|id| [&*id.namespace, &id.name])));
+        let mut values = Vec::new();
+        for (id, Versions { before, .. }) in versions {
+            if id.is_secret() {
+                found.add(Secrets::of_secret(id, before));
+                continue;
+            }
+            for manifest in self.manifests_of(id, plan) {
+                let earlier = earlier_values(manifest, before);
+                found.add(Secrets::found_in(id, &earlier));
+                if !manifest.is_sensitive() {
+                    values.extend(earlier.into_iter().map(|text| Arc::new(SecretValue { text, salt: String::new() })));
+                }
+            }
+        }
+        self.values.extend(values);
+        secrets::learn(found);
+    }
+
+    pub fn mask(&self, id: &ObjectId, plan: &Plan, Versions { before, after }: &mut Versions) {
+        let planned = plan.node(id).map_or(&[][..], |node| &node.manifest.secret_values);
+        if !id.is_secret() && self.manifests_of(id, plan).any(Manifest::is_sensitive) {
+            mask_all_values(before, after);
+        }
+        mask_values(before, after, &[planned, &self.values].concat());
+    }
+
+    /// The object's manifests that have secret values: the planned one, and the one that the bundle has now.
+    fn manifests_of<'a>(&'a self, id: &'a ObjectId, plan: &'a Plan) -> impl Iterator<Item = &'a Manifest> {
+        let planned = plan.node(id).map(|node| &node.manifest).filter(|manifest| manifest.has_secrets());
+        let current = self.manifests.iter().filter(|it| id.is(it.gvk.group(), &it.gvk.kind) && it.name == id.name);
+        planned.into_iter().chain(current).map(|manifest| &**manifest)
+    }
+}
