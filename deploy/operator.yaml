@@ -27,6 +27,65 @@ metadata:
     app.kubernetes.io/instance: "bundle-operator"
     app.kubernetes.io/version: "0.2.0"
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: publishedimages.image.manifestbundle.dev
+  labels:
+    app.kubernetes.io/name: bundle-operator
+    app.kubernetes.io/instance: "bundle-operator"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  group: image.manifestbundle.dev
+  scope: Cluster
+  names: {kind: PublishedImage, plural: publishedimages}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: This kind has no objects. That it is served shows that everyone may read the PodTemplate bundle-operator-image.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: bundle-operator-image
+  labels:
+    app.kubernetes.io/name: bundle-operator
+    app.kubernetes.io/instance: "bundle-operator"
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    resourceNames: [bundle-operator-image]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    resourceNames: [bundle-operator-image]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: bundle-operator-image
+  labels:
+    app.kubernetes.io/name: bundle-operator
+    app.kubernetes.io/instance: "bundle-operator"
+    app.kubernetes.io/version: "0.2.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: bundle-operator-image
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
+  - kind: ServiceAccount
+    name: "bundle-operator"
+    namespace: "bundle-system"
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -178,3 +237,31 @@ spec:
           resources: [leases]
           verbs: [get, patch]
           namespaces: ["bundle-system"]
+---
+apiVersion: v1
+kind: PodTemplate
+metadata:
+  name: bundle-operator-image
+  namespace: "bundle-system"
+  labels:
+    app.kubernetes.io/name: bundle-operator
+    app.kubernetes.io/instance: "bundle-operator"
+    app.kubernetes.io/version: "0.2.0"
+template:
+  spec:
+    nodeSelector:
+      kubernetes.io/os: linux
+    securityContext:
+      runAsNonRoot: true
+      seccompProfile:
+        type: RuntimeDefault
+    containers:
+      - name: operator
+        image: "localhost/bundle-operator:dev"
+        imagePullPolicy: IfNotPresent
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true

@@ -5,6 +5,8 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+# Lets every user read the image's name, so that the `bundle` chart finds it for its wait Job. It needs rbac.create.
+publishImage: true
 
 # A bundle with no serviceAccountName acts as the operator, which is cluster-admin, in a trusted namespace.
 # So whoever can create a bundle in one, or write to its sources, is cluster-admin.

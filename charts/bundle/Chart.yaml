@@ -4,3 +4,7 @@ description: Wraps the manifests in its values in one ManifestBundle, which the 
 type: application
 version: 0.2.0
 keywords: [raw, manifests, terraform]
+annotations:
+  # The wait Job's image if the operator's cannot be found.
+  manifestbundle.dev/image-repository: localhost/bundle-operator
+  manifestbundle.dev/image-tag: dev

@@ -13,7 +13,6 @@ serviceAccountName: ""
 dependsOn: []
 values: []
 images: []
-# Helm may drop a null, so write a patch that has one as a string.
 overrides: []
 prune: true
 deletionPolicy: Delete
@@ -30,24 +29,26 @@ name: ""
 labels: {}
 annotations: {}
 
-# A hook Job that holds an install, upgrade or rollback until the bundle is Ready, and fails it if the bundle is Stalled.
-# Terraform and Helm 3 need it, because they do not wait for custom resources.
+# A hook Job that holds an install, upgrade or rollback until the bundle has this spec and is Ready, and fails it if
+# the bundle is Stalled.
 wait:
-  enabled: false
-  # How long the Job waits. If empty, that is progressDeadline plus one minute. Helm's own timeout must be longer.
+  # Either true or false. With null, the Job is there whenever Helm installs the chart itself, but not in `helm template`.
+  enabled: null
+  # How long the Job waits, unless Helm's own timeout ends first. If empty, that is progressDeadline plus one minute.
   timeout: ""
-  # The operator's image.
+  # If these are empty, the Job has the image and the pull secrets of the operator that is installed.
   image:
-    repository: localhost/bundle-operator
-    tag: dev
+    repository: ""
+    tag: ""
     # Such as sha256:9f2c... If set, it pins the image whatever the tag points to.
     digest: ""
-    pullPolicy: IfNotPresent
+    pullPolicy: ""
   imagePullSecrets: []
 
-  # For a cluster with no CNI yet. Also tolerates nodes that are not ready.
-  # The baseline and restricted Pod Security profiles forbid it.
-  hostNetwork: false
+  # For a cluster with no CNI yet. Also tolerates nodes that are not ready. The baseline and restricted Pod Security
+  # profiles forbid it. In the operator's namespace this is as for the operator unless it is set, and so are the API
+  # server's address, the node selector and the tolerations.
+  hostNetwork: null
   extraEnv: []
 
   resources:
@@ -60,5 +61,8 @@ wait:
     kubernetes.io/os: linux
   tolerations: []
   priorityClassName: ""
-  podLabels: {}
-  podAnnotations: {}
+  # A service mesh's sidecar would keep the Job from ever ending.
+  podLabels:
+    sidecar.istio.io/inject: "false"
+  podAnnotations:
+    linkerd.io/inject: disabled

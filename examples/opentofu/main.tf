@@ -28,15 +28,7 @@ provider "helm" {
 }
 
 locals {
-  # How long a bundle may take before it counts as Stalled.
-  deadline_minutes = 10
-
   greetings = yamlencode({
-    progressDeadline = "${local.deadline_minutes}m"
-    # Without this, apply succeeds as soon as the bundle is stored. If apply fails, the cause is in:
-    #   kubectl logs job/greetings-bundle-wait --namespace bundle-system
-    wait = { enabled = true, image = var.image, timeout = "${local.deadline_minutes + 1}m" }
-
     manifests = [
       {
         apiVersion = "example.com/v1"
@@ -66,15 +58,13 @@ resource "terraform_data" "greetings_edit" {
   triggers_replace = sha256(local.greetings)
 }
 
+# If this fails, the cause is in: kubectl logs job/greetings-bundle-wait --namespace bundle-system
 resource "helm_release" "greetings" {
   name = "greetings"
   # This reference also makes destroy remove the bundle while the operator is still there to clean up after it.
   namespace = helm_release.operator.namespace
   chart     = "${path.module}/../../charts/bundle"
   values    = [local.greetings, "# ${terraform_data.greetings_edit.id}"]
-
-  # The bundle's deadline runs out first, then the wait Job's timeout, and then this one, so a failure has a cause.
-  timeout = (local.deadline_minutes + 2) * 60
 
   # As with the operator, this lets the next apply take up a failed first install.
   upgrade_install = true

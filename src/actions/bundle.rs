@@ -1,7 +1,7 @@
-//! Reads and writes bundles. A bundle's own finalizer and status are written with the operator's rights.
+//! Reads and writes bundles. A bundle itself is written with the operator's rights.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host, marker};
 use crate::{
@@ -60,6 +60,17 @@ pub async fn set_finalizers(
     }
     let patch = json!({"metadata": {"resourceVersion": version.to_string(), "finalizers": finalizers}});
     write(caller, Verb::Merge { patch, manager: OPERATOR.into() }).await
+}
+
+/// Whoever asked for the patch could have made it, so the operator's rights give them nothing.
+pub async fn patch_spec(
+    caller: &Caller<'_, impl Host>,
+    spec: &Value,
+    manager: String,
+    version: u64,
+) -> Result<(), Failure> {
+    let patch = json!({"metadata": {"resourceVersion": version.to_string()}, "spec": spec});
+    write(caller, Verb::Merge { patch, manager }).await.map(drop)
 }
 
 /// Replaces the status, if the bundle is still at `version`.

@@ -85,6 +85,10 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
             let version = Box::pin(bundle::set_finalizers(&caller, &finalizers, version, orphaned_uid)).await;
             ActionResult::FinalizersSet { finalizers, version }
         }
+        Action::PatchSpec { patch, manager, version } => {
+            let result = Box::pin(bundle::patch_spec(&caller, &patch, manager, version)).await;
+            ActionResult::SpecPatched { patch, result }
+        }
         Action::SaveStatus { status, version } => {
             let version = Box::pin(bundle::save_status(&caller, &status, version)).await;
             ActionResult::StatusSaved { status, version }

@@ -11,6 +11,8 @@ pub const PRUNE_AT: &str = "manifestbundle.dev/prune-at";
 pub const SUSPEND_REASON: &str = "manifestbundle.dev/suspend-reason";
 /// On a bundle: which of its generations is a rollback. See `rollback_mark`.
 pub const ROLLBACK_ANNOTATION: &str = "manifestbundle.dev/rollback";
+/// On a bundle: fields of the spec that the operator is asked to set. See `ManifestBundle::owed_spec_patch`.
+pub const SPEC_PATCH_ANNOTATION: &str = "manifestbundle.dev/spec-patch";
 /// On a live object: why it is to be neither applied nor deleted.
 pub const PAUSED_ANNOTATION: &str = "manifestbundle.dev/paused";
 /// On a pod template: a hash of the ConfigMaps and Secrets that it refers to.

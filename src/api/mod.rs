@@ -8,6 +8,7 @@ pub mod marks;
 mod overrides;
 mod source;
 mod spec;
+mod spec_patch;
 mod status;
 mod tailoring;
 

@@ -5,7 +5,7 @@ use std::{borrow::Cow, time::Duration};
 use kube::CustomResource;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::{
     key::BundleKey,
@@ -177,6 +177,10 @@ impl ManifestBundle {
         self.annotation(marks::PRUNE_AT)
     }
 
+    pub fn spec_patch_request(&self) -> Option<&str> {
+        self.annotation(marks::SPEC_PATCH_ANNOTATION)
+    }
+
     pub fn suspend_reason(&self) -> Option<&str> {
         self.annotation(marks::SUSPEND_REASON).filter(|reason| !reason.is_empty())
     }
@@ -217,6 +221,11 @@ impl ManifestBundle {
 }
 
 impl BundleSpec {
+    /// The one way to write this spec, so that two can be compared. `None` if it is not valid.
+    pub fn with_defaults(spec: &Value) -> Option<Value> {
+        serde_json::to_value(serde_json::from_str::<Self>(&spec.to_string()).ok()?).ok()
+    }
+
     /// `progressDeadline`, capped at a year so that adding it to a time cannot overflow.
     pub fn deadline(&self) -> Result<Duration, jiff::Error> {
         let deadline: jiff::SignedDuration = self.progress_deadline.parse()?;

@@ -349,6 +349,8 @@ pub mod reason {
     pub const ORDER_RELAXED: &str = "OrderRelaxed";
     pub const RELEASE_FAILED: &str = "ReleaseFailed";
     pub const STATUS_NOT_WRITTEN: &str = "StatusNotWritten";
+    pub const SPEC_PATCHED: &str = "SpecPatched";
+    pub const SPEC_NOT_PATCHED: &str = "SpecNotPatched";
     pub const MARKER_NOT_CREATED: &str = "MarkerNotCreated";
     pub const WARNING: &str = "BundleWarning";
     pub const INTERNAL_ERROR: &str = "InternalError";

@@ -22,6 +22,7 @@ mod polling;
 mod preview;
 mod progress;
 mod refetch;
+mod spec_patch;
 mod status;
 mod status_writer;
 mod teardown;
@@ -59,6 +60,7 @@ use self::{
     },
     orphan_marker::OrphanMarker,
     progress::Progress,
+    spec_patch::SpecPatch,
     status::View,
     status_writer::{Activity, StatusWriter},
     teardown::TeardownCheck,
@@ -86,6 +88,7 @@ pub struct Engine {
     teardown: TeardownCheck,
     last_content: LastContent,
     progress: Progress,
+    spec_patch: SpecPatch,
     writer: StatusWriter,
     have_claims_changed: bool,
     /// The time that the last step asked to be woken at.
@@ -110,6 +113,7 @@ impl Engine {
             teardown: TeardownCheck::default(),
             last_content: LastContent::default(),
             progress: Progress::new(snapshot.status.progressing_since),
+            spec_patch: SpecPatch::default(),
             writer: StatusWriter::default(),
             have_claims_changed: true,
             wake: None,
@@ -212,6 +216,13 @@ impl Engine {
                     self.context.bundle.set_finalizers(finalizers);
                 }
             }
+            ActionResult::SpecPatched { result: Err(failure), .. } if !failure.needs_a_person() => {
+                self.writer.failed(&failure, &mut self.context);
+            }
+            ActionResult::SpecPatched { patch, result } => {
+                self.spec_patch.answered(&patch, result.err(), &mut self.context);
+                self.writer.read_again(now);
+            }
             ActionResult::StatusSaved { status, version } => self.on_saved(status, version),
             ActionResult::Object(id, result) => {
                 if matches!(result, Ok(ObjectResult::WrongScope)) {
@@ -309,6 +320,9 @@ impl Engine {
         if let Some(finalizers) = self.changed_finalizers() {
             return self.writer.set_finalizers(finalizers, self.teardown.is_cascade_orphan(), &mut self.context);
         }
+        if let Some(patch) = self.spec_patch.owed() {
+            return self.writer.patch_spec(patch.clone(), &mut self.context);
+        }
         let activity = Activity {
             needs_save: dispatcher.needs_save(),
             is_new_revision: !self.is_revision_stored(),
@@ -368,6 +382,7 @@ impl Engine {
             self.have_claims_changed = true;
         }
         let has_new_identity = self.context.bundle.replace(bundle);
+        self.spec_patch.on_bundle(self.context.bundle.resource());
         self.teardown.on_bundle(&self.context.bundle);
         if has_new_identity {
             for object in self.inventory.all_mut() {

@@ -1,8 +1,9 @@
-//! Writes the bundle's finalizer and status, one write at a time and each for one resource version.
+//! Writes the bundle's finalizer, status and spec, one write at a time and each for one resource version.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{
     context::Context,
@@ -11,7 +12,7 @@ use super::{
     write_spacing::{News, Size, WriteSpacing},
 };
 use crate::{
-    api::{BundleStatus, READY, reason},
+    api::{BundleStatus, OPERATOR, READY, reason},
     protocol::failure::{Class, Failure},
     util::backoff::Backoff,
 };
@@ -175,6 +176,17 @@ impl StatusWriter {
     pub fn set_finalizers(&mut self, finalizers: Vec<String>, deletes_marker: bool, context: &mut Context) {
         let orphaned_uid = deletes_marker.then(|| context.bundle.uid().into());
         self.start(Action::SetFinalizers { finalizers, version: self.version, orphaned_uid }, context);
+    }
+
+    /// The fields stay with the tool whose edit this completes, so that its next edit does not conflict with them.
+    pub fn patch_spec(&mut self, patch: Value, context: &mut Context) {
+        let manager = self.spec_manager().unwrap_or(OPERATOR).into();
+        self.start(Action::PatchSpec { patch, manager, version: self.version }, context);
+    }
+
+    /// Ends a write whose outcome only a new read of the bundle can show.
+    pub fn read_again(&mut self, now: Timestamp) {
+        self.state = State::RefreshAt(now);
     }
 
     pub fn save(&mut self, status: BundleStatus, context: &mut Context) {

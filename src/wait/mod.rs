@@ -3,6 +3,7 @@
 //! The `bundle` chart runs it as a hook, for tools that do not wait for custom resources. It polls, because a poll
 //! needs only `get` on the one bundle and cannot go silent as a watch can.
 
+mod expected;
 mod waiter;
 #[cfg(test)]
 mod waiter_tests;
@@ -18,15 +19,22 @@ use std::{
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::waiter::{Verdict, Waiter};
+use self::{
+    expected::Expected,
+    waiter::{Reading, Verdict, Waiter},
+};
 use crate::{
-    api::{BundleKey, ManifestBundle},
+    api::BundleKey,
     cluster::Client,
     protocol::{
         failure::Failure,
         request::{Actor, Address, Verb},
     },
-    util::{arguments, text::one_line},
+    util::{
+        arguments,
+        json::{self, Lenient},
+        text::one_line,
+    },
 };
 
 const PROGRAM: &str = "bundle-operator-wait";
@@ -49,6 +57,10 @@ pub struct WaitFlags {
     /// How long to wait; 0 is for ever [default: the bundle's progressDeadline, plus one minute]
     #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
     timeout: Option<Duration>,
+
+    /// Succeed only while the bundle has the spec in this file, which the `bundle` chart writes.
+    #[arg(long, value_name = "FILE", env = "BUNDLE_OPERATOR_EXPECT")]
+    expect: Option<PathBuf>,
 
     /// Also write the last line to this file, such as /dev/termination-log.
     #[arg(long, value_name = "FILE")]
@@ -79,6 +91,7 @@ pub fn run(flags: &WaitFlags) -> Result<(), Box<dyn Error>> {
 async fn wait(flags: &WaitFlags) -> Result<String, Box<dyn Error>> {
     // Process 1 of a container ignores a signal that it has no handler for, which would delay an eviction.
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let expected = flags.expect.as_deref().map(Expected::read).transpose()?;
     let config = kube::Config::infer().await.map_err(|error| {
         // The lines after the first can quote the kubeconfig, credentials included.
         format!("cannot find a cluster: {}", error.to_string().lines().next().unwrap_or_default())
@@ -87,18 +100,23 @@ async fn wait(flags: &WaitFlags) -> Result<String, Box<dyn Error>> {
     let client = Client::new(config, PROGRAM)?;
     let stopped = format!("stopped by a signal before the bundle {key} was Ready");
     tokio::select! {
-        outcome = poll(&client, &key, flags.timeout) => Ok(outcome?),
+        outcome = poll(&client, &key, expected.as_ref(), flags.timeout) => Ok(outcome?),
         _ = terminate.recv() => Err(stopped.into()),
         _ = interrupt.recv() => Err(stopped.into()),
     }
 }
 
-async fn poll(client: &Client, key: &BundleKey, timeout: Option<Duration>) -> Result<String, String> {
+async fn poll(
+    client: &Client,
+    key: &BundleKey,
+    expected: Option<&Expected>,
+    timeout: Option<Duration>,
+) -> Result<String, String> {
     let started = Instant::now();
     let mut waiter = Waiter::new(timeout);
     let mut last_state = String::new();
     loop {
-        let reply = read(client, key).await;
+        let reply = read(client, key, expected).await;
         match waiter.judge(&reply, started.elapsed()) {
             Verdict::Ready(state) => return Ok(format!("bundle {key}: {state}")),
             Verdict::Failed(cause) => return Err(format!("bundle {key}: {cause}")),
@@ -112,13 +130,21 @@ async fn poll(client: &Client, key: &BundleKey, timeout: Option<Duration>) -> Re
     }
 }
 
-async fn read(client: &Client, key: &BundleKey) -> Result<ManifestBundle, Failure> {
+async fn read(client: &Client, key: &BundleKey, expected: Option<&Expected>) -> Result<Reading, Failure> {
     let address = Address::of_bundle(key);
     let Ok(reply) = tokio::time::timeout(READ_TIMEOUT, client.send(&Actor::Itself, &address, Verb::Get)).await else {
         return Err(Failure::no_reply(format!("the API server did not answer in {} s", READ_TIMEOUT.as_secs())));
     };
+    let reply = reply?;
     // A decoding error can quote the bundle's manifests.
-    serde_json::from_slice(&reply?).map_err(|_| Failure::no_reply("the reply is not a bundle that this version knows"))
+    let unknown = |_| Failure::no_reply("the reply is not a bundle that this version knows");
+    let mut reading = Reading::of(serde_json::from_slice(&reply).map_err(unknown)?);
+    if let Some(expected) = expected {
+        let stored = json::parse(&reply).map_err(unknown)?.remove_key("spec");
+        reading.differences = expected.differences(stored.unwrap_or_default());
+        reading.is_meant_to_be_suspended = expected.is_suspended();
+    }
+    Ok(reading)
 }
 
 fn print(line: &str) {

@@ -20,6 +20,20 @@ pub enum Verdict {
     Failed(String),
 }
 
+/// The bundle as it was read, and how that compares with the spec that is expected, if one is.
+#[derive(Clone)]
+pub struct Reading {
+    pub bundle: ManifestBundle,
+    pub differences: Vec<String>,
+    pub is_meant_to_be_suspended: bool,
+}
+
+impl Reading {
+    pub fn of(bundle: ManifestBundle) -> Self {
+        Self { bundle, differences: Vec::new(), is_meant_to_be_suspended: false }
+    }
+}
+
 /// What one read says, before time is taken into account.
 enum Observation {
     Ready(String),
@@ -34,7 +48,7 @@ enum Observation {
 /// The state of one wait. It does no I/O and reads no clock.
 pub struct Waiter {
     timeout: Option<Duration>,
-    /// The bundle as it was first read. Only this content counts.
+    /// The bundle as it was first read with the expected spec. Only this content counts.
     first: Option<ManifestBundle>,
     blocked_since: Option<Duration>,
 }
@@ -46,9 +60,10 @@ impl Waiter {
     }
 
     /// `elapsed` is the time since the wait began.
-    pub fn judge(&mut self, reply: &Result<ManifestBundle, Failure>, elapsed: Duration) -> Verdict {
+    pub fn judge(&mut self, reply: &Result<Reading, Failure>, elapsed: Duration) -> Verdict {
         let observation = match reply {
-            Ok(bundle) => observe(bundle, self.first.get_or_insert_with(|| bundle.clone())),
+            Ok(reading) if !reading.differences.is_empty() => observe_differences(reading),
+            Ok(reading) => observe(reading, self.first.get_or_insert_with(|| reading.bundle.clone())),
             Err(failure) => observe_failure(failure, self.first.is_some()),
         };
         let state = match observation {
@@ -78,12 +93,27 @@ impl Waiter {
     }
 }
 
-fn observe(bundle: &ManifestBundle, first: &ManifestBundle) -> Observation {
+fn observe_differences(Reading { bundle, differences, .. }: &Reading) -> Observation {
+    let fields = differences.join(", ");
+    // The operator sets what Helm has left out before it writes status.
+    if bundle.current_status().is_none() && bundle.owed_spec_patch().is_some() {
+        return Observation::Progressing(format!("waiting for the operator to set {fields}"));
+    }
+    Observation::Blocked(format!(
+        "its spec differs from the chart's values in {fields}; unless that is misspelt, something else has changed it, \
+         so put that change in the values or take it back"
+    ))
+}
+
+fn observe(Reading { bundle, is_meant_to_be_suspended, .. }: &Reading, first: &ManifestBundle) -> Observation {
     if bundle.is_deleting() || bundle.metadata.uid != first.metadata.uid {
         return Observation::Lost("it was deleted");
     }
     if bundle.generation() != first.generation() && content(bundle) != content(first) {
         return Observation::Lost("someone else changed its spec during the wait");
+    }
+    if *is_meant_to_be_suspended {
+        return Observation::Ready("suspended, as the chart's values say".into());
     }
     let Some(status) = bundle.current_status() else {
         return Observation::Progressing(format!("waiting for the operator to see generation {}", bundle.generation()));

@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::waiter::{Verdict, Waiter};
-use crate::{api::ManifestBundle, protocol::failure::Failure, util::json::Lenient};
+use super::waiter::{Reading, Verdict, Waiter};
+use crate::{api::marks, protocol::failure::Failure, util::json::Lenient};
 
-type Reply = Result<ManifestBundle, Failure>;
+type Reply = Result<Reading, Failure>;
 
 /// Generation 2 of a bundle in which `condition` is True, with `edits` made at paths such as `spec.suspend`.
 fn bundle(condition: &str, edits: &[(&str, Value)]) -> Reply {
@@ -23,7 +23,7 @@ fn bundle(condition: &str, edits: &[(&str, Value)]) -> Reply {
     for (path, value) in edits {
         bundle.set(&path.split('.').collect::<Vec<_>>(), value.clone());
     }
-    Ok(serde_json::from_str(&bundle.to_string()).unwrap())
+    Ok(Reading::of(serde_json::from_str(&bundle.to_string()).unwrap()))
 }
 
 fn ready() -> Reply {
@@ -88,6 +88,31 @@ fn a_suspended_bundle_passes_only_if_it_is_ready() {
     let suspended = |condition| bundle(condition, &[("spec.suspend", json!(true))]);
     assert_ends(&[(0, suspended("Ready"))], "Ready");
     assert_ends(&[(0, suspended("")), (10, suspended(""))], "Failed(it is suspended");
+}
+
+#[test]
+fn a_bundle_that_is_meant_to_be_suspended_passes_at_once() {
+    let suspended = bundle("", &[("spec.suspend", json!(true))]);
+    assert_ends(&[(0, suspended.map(|it| Reading { is_meant_to_be_suspended: true, ..it }))], "Ready(suspended");
+}
+
+#[test]
+fn a_spec_that_differs_fails_by_name_unless_the_operator_is_about_to_patch_it() {
+    let differing = |reply: Reply| reply.map(|it| Reading { differences: vec!["spec.prune".into()], ..it });
+    let failure = "Failed(its spec differs from the chart's values in spec.prune";
+    assert_ends(&[(0, differing(ready())), (10, differing(ready()))], failure);
+    assert_ends(&[(0, progressing()), (1, differing(ready())), (11, differing(ready()))], failure);
+
+    let request = json!({"uid": "first", "untilGeneration": 2, "spec": {"prune": false}}).to_string();
+    let asked = |observed: i64| {
+        let annotations = json!({marks::SPEC_PATCH_ANNOTATION: request});
+        differing(bundle(
+            "Ready",
+            &[("metadata.annotations", annotations), ("status.observedGeneration", json!(observed))],
+        ))
+    };
+    assert_ends(&[(0, asked(1)), (60, asked(1)), (61, ready_after_edit("spec.prune", json!(false)))], "Ready");
+    assert_ends(&[(0, asked(2)), (10, asked(2))], failure);
 }
 
 #[test]

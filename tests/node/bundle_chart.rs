@@ -14,7 +14,7 @@ fn spec(helm: &str, values: &str) -> Result<Value, String> {
 
 #[test]
 fn manifests_pass_through_exactly_in_any_shape() {
-    let awkward = "a: '{{ .Values.x }} ${HOME} <no value> é 🙂'\r\n---\nb: |+\n\n\n";
+    let awkward = "a: '{{ .Values.x }} ${HOME} <no value> é 🙂 \u{85}'\r\n---\nb: |+\n\n\n";
     let object =
         json!({"apiVersion": "v1", "kind": "Thing", "spec": {"big": 10_000_000_000_u64, "mode": "0644", "on": "yes"}});
     for helm in ["helm3", "helm"] {
@@ -25,9 +25,19 @@ fn manifests_pass_through_exactly_in_any_shape() {
             (object.clone(), json!([object])),
             (json!([]), json!([])),
         ] {
-            let spec = spec(helm, &json!({"manifests": given}).to_string()).unwrap();
+            let values = json!({"manifests": given}).to_string().replace('\u{85}', r"\u0085");
+            let spec = spec(helm, &values).unwrap();
             assert_eq!(spec["manifests"], expected, "with {helm}");
         }
+    }
+}
+
+#[test]
+fn a_patch_with_a_null_becomes_text_so_that_no_upgrade_drops_the_null() {
+    for helm in ["helm3", "helm"] {
+        let values = "{manifests: [], overrides: [{patch: {data: {a: null}}}, {patch: {data: {a: b}}}, {keep: true}]}";
+        let expected = json!([{"patch": r#"{"data":{"a":null}}"#}, {"patch": {"data": {"a": "b"}}}, {"keep": true}]);
+        assert_eq!(spec(helm, values).unwrap()["overrides"], expected, "with {helm}");
     }
 }
 
@@ -72,7 +82,7 @@ fn helm_4_waits_until_the_bundle_is_ready_and_fails_with_the_cause_if_it_stalls(
     let helm = pinned("helm");
     let t = own_cluster!();
     let (bundle, gate) = (t.existing_bundle("gated"), t.object("ConfigMap gate"));
-    let install = t.render("upgrade --install gated charts/bundle -n $NS --wait -f -");
+    let install = t.render("upgrade --install gated charts/bundle -n $NS --wait --no-hooks -f -");
     let gated_by = |word: &str| {
         let ready_when = format!("jsonpath={{.data.password}}={word}");
         json!({"manifests": [config_map("gate", "")], "overrides": [{"readyWhen": [ready_when]}]}).to_string()

@@ -18,7 +18,9 @@ impl Release<'_> {
     #[track_caller]
     fn upgrade_to(&self, chart: &Path, colour: &str, flags: &str) {
         let values = format!("manifests: [{}]", config_map(self.name, &format!("colour: {colour}")));
-        let arguments = format!("upgrade --install {} --namespace {} -f - {flags}", self.name, self.t.namespace);
+        // These clusters have no node for the wait Job.
+        let arguments =
+            format!("upgrade --install {} --namespace {} --no-hooks -f - {flags}", self.name, self.t.namespace);
         succeeded(output_of(self.helm.command(&arguments).arg(chart), values.as_bytes()));
     }
 

@@ -3,7 +3,7 @@
 use std::{fs, net::TcpStream, path::Path, process::Stdio};
 
 use crate::{
-    program::{ROOT, documents, operator_image, pinned, program, script, succeeded},
+    program::{ROOT, operator_image, pinned, program, script, succeeded},
     support::*,
 };
 
@@ -71,10 +71,12 @@ fn a_release_pushes_an_image_index_and_charts_that_use_it() {
     let index: Value = serde_json::from_str(&crane.run(&format!("manifest {image}"))).unwrap();
     assert_eq!(index["manifests"][0]["platform"]["os"], "linux");
     let from_registry = format!("--plain-http --version {VERSION} oci://localhost:5000/team/charts");
-    for (chart, pointer) in [("bundle-operator", "/image"), ("bundle", "/wait/image")] {
-        let values = documents(&helm.run(&format!("show values {from_registry}/{chart}"))).pop().unwrap();
-        let default = values.pointer(pointer).unwrap();
-        assert_eq!(format!("{}:{}", text(&default["repository"]), text(&default["tag"])), image, "in {chart}");
+    for (chart, flags) in
+        [("bundle-operator", "--kube-version 1.29.0"), ("bundle", "--set wait.enabled=true,manifests=a")]
+    {
+        let manifests = helm.run(&format!("template app {flags} {from_registry}/{chart}"));
+        assert_names(&manifests, &[&format!("image: \"{image}\"")]);
+        assert!(!manifests.contains("bundle-operator:dev"), "in {chart}");
     }
     registry.kill().unwrap();
     registry.wait().unwrap();

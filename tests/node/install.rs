@@ -133,9 +133,8 @@ extraEnv: [{name: KUBERNETES_SERVICE_HOST, value: localhost}, {name: KUBERNETES_
     helm.with_input(&install, values);
     assert_operator_works(&t, "red");
 
-    // The `bundle` chart's wait Job takes the same settings.
-    let wait = with(values, "{replicas: null, enabled: true}");
-    let network = format!("{{manifests: [{}], wait: {wait}}}", config_map("network", ""));
+    // The `bundle` chart's wait Job takes the same settings by itself.
+    let network = format!("manifests: [{}]", config_map("network", ""));
     helm.with_input("install network charts/bundle --namespace bundle-system --timeout 2m -f -", &network);
     assert!(t.existing_bundle("bundle-system/network").status().is("Ready"));
 

@@ -58,6 +58,20 @@ fn a_slip_in_the_values_is_refused_by_name() {
 }
 
 #[test]
+fn of_the_environment_only_the_address_of_the_api_server_is_published() {
+    let values =
+        "extraEnv: [{name: HTTPS_PROXY, value: 'http://me:secret@proxy'}, {name: KUBERNETES_SERVICE_HOST, value: api}]";
+    let published = rendered("PodTemplate", "ops", values).unwrap();
+    assert_eq!(
+        published["template"]["spec"]["containers"][0]["env"],
+        json!([{"name": "KUBERNETES_SERVICE_HOST", "value": "api"}])
+    );
+    for values in ["publishImage: false", "rbac: {create: false}"] {
+        assert!(!succeeded(try_render("ops", values)).contains("bundle-operator-image"), "{values}");
+    }
+}
+
+#[test]
 fn one_replica_gets_no_disruption_budget() {
     assert!(rendered("PodDisruptionBudget", "ops", "{}").is_some());
     assert!(rendered("PodDisruptionBudget", "ops", "replicas: 1").is_none());

@@ -1,9 +1,9 @@
-//! The Job that `wait.enabled` adds to `charts/bundle`.
+//! The Job with which `charts/bundle` waits for its bundle.
 
-use std::thread;
+use std::{fs, thread};
 
 use crate::{
-    program::{documents, pinned, succeeded},
+    program::{documents, pinned, program, succeeded},
     real_node::{Node, real_node},
     support::*,
 };
@@ -12,17 +12,75 @@ fn try_render(values: &str) -> Result<String, String> {
     pinned("helm").try_with_input("template app charts/bundle --namespace default --set-json manifests=[] -f -", values)
 }
 
+fn find_job(manifests: &str) -> Option<Value> {
+    documents(manifests).into_iter().find(|object| object["kind"] == "Job")
+}
+
 fn job(values: &str) -> Value {
-    documents(&succeeded(try_render(values))).into_iter().find(|object| object["kind"] == "Job").unwrap()
+    find_job(&succeeded(try_render(values))).unwrap()
 }
 
 #[test]
-fn by_default_the_chart_makes_only_the_bundle() {
+fn with_no_cluster_to_ask_the_chart_makes_only_the_bundle() {
     // An upgrade from 0.1.0 with `--reuse-values` has no `wait` at all.
     for values in ["{}", "wait: null"] {
         let objects = documents(&succeeded(try_render(values)));
         assert_eq!(objects.iter().map(|object| text(&object["kind"])).collect::<Vec<_>>(), ["ManifestBundle"]);
     }
+}
+
+#[test]
+fn a_job_whose_pod_cannot_start_ends_two_minutes_after_its_timeout() {
+    for (values, seconds) in [
+        ("{wait: {enabled: true}}", json!(780)),
+        ("{wait: {enabled: true}, progressDeadline: 1h0.5m500ms}", json!(3811)),
+        ("{wait: {enabled: true, timeout: 90s}}", json!(210)),
+        ("{wait: {enabled: true, timeout: '0'}}", Value::Null),
+    ] {
+        assert_eq!(job(values)["spec"]["activeDeadlineSeconds"], seconds, "{values}");
+    }
+}
+
+#[test]
+fn a_user_with_rights_in_one_namespace_gets_the_image_of_the_installed_operator() {
+    let helms = [pinned("helm3"), pinned("helm")];
+    let t = own_cluster!();
+    t.kubectl("create role all --namespace $NS --verb * --resource *.*", "");
+    t.kubectl("create rolebinding all --namespace $NS --role all --user tenant", "");
+    let assert_pod = |values: &str, expected: Value| {
+        for helm in &helms {
+            let install = "install app charts/bundle -n $NS --dry-run=server --kube-as-user tenant --output json";
+            let release = helm.with_input(&t.render(&format!("{install} --set manifests=a -f -")), values);
+            let release: Value = serde_json::from_str(&release).unwrap();
+            let found = find_job(text(&release["hooks"][0]["manifest"])).map_or(Value::Null, |job| {
+                let pod = &job["spec"]["template"]["spec"];
+                json!([pod["containers"][0]["image"], pod["imagePullSecrets"][0]["name"], pod["hostNetwork"]])
+            });
+            assert_eq!(found, expected, "{values}");
+        }
+    };
+    assert_pod("{}", json!(["localhost/bundle-operator:dev", null, null]));
+    assert_pod("wait: {enabled: false}", Value::Null);
+
+    let overlay = t.dir.join("overlay");
+    fs::create_dir(&overlay).unwrap();
+    let operator = "template bundle-operator charts/bundle-operator -n bundle-system --kube-version 1.29.0 -f -";
+    let values = "{imagePullSecrets: [{name: mirror}], hostNetwork: true, crd: {install: false}}";
+    fs::write(overlay.join("operator.yaml"), helms[1].with_input(operator, values)).unwrap();
+    let kustomization = "{resources: [operator.yaml], namespace: elsewhere,
+                          images: [{name: localhost/bundle-operator, newName: mirror.test/operator}]}";
+    fs::write(overlay.join("kustomization.yaml"), kustomization).unwrap();
+    t.apply(&namespace("elsewhere"));
+    program("kubectl").run_on("apply -k", &overlay);
+    wait_until("the marker to be served", || t.kubectl("api-versions", "").contains("image.manifestbundle.dev"));
+
+    // The last two are what `--reuse-values` carries along from 0.1.0 and 0.2.0.
+    let old_default = "wait: {enabled: true, image: {repository: localhost/bundle-operator, tag: dev}}";
+    for values in ["{}", "wait: null", old_default] {
+        assert_pod(values, json!(["mirror.test/operator:dev", "mirror", null]));
+    }
+    assert_pod("wait: {image: {repository: own.test/wait}}", json!(["own.test/wait:dev", null, null]));
+    assert!(t.try_kubectl("get deployment bundle-operator --namespace elsewhere --as tenant", b"").is_err());
 }
 
 #[test]
@@ -42,7 +100,7 @@ fn a_slip_in_its_values_is_refused_by_name() {
     for (values, fact) in [
         ("wait: {enable: true}", "enable"),
         ("wait: {timeout: 10 minutes}", "timeout"),
-        ("wait: {enabled: true, image: null}", "wait.image.repository"),
+        ("wait: {image: {pullPolicy: Sometimes}}", "pullPolicy"),
     ] {
         assert_names(&try_render(values).unwrap_err(), &[fact]);
     }
@@ -78,7 +136,7 @@ fn every_option_and_the_longest_name_reach_objects_that_the_api_server_accepts()
         assert_eq!(&pod["spec"][field], value);
     }
     assert_eq!(pod["metadata"]["labels"]["team"], "1");
-    assert_eq!(pod["metadata"]["annotations"], others["podAnnotations"]);
+    assert_eq!(pod["metadata"]["annotations"], json!({"linkerd.io/inject": "disabled", "note": "a: b"}));
     let container = &pod["spec"]["containers"][0];
     assert_eq!(container["image"], format!("registry.example.com/operator:1.10@{digest}"));
     assert_eq!(container["imagePullPolicy"], "Always");
@@ -101,7 +159,7 @@ fn helm_3_waits_on_install_upgrade_and_rollback_and_fails_with_the_cause() {
     t.install_crd();
     t.kubectl("label namespace $NS pod-security.kubernetes.io/enforce=restricted", "");
     let helm = |arguments: &str, manifest: &str| {
-        let values = format!("{{manifests: [{manifest}], wait: {{enabled: true}}}}");
+        let values = format!("manifests: [{manifest}]");
         helm.try_with_input(&t.render(&format!("{arguments} --namespace $NS --timeout 2m")), &values)
     };
     let upgrade = |manifest: &str| helm("upgrade --install app charts/bundle -f -", manifest);
@@ -163,31 +221,47 @@ fn helm_3_waits_on_install_upgrade_and_rollback_and_fails_with_the_cause() {
 }
 
 #[test]
-fn an_image_that_cannot_be_pulled_fails_helm_3_and_a_forced_upgrade_takes_the_whole_edit_back() {
+fn helm_3_takes_a_failed_edit_back_whole_and_fails_on_a_field_that_it_did_not_set() {
     let helm = pinned("helm3");
     let t = real_node!();
     t.install_crd();
     let _operator = t.start_operator();
-    let upgrade = |flags: &str, manifest: &str| {
-        let arguments = format!("upgrade --install app charts/bundle --namespace $NS --timeout 2m {flags} -f -");
-        helm.try_with_input(&t.render(&arguments), &format!("{{manifests: [{manifest}], wait: {{enabled: true}}}}"))
+    let upgrade = |values: &Value| {
+        let arguments = t.render("upgrade --install app charts/bundle --namespace $NS --timeout 2m -f -");
+        helm.try_with_input(&arguments, &values.to_string())
     };
-    let (bundle, settings) = (t.existing_bundle("app"), config_map("settings", ""));
-    upgrade("", &settings).unwrap();
-    let uid = bundle.uid();
+    let (bundle, settings) = (t.existing_bundle("app"), t.object("ConfigMap settings"));
+    let good = json!({
+        "manifests": [config_map("settings", "url: '${URL}', debug: 'on'")],
+        "values": [{"name": "URL", "value": "prod"}],
+        "overrides": [{"target": {"name": "settings"}, "patch": {"data": {"debug": null}}}],
+        "deletionPolicy": "Orphan",
+    });
+    upgrade(&good).unwrap();
+    let spec = || with(&bundle.field("/spec").to_string(), "manifests: null");
+    let good_spec = spec();
 
-    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: web},
-                spec: {containers: [{name: web, image: 'localhost/absent:1'}]}}";
-    let failure = upgrade("--set progressDeadline=5s", pod).unwrap_err();
-    assert_names(&failure, &["UPGRADE FAILED", "Stalled", "cannot pull localhost/absent:1"]);
+    let pod = t.yaml(
+        "{apiVersion: v1, kind: Pod, metadata: {name: web},
+                       spec: {containers: [{name: web, image: 'localhost/absent:1'}]}}",
+    );
+    let failure = upgrade(&json!({
+        "manifests": [good["manifests"][0], pod],
+        "values": [{"name": "URL", "value": "staging"}],
+        "progressDeadline": "5s",
+        "driftPolicy": "Report",
+    }));
+    assert_names(&failure.unwrap_err(), &["UPGRADE FAILED", "Stalled", "cannot pull localhost/absent:1"]);
 
-    // Helm 3 compares with the last revision that succeeded, so only `--force` restores the default deadline.
-    upgrade("", &settings).unwrap();
-    assert_eq!(bundle.field("/spec/progressDeadline"), "5s");
-    bundle.patch("spec: {suspend: true}");
-    upgrade("--force", &settings).unwrap();
-    assert_eq!(bundle.field("/spec/progressDeadline"), "10m");
-    assert_ne!(bundle.field("/spec/suspend"), true);
-    assert_eq!((bundle.uid(), bundle.field("/metadata/finalizers")), (uid, json!(["manifestbundle.dev/cleanup"])));
+    // Helm 3 compares with the last revision that succeeded, so it sends none of these fields itself.
+    upgrade(&good).unwrap();
+    assert_eq!(spec(), good_spec);
+    assert_eq!(settings.field("/data"), json!({"url": "prod"}));
     t.object("Pod web").wait_gone();
+
+    // What a person has set is not undone, and a field that the server drops is not passed over.
+    bundle.patch("spec: {prune: false, suspend: true}");
+    let failure = upgrade(&t.yaml(&with(&good.to_string(), "images: [{name: a, newTag: b, newNme: c}]"))).unwrap_err();
+    assert_names(&failure, &["UPGRADE FAILED", "in spec.images[0].newNme, spec.prune;"]);
+    assert_eq!([bundle.field("/spec/prune"), bundle.field("/spec/suspend")], [false, true]);
 }

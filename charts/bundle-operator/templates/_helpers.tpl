@@ -11,6 +11,12 @@
 {{- end -}}
 {{- end -}}
 
+{{- define "bundle-operator.image" -}}
+{{- with .Values.image -}}
+{{- list (printf "%s:%s" .repository .tag) .digest | compact | join "@" -}}
+{{- end -}}
+{{- end -}}
+
 {{- define "bundle-operator.selector" -}}
 app.kubernetes.io/name: bundle-operator
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -57,10 +57,8 @@ spec:
         {{- end }}
       containers:
         - name: operator
-          {{- with .Values.image }}
-          image: {{ list (printf "%s:%s" .repository .tag) .digest | compact | join "@" | quote }}
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          image: {{ include "bundle-operator.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - "--listen={{ .Values.listen.address | replace "::" "[::]" }}:{{ .Values.listen.port }}"
             - --log-format={{ .Values.log.format }}

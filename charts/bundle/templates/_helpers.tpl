@@ -2,13 +2,13 @@
 {{- .Values.name | default .Release.Name -}}
 {{- end -}}
 
-{{/* A Job's name has at most 63 characters and a bundle's can have more, so a long one ends in a hash. */}}
-{{- define "bundle.waitName" -}}
-{{- $name := include "bundle.name" . -}}
-{{- if gt (len $name) 51 -}}
-{{- $name = printf "%s-%s" (trunc 42 $name | trimSuffix ".") (sha256sum $name | trunc 8) -}}
+{{/* The bundle that is being upgraded, as JSON, or {}. */}}
+{{- define "bundle.live" -}}
+{{- $live := dict -}}
+{{- if .Release.IsUpgrade -}}
+  {{- $live = lookup "manifestbundle.dev/v1alpha1" "ManifestBundle" .Release.Namespace (include "bundle.name" .) -}}
 {{- end -}}
-{{- $name }}-bundle-wait
+{{- toJson $live -}}
 {{- end -}}
 
 {{/* This annotation tells the next upgrade that the release's manifest has no `suspend` field. */}}
@@ -22,15 +22,13 @@ only what differs between two manifests, and version 0.1.0 of this chart always 
 to stay in the manifest until an upgrade finds the bundle running.
 */}}
 {{- define "bundle.omittingSuspendResumes" -}}
-{{- if .Release.IsUpgrade -}}
-  {{- $live := lookup "manifestbundle.dev/v1alpha1" "ManifestBundle" .Release.Namespace (include "bundle.name" .) -}}
-  {{- $wasOmitted := dig "metadata" "annotations" (include "bundle.omitsSuspendAnnotation" .) "" $live -}}
-  {{- $isServerSide := false -}}
-  {{- range dig "metadata" "managedFields" list $live -}}
-    {{- $isServerSide = or $isServerSide (and (eq .operation "Apply") (contains "helm" .manager)) -}}
-  {{- end -}}
-  {{- if and (dig "spec" "suspend" false $live) (not $wasOmitted) (not $isServerSide) -}}
-    true
-  {{- end -}}
+{{- $live := include "bundle.live" . | fromJson -}}
+{{- $wasOmitted := dig "metadata" "annotations" (include "bundle.omitsSuspendAnnotation" .) "" $live -}}
+{{- $isServerSide := false -}}
+{{- range dig "metadata" "managedFields" list $live -}}
+  {{- $isServerSide = or $isServerSide (and (eq .operation "Apply") (contains "helm" .manager)) -}}
+{{- end -}}
+{{- if and (dig "spec" "suspend" false $live) (not $wasOmitted) (not $isServerSide) -}}
+  true
 {{- end -}}
 {{- end -}}

@@ -1,48 +1,15 @@
-{{- $spec := pick .Values "prune" "deletionPolicy" "progressDeadline" }}
-{{- range $field, $value := pick .Values "manifestsFrom" "targetNamespace" "createNamespace" "serviceAccountName" "dependsOn" "values" "images" "overrides" "hooks" "driftPolicy" }}
-  {{- if $value }}
-    {{- $_ := set $spec $field $value }}
-  {{- end }}
-{{- end }}
+{{- $waits := include "bundle.waits" . }}
+{{- $json := include "bundle.spec" (dict "root" . "waits" $waits) }}
+{{- $spec := fromJson $json }}
 
-{{- /* A default for `suspend` would make every upgrade undo `kubectl bundle suspend`, or conflict with it. */}}
-{{- $annotations := .Values.annotations | default dict }}
-{{- if kindIs "bool" .Values.suspend }}
-  {{- $_ := set $spec "suspend" .Values.suspend }}
-{{- else if include "bundle.omittingSuspendResumes" . }}
-  {{- $_ := set $spec "suspend" false }}
-{{- else }}
-  {{- $annotations = merge (dict (include "bundle.omitsSuspendAnnotation" .) "true") $annotations }}
+{{- $annotations := dict }}
+{{- if $waits }}
+  {{- $annotations = include "bundle.patchAnnotations" (dict "root" . "spec" $spec) | fromJson }}
 {{- end }}
-
-{{- $given := .Values.manifests }}
-{{- $manifests := list }}
-{{- if kindIs "slice" $given }}
-  {{- $manifests = $given }}
-{{- else if and (kindIs "map" $given) (not (hasKey $given "apiVersion")) }}
-  {{- range $given }}
-    {{- if not (kindIs "invalid" .) }}
-      {{- $manifests = append $manifests . }}
-    {{- end }}
-  {{- end }}
-{{- else if $given }}
-  {{- $manifests = list $given }}
+{{- if not (hasKey $spec "suspend") }}
+  {{- $_ := set $annotations (include "bundle.omitsSuspendAnnotation" .) "true" }}
 {{- end }}
-
-{{- /*
-This comment makes each revision a new generation, so the wait Job never sees an earlier verdict. It also makes Helm 3
-send the manifests again after a failed upgrade, which it would not do if they equal the last successful ones.
-*/}}
-{{- if and (.Values.wait).enabled (or $manifests .Values.manifestsFrom) }}
-  {{- $manifests = append $manifests (printf "# Helm revision %d" .Release.Revision) }}
-{{- end }}
-
-{{- /* Forgotten values must not read as "prune everything". */}}
-{{- if or $manifests (kindIs "slice" $given) }}
-  {{- $_ := set $spec "manifests" $manifests }}
-{{- else if not .Values.manifestsFrom }}
-  {{- fail "set manifests or manifestsFrom; to prune every object, set manifests to []" }}
-{{- end -}}
+{{- $annotations = merge $annotations (.Values.annotations | default dict) -}}
 
 apiVersion: manifestbundle.dev/v1alpha1
 kind: ManifestBundle
@@ -54,6 +21,5 @@ metadata:
   {{- dict $field $value | toYaml | nindent 2 }}
   {{- end }}
   {{- end }}
-{{- /* JSON, because Helm edits rendered YAML: it drops the text "<no value>" and trims trailing blank lines. */}}
 spec:
-  {{- toPrettyJson $spec | nindent 2 }}
+  {{- $json | nindent 2 }}

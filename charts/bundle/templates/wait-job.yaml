@@ -1,11 +1,28 @@
+{{- if include "bundle.waits" . }}
 {{- /* `helm upgrade --reuse-values` from version 0.1.0 of this chart gives no `wait` value, and none of its defaults. */}}
-{{- if (.Values.wait).enabled }}
-{{- $wait := .Values.wait }}
-{{- if not (and ($wait.image).repository ($wait.image).tag) }}
-  {{- fail "set wait.image.repository and wait.image.tag, or use --reset-then-reuse-values in place of --reuse-values" }}
+{{- $wait := .Values.wait | default dict }}
+{{- $operator := include "bundle.operatorTemplate" . | fromJson }}
+{{- $operatorPod := dig "template" "spec" dict $operator }}
+{{- $operatorContainer := $operatorPod.containers | default (list dict) | first }}
+
+{{- /* An image that only repeats the chart's own is no choice, as `--reuse-values` carries such defaults along. */}}
+{{- $image := include "bundle.namedImage" . }}
+{{- $pullPolicy := ($wait.image).pullPolicy }}
+{{- $pullSecrets := $wait.imagePullSecrets }}
+{{- if and $operator (eq $image (include "bundle.namedImage" (dict "Chart" .Chart "Values" dict))) }}
+  {{- $image = $operatorContainer.image }}
+  {{- $pullPolicy = $pullPolicy | default $operatorContainer.imagePullPolicy }}
+  {{- $pullSecrets = $pullSecrets | default $operatorPod.imagePullSecrets }}
 {{- end }}
-{{- $tolerations := $wait.tolerations | default list }}
-{{- if $wait.hostNetwork }}
+
+{{- /* In the operator's own namespace, the Job may run where the operator does, which can be the only place there is. */}}
+{{- $isBesideOperator := eq (dig "metadata" "namespace" "" $operator) .Release.Namespace }}
+{{- $like := ternary $operatorPod dict $isBesideOperator }}
+{{- $hostNetwork := ternary $wait.hostNetwork $like.hostNetwork (kindIs "bool" $wait.hostNetwork) }}
+{{- $env := $wait.extraEnv | default (ternary $operatorContainer.env list $isBesideOperator) }}
+{{- $nodeSelector := merge dict ($wait.nodeSelector | default dict) ($like.nodeSelector | default dict) }}
+{{- $tolerations := $wait.tolerations | default $like.tolerations | default list }}
+{{- if $hostNetwork }}
   {{- /* With no effect named, each of these tolerates every taint with that key on a node that has no CNI. */}}
   {{- range list "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" }}
     {{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
@@ -23,6 +40,14 @@ metadata:
 spec:
   {{- /* A failed Job stays for its log. Uninstalling removes no hook, so it has to expire by itself. */}}
   ttlSecondsAfterFinished: 86400
+  {{- /* A pod that cannot start never times out, so the Job ends two minutes after a running one would have. */}}
+  {{- $timeout := include "bundle.seconds" (.Values.progressDeadline | default "10m") | add 60 }}
+  {{- with $wait.timeout }}
+    {{- $timeout = include "bundle.seconds" . | int64 }}
+  {{- end }}
+  {{- if $timeout }}
+  activeDeadlineSeconds: {{ add $timeout 120 }}
+  {{- end }}
   {{- /* The first failure is final, but an evicted pod says nothing about the bundle and is replaced. */}}
   backoffLimit: 0
   podFailurePolicy:
@@ -42,11 +67,11 @@ spec:
       serviceAccountName: {{ include "bundle.waitName" . | quote }}
       {{- /* A Service named after the operator would inject BUNDLE_OPERATOR_* variables, which are flags. */}}
       enableServiceLinks: false
-      {{- if $wait.hostNetwork }}
+      {{- if $hostNetwork }}
       hostNetwork: true
       dnsPolicy: Default
       {{- end }}
-      {{- range $field, $value := set (pick $wait "imagePullSecrets" "nodeSelector" "priorityClassName") "tolerations" $tolerations }}
+      {{- range $field, $value := dict "imagePullSecrets" $pullSecrets "nodeSelector" $nodeSelector "priorityClassName" $wait.priorityClassName "tolerations" $tolerations }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
@@ -54,12 +79,13 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - name: expected
+          secret: {secretName: {{ include "bundle.waitName" . | quote }}}
       containers:
         - name: wait
-          {{- with $wait.image }}
-          image: {{ list (printf "%s:%s" .repository .tag) .digest | compact | join "@" | quote }}
-          imagePullPolicy: {{ .pullPolicy | default "IfNotPresent" }}
-          {{- end }}
+          image: {{ quote $image }}
+          imagePullPolicy: {{ $pullPolicy | default "IfNotPresent" }}
           args:
             - wait
             - {{ include "bundle.name" . | quote }}
@@ -68,10 +94,14 @@ spec:
             {{- with $wait.timeout }}
             - --timeout={{ . }}
             {{- end }}
-          {{- with $wait.extraEnv }}
           env:
+            {{- /* As a flag, this would stop the image of an operator that has not been upgraded yet. */}}
+            - {name: BUNDLE_OPERATOR_EXPECT, value: /expected/spec.json}
+            {{- with $env }}
             {{- toYaml . | nindent 12 }}
-          {{- end }}
+            {{- end }}
+          volumeMounts:
+            - {name: expected, mountPath: /expected, readOnly: true}
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             {{- $wait.resources | default dict | toYaml | nindent 12 }}

@@ -1,5 +1,8 @@
-{{- /* These are not hooks, so that Helm removes them with the release. */}}
-{{- if (.Values.wait).enabled }}
+{{- /*
+These are not hooks, so that Helm removes them with the release. Whoever can create a pod here can use this account, so
+it must never be able to change the bundle.
+*/}}
+{{- if include "bundle.waits" . }}
 {{- $name := include "bundle.waitName" . | quote }}
 {{- $namespace := .Release.Namespace | quote }}
 ---

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use serde_json::Value;
+
 use super::event::SourceVersion;
 use crate::{
     api::{BundleKey, BundleStatus, KeptChild, ManifestBundle, Source},
@@ -51,6 +53,8 @@ pub enum Action {
     /// Replaces the bundle's finalizers, if it is still at `version`. With `orphaned_uid`, the orphan marker of that
     /// UID is deleted first.
     SetFinalizers { finalizers: Vec<String>, version: u64, orphaned_uid: Option<String> },
+    /// Merges `patch` into the bundle's spec in the name of `manager`, if it is still at `version`.
+    PatchSpec { patch: Value, manager: String, version: u64 },
     /// Replaces the bundle's status, if it is still at `version`.
     SaveStatus { status: BundleStatus, version: u64 },
     /// Reads an object of the plan. Status holds no digest for a Secret, so `recover_digest` compares its content.

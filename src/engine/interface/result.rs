@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use serde_json::Value;
+
 use super::{block::BundleBlock, event::SourceVersion, snapshot::Snapshot};
 use crate::{
     api::{BundleKey, BundleStatus},
@@ -49,6 +51,10 @@ pub enum ActionResult {
     FinalizersSet {
         finalizers: Vec<String>,
         version: Result<u64, Failure>,
+    },
+    SpecPatched {
+        patch: Value,
+        result: Result<(), Failure>,
     },
     StatusSaved {
         status: BundleStatus,

@@ -29,7 +29,13 @@ impl Snapshot {
         metadata.labels.take_if(|labels| labels.is_empty());
         metadata.owner_references = None;
         if let Some(annotations) = &mut metadata.annotations {
-            let read = [marks::RECONCILE_AT, marks::PRUNE_AT, marks::SUSPEND_REASON, marks::ROLLBACK_ANNOTATION];
+            let read = [
+                marks::RECONCILE_AT,
+                marks::PRUNE_AT,
+                marks::SUSPEND_REASON,
+                marks::ROLLBACK_ANNOTATION,
+                marks::SPEC_PATCH_ANNOTATION,
+            ];
             annotations.retain(|key, _| read.contains(&key.as_str()));
         }
         metadata.annotations.take_if(|annotations| annotations.is_empty());
