@@ -14,14 +14,14 @@ use super::{
 use crate::{
     api::{MAX_DEPENDENCIES, ManifestBundle, reason},
     claims::Identity,
-    content::{Content, FileSet, ReadError, most_bytes},
-    engine::{ActionResult, AppliedBefore, BundleBlock, Loaded, SourceVersion},
+    content::{Content, FileSet, ReadError, most_bytes, revision},
+    engine::{ActionResult, AppliedBefore, BundleBlock, Loaded},
     manifest::{Invalid, MAX_BYTES},
     plan::{Earlier, Facts, Plan, expressions},
     protocol::redact::{Redactor, Secrets},
     remote::Blobs,
     tailor::Values,
-    util::digest::{Hasher, random_salt},
+    util::digest::random_salt,
 };
 
 const BYTES_PER_BUNDLE: usize = 6_000;
@@ -45,11 +45,11 @@ pub async fn load(
         if let Some(block) = problems.into_iter().next() {
             return Err(block);
         }
-        let revision = revision(generation, &sources);
+        let revision = revision(generation, &sets, &values);
         if unless_revision.as_ref() == Some(&revision) {
             return Ok(None);
         }
-        facts.is_same_content = facts.earlier.is_unrecorded_at(&revision);
+        facts.is_same_content = facts.earlier.is_unrecorded_at(generation, &sources);
         let was_fetched = matches!(&facts.earlier, Earlier::Recorded(content) if content.is_fetched);
         let digests = remote_sources::read_all(caller, &bundle, &unstored, &mut sets, &mut sources).await?;
         if was_fetched || !digests.is_empty() {
@@ -100,18 +100,6 @@ fn spec_bytes(ManifestBundle { spec, .. }: &ManifestBundle) -> usize {
     let inline = inline.chain(tailoring.map(|json| json.0.get().len()));
     let compiled = expressions(&spec.overrides).map(|expression| BYTES_PER_EXPRESSION_BYTE * expression.len());
     BYTES_PER_BUNDLE + BYTES_PER_DEPENDENCY * spec.depends_on.len() + inline.chain(compiled).sum::<usize>()
-}
-
-/// It is made from versions rather than content, so that it says nothing about a Secret.
-fn revision(generation: i64, sources: &[SourceVersion]) -> String {
-    if sources.is_empty() {
-        return generation.to_string();
-    }
-    let mut hasher = Hasher::default();
-    for (_, version) in sources {
-        hasher.add(version.as_deref().unwrap_or_default().as_bytes());
-    }
-    format!("{generation}-{}", hasher.finish())
 }
 
 /// Sets `secrets` as soon as there are manifests, because the errors from then on may quote them.

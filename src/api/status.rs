@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::ContentRecord;
+use super::content::{AppliedAs, ContentRecord};
 use crate::util::masking::Masked;
 
 pub const READY: &str = "Ready";
@@ -31,7 +31,7 @@ pub struct BundleStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready: Option<String>,
 
-    /// Identifies the generation and the versions of the sources that this status describes.
+    /// Identifies the generation, and the bytes in the sources and values, that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_revision: Option<String>,
 
@@ -93,6 +93,15 @@ impl BundleStatus {
     /// Whether it describes this generation of the spec. Nothing in an older status may be relied on.
     pub fn is_about(&self, generation: i64) -> bool {
         self.observed_generation == generation
+    }
+
+    /// Whether it describes this generation with this content, wherever that was read from.
+    pub fn is_about_content(&self, generation: i64, content: &ContentRecord) -> bool {
+        let is_same = match &self.content {
+            Some(stored) => stored.stamp() == content.stamp(),
+            None => content.applied_as == AppliedAs::Legacy,
+        };
+        self.is_about(generation) && self.observed_revision.is_some() && is_same
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
@@ -224,10 +233,14 @@ impl Entry {
         self.keep == Some(true)
     }
 
-    /// An object that has been applied can give the same reasons for its own state, as a paused Deployment does.
+    /// The reason, unless the object itself may have given it. An object can use any word, and so also one of ours.
+    pub fn operators_reason(&self) -> Option<&str> {
+        let is_applied = matches!(self.state, State::Progressing | State::Ready | State::Failed);
+        if is_applied { None } else { self.reason.as_deref() }
+    }
+
     pub fn is_left_alone(&self) -> bool {
-        matches!(self.state, State::Pending | State::Deleting)
-            && matches!(self.reason.as_deref(), Some(reason::DRIFTED | reason::PAUSED))
+        matches!(self.operators_reason(), Some(reason::DRIFTED | reason::PAUSED))
     }
 
     pub fn is_unchecked(&self) -> bool {

@@ -193,10 +193,10 @@ impl Client {
         if self.observer.as_ref().is_some_and(|observer| !observer.allows(&method)) {
             return Err(Failure::no_reply("this replica is no longer the leader"));
         }
+        let mut sent = Sent { observer: self.observer.as_deref(), method, code: 0 };
         let reply = client.send(request.map(Body::from)).await;
-        if let Some(observer) = &self.observer {
-            observer.answered(&method, reply.as_ref().map_or(0, |reply| reply.status().as_u16()));
-        }
+        sent.code = reply.as_ref().map_or(0, |reply| reply.status().as_u16());
+        drop(sent);
         let (head, body) = reply.map_err(|error| unreachable_server(&error))?.into_parts();
         if head.status.is_success() {
             return Ok(Response::from_parts(head, body));
@@ -205,6 +205,21 @@ impl Client {
             throttle.on_refusal(flow, &head.headers);
         }
         Err(Failure::from_reply(head.status.as_u16(), &collect(body, usize::MAX).await?))
+    }
+}
+
+/// Tells the observer that a request is over, also if it times out or its caller goes away.
+struct Sent<'a> {
+    observer: Option<&'a dyn Observer>,
+    method: Method,
+    code: u16,
+}
+
+impl Drop for Sent<'_> {
+    fn drop(&mut self) {
+        if let Some(observer) = self.observer {
+            observer.answered(&self.method, self.code);
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
     plan::{Facts, Plan, Settings},
     protocol::redact::Secrets,
     tailor::{Tailored, Values, tailor},
+    util::digest::Hasher,
 };
 
 /// A file on disk, or one key of a source.
@@ -107,6 +108,22 @@ impl Content {
     pub fn bytes(&self) -> usize {
         self.manifests.iter().map(|manifest| manifest.body.text_bytes()).sum()
     }
+}
+
+/// Names all that the content is made from. While it stays the same there is nothing to parse, whatever else has become
+/// of the sources. The generation covers the spec, and with it the sources that are pinned by digest.
+pub fn revision(generation: i64, sets: &[FileSet], values: &Values) -> String {
+    let mut hasher = Hasher::default();
+    let files = sets.iter().flat_map(|set| &set.files).map(|file| (&*file.name, &*file.bytes, file.salt.as_deref()));
+    let mut has_any = !sets.is_empty();
+    // Status shows this, so the salts go in too.
+    for (name, bytes, salt) in files.chain(values.from_the_cluster()) {
+        has_any = true;
+        for part in [name.as_bytes(), bytes, salt.unwrap_or_default().as_bytes()] {
+            hasher.add(part);
+        }
+    }
+    if has_any { format!("{generation}-{}", hasher.finish()) } else { generation.to_string() }
 }
 
 /// The most that reading these inputs could produce, which tells whether it is quick.

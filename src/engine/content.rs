@@ -12,13 +12,18 @@ use super::{
     refetch::Refetch,
     unwatched_sources::UnwatchedSources,
 };
-use crate::{api::BundleStatus, plan::Facts, protocol::request::Address};
+use crate::{
+    api::BundleStatus,
+    plan::{Earlier, Facts},
+    protocol::request::Address,
+};
 
 /// Knows which revision of the content was last read, and when to read it again.
 #[derive(Debug, Default)]
 pub struct ContentLoader {
     refetch: Refetch,
     state: State,
+    standing: Standing,
     /// What the last usable content takes. Its plan is kept even while newer content is unusable.
     resting_bytes: usize,
     sources: Vec<SourceVersion>,
@@ -40,6 +45,20 @@ enum State {
     Unusable(BundleBlock),
 }
 
+/// Whether what was last read may be acted on.
+#[derive(Debug, Default, PartialEq)]
+enum Standing {
+    /// The spec has changed, or something has asked for a new plan.
+    #[default]
+    Outdated,
+    /// A load is under way that began after that.
+    Loading,
+    /// It stands until a load finds other bytes in a source. So a source that is touched all the time stops nothing.
+    InForce,
+    /// The same, while such a load is under way. That was told this of the content before it.
+    Rechecking(Box<Earlier>),
+}
+
 /// Which of the bundle's annotations have a value that has not been acted on before.
 pub struct Requests {
     pub reconcile: bool,
@@ -55,14 +74,28 @@ impl ContentLoader {
         }
     }
 
-    /// Whether the last load was of the current spec and sources, however it ended.
-    pub fn is_current(&self) -> bool {
-        self.refetch.is_current() && !self.download.as_ref().is_some_and(|download| download.is_awaited())
+    /// Whether the last load was of the current spec, however it ended.
+    pub fn is_in_force(&self) -> bool {
+        matches!(self.standing, Standing::InForce | Standing::Rechecking(_))
+            && !self.download.as_ref().is_some_and(|download| download.is_awaited())
     }
 
-    /// Whether the inventory's plan is what the bundle wants now.
+    /// Whether no source is known to have been touched since, either.
+    pub fn is_current(&self) -> bool {
+        self.is_in_force() && self.refetch.is_current()
+    }
+
+    /// Whether the inventory's plan is the one to act on.
     pub fn has_plan(&self, bundle: &CurrentBundle) -> bool {
-        self.is_current() && self.revision().is_some() && !bundle.is_deleting()
+        self.is_in_force() && self.revision().is_some() && !bundle.is_deleting()
+    }
+
+    /// What the load under way was told of the earlier content, if work on that has gone on meanwhile.
+    pub fn assumed_earlier(&self) -> Option<&Earlier> {
+        match &self.standing {
+            Standing::Rechecking(earlier) => Some(earlier),
+            _ => None,
+        }
     }
 
     pub fn revision(&self) -> Option<&str> {
@@ -96,6 +129,7 @@ impl ContentLoader {
     }
 
     pub fn reload(&mut self) {
+        self.standing = Standing::Outdated;
         self.refetch.invalidate();
     }
 
@@ -115,7 +149,7 @@ impl ContentLoader {
     pub fn polled(&mut self, poll: &SourcePoll, now: Timestamp) {
         self.unwatched.polled(*poll != SourcePoll::ServerDown, now);
         if *poll == SourcePoll::Changed {
-            self.reload();
+            self.refetch.invalidate();
         }
     }
 
@@ -125,7 +159,7 @@ impl ContentLoader {
         }
         self.unwatched.on_watch_works(&source.0);
         if self.refetch.is_running() || !self.sources.contains(source) {
-            self.reload();
+            self.refetch.invalidate();
         }
     }
 
@@ -148,7 +182,12 @@ impl ContentLoader {
         let unstored = self.download.as_ref().map(|download| download.unstored()).unwrap_or_default();
         let bundle = context.bundle.resource().clone();
         let applied = context.secrets.applied_before(stored);
-        context.start(Action::Load { bundle, facts: facts(), unless_revision, unstored, applied });
+        let facts = facts();
+        self.standing = match self.standing {
+            Standing::Outdated | Standing::Loading => Standing::Loading,
+            Standing::InForce | Standing::Rechecking(_) => Standing::Rechecking(Box::new(facts.earlier.clone())),
+        };
+        context.start(Action::Load { bundle, facts, unless_revision, unstored, applied });
     }
 
     /// Notes that a load has ended. Returns whether its result is still wanted.
@@ -162,6 +201,9 @@ impl ContentLoader {
         let is_relevant = generation == context.bundle.generation() && !context.bundle.is_deleting();
         self.refetch.finished(is_relevant, block.and_then(BundleBlock::polling), context.now);
         if is_relevant {
+            if self.standing != Standing::Outdated {
+                self.standing = Standing::InForce;
+            }
             self.sources = sources;
             let needs_download = block.is_some_and(|block| block.needs_download);
             if needs_download || self.download.is_some() {

@@ -70,7 +70,7 @@ use crate::{
     api::{BundleStatus, READY, State, marks},
     claims::{ClaimsUpdate, Identity},
     manifest::ObjectId,
-    plan::Facts,
+    plan::{Earlier, Facts},
     protocol::failure::Failure,
 };
 
@@ -90,6 +90,8 @@ pub struct Engine {
     progress: Progress,
     spec_patch: SpecPatch,
     writer: StatusWriter,
+    /// The generation that the inventory's plan was made for.
+    planned_generation: i64,
     have_claims_changed: bool,
     /// The time that the last step asked to be woken at.
     wake: Option<Timestamp>,
@@ -115,6 +117,7 @@ impl Engine {
             progress: Progress::new(snapshot.status.progressing_since),
             spec_patch: SpecPatch::default(),
             writer: StatusWriter::default(),
+            planned_generation: 0,
             have_claims_changed: true,
             wake: None,
             is_gone: false,
@@ -186,8 +189,14 @@ impl Engine {
                 if let Some(secrets) = secrets {
                     self.context.secrets.on_loaded(secrets);
                 }
+                let is_overtaken = self.content.assumed_earlier().is_some_and(|assumed| *assumed != self.earlier());
                 if self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
-                    self.on_content(content);
+                    // Which hooks run for new content depends on how far the last one has got, so that has to stand still.
+                    if is_overtaken && matches!(content, Ok(Some(_))) {
+                        self.content.reload();
+                    } else {
+                        self.on_content(content);
+                    }
                 } else if self.last_content.finished(generation, content.as_ref().err(), now)
                     && let Ok(Some(loaded)) = content
                 {
@@ -448,8 +457,8 @@ impl Engine {
     }
 
     fn on_content(&mut self, content: Result<Option<Loaded>, BundleBlock>) {
-        self.have_claims_changed = true;
         let Some(content) = content.transpose() else { return };
+        self.have_claims_changed = true;
         let fits = |loaded: Loaded| {
             status::check_fit(&loaded.plan, &self.inventory, self.writer.other_bytes()).map(|()| loaded)
         };
@@ -466,8 +475,13 @@ impl Engine {
 
     fn on_plan(&mut self, Loaded { revision, plan, resting_bytes }: Loaded) {
         let stored = self.writer.stored();
-        let is_stored = stored.observed_revision.as_ref() == Some(&revision);
-        if self.content.revision() != Some(&revision) {
+        let generation = self.context.bundle.generation();
+        let is_stored = stored.is_about_content(generation, &plan.content);
+        let is_in_progress = self.content.revision().is_some()
+            && self.planned_generation == generation
+            && self.inventory.plan().content.stamp() == plan.content.stamp();
+        self.planned_generation = generation;
+        if !is_in_progress {
             let was_ready = is_stored && stored.is(READY);
             self.dependencies.reset(was_ready || self.context.bundle.spec().depends_on.is_empty());
             if !is_stored {
@@ -515,7 +529,11 @@ impl Engine {
         let listed: HashSet<_> = status.objects.iter().map(ObjectId::from).collect();
         self.have_claims_changed |= self.writer.stored().objects.iter().any(|entry| !listed.contains(&entry.into()));
         // A status that is found at start-up has been announced by whoever wrote it.
-        self.writer.set_stored(status, self.content.is_current(), &mut self.context);
+        self.writer.set_stored(status, self.content.is_in_force(), &mut self.context);
+    }
+
+    fn earlier(&self) -> Earlier {
+        self.inventory.earlier(self.writer.stored(), self.context.bundle.manager_hash())
     }
 
     fn has_plan(&self) -> bool {
@@ -531,7 +549,7 @@ impl Engine {
         if self.context.bundle.is_deleting() {
             self.context.bundle.has_finalizer()
         } else {
-            self.content.is_current() && !(self.has_plan() && self.dependencies.are_unchecked())
+            self.content.is_in_force() && !(self.has_plan() && self.dependencies.are_unchecked())
         }
     }
 

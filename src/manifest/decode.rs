@@ -26,10 +26,7 @@ pub fn decode(bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, str>, Error> {
     }
     let mut unpacked = Vec::with_capacity(size as usize);
     MultiGzDecoder::new(bytes).read_to_end(&mut unpacked)?;
-    match String::from_utf8(unpacked) {
-        Ok(text) => Ok(text.into()),
-        Err(error) => Ok(text(error.as_bytes())?.into_owned().into()),
-    }
+    Ok(text(&unpacked)?.into_owned().into())
 }
 
 pub fn is_gzip(bytes: &[u8]) -> bool {

@@ -43,9 +43,14 @@ impl Earlier {
         }
     }
 
-    /// The hashes cannot show that content is the same while some of it has yet to be applied. The revision can.
-    pub fn is_unrecorded_at(&self, current_revision: &str) -> bool {
-        matches!(self, Self::Unrecorded { revision: Some(revision), .. } if revision == current_revision)
+    /// The hashes cannot show that content is the same while some of it has yet to be applied. The revision can, which
+    /// version 0.1.0 made of the generation and the versions of the sources.
+    pub fn is_unrecorded_at<T>(&self, generation: i64, sources: &[(T, Option<String>)]) -> bool {
+        let Self::Unrecorded { revision: Some(revision), .. } = self else { return false };
+        let versions: Vec<_> =
+            sources.iter().map(|(_, version)| version.as_deref().unwrap_or_default().as_bytes()).collect();
+        let hash = if versions.is_empty() { String::new() } else { format!("-{}", Hash::of(&versions)) };
+        *revision == format!("{generation}{hash}")
     }
 }
 

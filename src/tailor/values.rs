@@ -25,8 +25,16 @@ pub struct Values(BTreeMap<String, Declared>);
 struct Declared {
     index: usize,
     value: Value,
-    is_known: bool,
+    origin: Origin,
     secret: Option<Arc<SecretValue>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Origin {
+    Spec,
+    Cluster,
+    /// It is in the cluster, and has not been read.
+    Unread,
 }
 
 impl Values {
@@ -44,7 +52,7 @@ impl Values {
             let declared = Declared {
                 index,
                 value: parsed.map_err(|error| invalid(error.to_string()))?,
-                is_known: value.is_some(),
+                origin: if value.is_some() { Origin::Spec } else { Origin::Unread },
                 secret: secret.as_ref().map(|_| Arc::new(SecretValue { text: variable, salt: String::new() })),
             };
             if values.insert(name.clone(), declared).is_some() {
@@ -55,7 +63,17 @@ impl Values {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Arc<SecretValue>> {
-        self.0.values().filter(|declared| declared.is_known).filter_map(|declared| declared.secret.clone())
+        self.0
+            .values()
+            .filter(|declared| declared.origin != Origin::Unread)
+            .filter_map(|declared| declared.secret.clone())
+    }
+
+    /// The name, the text and any salt of each value that `set` has given.
+    pub fn from_the_cluster(&self) -> impl Iterator<Item = (&str, &[u8], Option<&str>)> {
+        self.0.iter().filter(|(_, it)| it.origin == Origin::Cluster).map(|(name, it)| {
+            (name.as_str(), it.value.text().as_bytes(), it.secret.as_ref().map(|secret| secret.salt.as_str()))
+        })
     }
 
     /// `salt` is for a value from a Secret. See `SecretValue::salt`.
@@ -63,7 +81,7 @@ impl Values {
         if let Some(declared) = self.0.get_mut(name) {
             declared.secret = salt.map(|salt| Arc::new(SecretValue { text: text.clone(), salt }));
             declared.value = text.into();
-            declared.is_known = true;
+            declared.origin = Origin::Cluster;
         }
     }
 }
@@ -87,7 +105,7 @@ impl<'a> Substitution<'a> {
     }
 
     pub fn knows_all(&self) -> bool {
-        self.values.0.values().all(|declared| declared.is_known)
+        self.values.0.values().all(|declared| declared.origin != Origin::Unread)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = Warning> {

@@ -127,3 +127,52 @@ fn a_source_that_can_no_longer_be_read_prunes_nothing() {
     assert_names(&bundle.wait_stalled("Forbidden").message(), &["files"]);
     stays_true(PAST_THE_GRACE, "nothing changes", || t.managed_config_maps() == ["precious"]);
 }
+
+#[test]
+fn a_source_that_is_touched_or_reworded_is_no_new_content() {
+    let t = shared_cluster!();
+    let write = |text: &str| t.apply(&source("ConfigMap", "files", &[("a.yaml", text.as_bytes())]));
+    let code = config_map("code", "a: b");
+    write(&code);
+    let base = t.bundle("base", &[]);
+    let spec = "{manifestsFrom: [{configMap: {name: files}}], dependsOn: [{name: base}]}";
+    let bundle = t.bundle_of("app", &t.yaml(spec));
+    bundle.wait_ready();
+    base.set_manifests(&[&deployment("never-ready")]);
+    base.wait_entry("Deployment never-ready", "Progressing");
+    let (history, revision) = (bundle.record(), || bundle.field("/status/observedRevision"));
+    let first = revision();
+
+    t.object("ConfigMap files").patch("metadata: {labels: {team: a}}");
+    write(&format!("# A comment.\n{code}"));
+    wait_until("the comment to be read", || revision() != first);
+    write(&code);
+    wait_until("the same bytes to give the same revision", || revision() == first);
+    history.assert_never("unready", |status| !status.is("Ready"));
+}
+
+#[test]
+fn a_source_that_is_touched_without_a_pause_stops_neither_repairs_nor_edits() {
+    let t = shared_cluster!();
+    let bulk: Vec<_> =
+        (0..20).map(|n| config_map(&format!("bulk-{n}"), &format!("a: {}", "text ".repeat(8_000)))).collect();
+    t.apply(&source("ConfigMap", "files", &[("a.yaml", bulk.join("\n---\n").as_bytes())]));
+    let spec = "{manifestsFrom: [{configMap: {name: files}}], overrides: [{target: {name: bulk-*}, skip: true}]}";
+    let bundle = t.bundle_with("app", spec, &[&config_map("code", "v: one")]);
+    bundle.wait_ready();
+    let (files, code) = (t.object("ConfigMap files"), t.object("ConfigMap code"));
+    let touch_until = |what: &str, version: &str| {
+        let mut touches = 0;
+        wait_until(what, || {
+            for _ in 0..10 {
+                touches += 1;
+                files.patch(&format!("metadata: {{annotations: {{touches: '{version} {touches}'}}}}"));
+            }
+            code.find().is_some_and(|code| code["data"]["v"] == version)
+        });
+    };
+    code.delete();
+    touch_until("the repair", "one");
+    bundle.set_manifests(&[&config_map("code", "v: two")]);
+    touch_until("the edit", "two");
+}

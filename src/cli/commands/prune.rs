@@ -82,5 +82,5 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
 
 fn held_prunes(bundle: &ManifestBundle) -> Vec<&Entry> {
     let entries = bundle.status.iter().flat_map(|status| &status.objects);
-    entries.filter(|entry| entry.reason.as_deref() == Some(reason::PRUNE_HELD)).collect()
+    entries.filter(|entry| entry.operators_reason() == Some(reason::PRUNE_HELD)).collect()
 }

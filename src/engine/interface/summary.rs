@@ -21,7 +21,7 @@ impl Summary {
         let mut waits = BTreeMap::<&str, u32>::new();
         for entry in &status.objects {
             objects[entry.state as usize] += 1;
-            if entry.reason.as_deref() == Some(reason::WEBHOOK_UNAVAILABLE)
+            if entry.operators_reason() == Some(reason::WEBHOOK_UNAVAILABLE)
                 && let Some(webhook) = &entry.waiting_for
             {
                 let name = webhook.rsplit(' ').next().unwrap_or_default().trim_matches('"');

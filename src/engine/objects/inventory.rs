@@ -83,8 +83,8 @@ impl Inventory {
         phase_under_way(self, manager).is_none_or(|phase| phase > HookPhase::Main)
     }
 
-    /// What the applied objects show about their kinds, which helps to plan while discovery fails.
-    pub fn facts(&self, stored: &BundleStatus, manager: Hash) -> Facts {
+    /// The content that any new one follows on.
+    pub fn earlier(&self, stored: &BundleStatus, manager: Hash) -> Earlier {
         let mut earlier = Earlier::of(stored);
         // Nothing is applied before its content is in status, but status lags behind the hooks.
         if let Earlier::Recorded(content) = &mut earlier
@@ -92,9 +92,15 @@ impl Inventory {
         {
             *content = content_record(self, stored, manager);
         }
+        earlier
+    }
+
+    /// What the next plan is told of the bundle so far.
+    pub fn facts(&self, stored: &BundleStatus, manager: Hash) -> Facts {
+        let earlier = self.earlier(stored, manager);
         let applied = self.objects.iter().filter(|object| object.record().uid.is_some());
-        let listed = self.objects.iter().filter(|object| object.may_exist());
-        let listed = listed.map(|object| (object.id().clone(), object.life().is_claimed_as_wanted())).collect();
+        let listed =
+            self.objects.iter().map(|object| (object.id().clone(), object.life().is_claimed_as_wanted())).collect();
         // A second plan must not get another salt while the first one is still on its way into status.
         let new_salt = self.plan.content.salt.clone().unwrap_or_default();
         Facts { earlier, listed, new_salt, ..Facts::from_applied(applied.map(TrackedObject::id)) }

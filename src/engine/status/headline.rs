@@ -100,7 +100,7 @@ impl Headline {
             0 => Masked::format("{}: {}", &[&id, &cause]),
             more => Masked::format("{} (and {} more): {}", &[&id, &more, &cause]),
         };
-        let deferred: Vec<_> = entries.iter().filter(|it| it.reason.as_deref() == Some(reason::PRUNE_HELD)).collect();
+        let deferred: Vec<_> = entries.iter().filter(|it| it.operators_reason() == Some(reason::PRUNE_HELD)).collect();
         if !deferred.is_empty() && rank <= Rank::CannotBeApplied {
             let ids: Vec<_> = deferred.into_iter().map(ObjectId::from).collect();
             let annotation = if ids.iter().all(may_be_in_the_way) { "prune-at or reconcile-at" } else { "prune-at" };
@@ -108,10 +108,9 @@ impl Headline {
             let words = "{}; pruning of {} is held until then, or until the {} annotation changes";
             message = Masked::format(words, &[&message, &names, &annotation]);
         }
-        let health = match (root.state, reason.as_str()) {
-            (State::Failed, _) | (_, reason::FORBIDDEN | reason::REJECTED) => Health::Stalled,
-            (_, reason::SUSPENDED) => Health::Idle,
-            _ if root.is_left_alone() => Health::Idle,
+        let health = match (root.state, root.operators_reason()) {
+            (State::Failed, _) | (_, Some(reason::FORBIDDEN | reason::REJECTED)) => Health::Stalled,
+            (_, Some(reason::SUSPENDED | reason::DRIFTED | reason::PAUSED)) => Health::Idle,
             _ => Health::Progressing,
         };
         Some(Self::new(health, reason, message))
@@ -127,7 +126,10 @@ mod tests {
         let waiting = (State::Pending, reason::WAITING_FOR_DEPENDENCY);
         let (starting, rejected) = ((State::Progressing, "Starting"), (State::Failed, reason::REJECTED));
         let (deferred, forbidden) = ((State::Deleting, reason::PRUNE_HELD), (State::Deleting, reason::FORBIDDEN));
-        let cases: [(&[_], _, _); 5] = [
+        let cases: [(&[_], _, _); 8] = [
+            (&[(State::Progressing, reason::SUSPENDED)], Health::Progressing, "ConfigMap 0: suspended"),
+            (&[(State::Progressing, reason::FORBIDDEN)], Health::Progressing, "ConfigMap 0: forbidden"),
+            (&[rejected, (State::Progressing, reason::PRUNE_HELD)], Health::Stalled, "ConfigMap 0: rejected"),
             (&[waiting, starting], Health::Progressing, "ConfigMap 1: starting"),
             (&[starting, starting, deferred], Health::Progressing, "ConfigMap 0 (and 1 more): starting"),
             (&[starting, rejected], Health::Stalled, "ConfigMap 1: rejected"),

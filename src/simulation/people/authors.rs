@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::content::{self, Variants};
 use crate::{
+    content::{File, FileSet, revision},
     manifest::ObjectId,
     simulation::{
         cluster::{
@@ -15,7 +16,7 @@ use crate::{
         invariants,
         scenario::BUNDLES,
     },
-    util::digest::Hasher,
+    tailor::Values,
 };
 
 const VARIANTS: u8 = 3;
@@ -87,10 +88,13 @@ fn write(model: &mut Model, name: &str, variants: Variants) {
     let list = json!(manifests.values().collect::<Vec<_>>());
     let mut spec = content::settings(model, name, &variants);
     // A source that holds no object is invalid.
-    let mut source_version = None;
+    let mut sets = Vec::new();
     if model.scenario.with_source.contains(&name) && !variants.is_empty() {
         spec["manifestsFrom"] = json!([{"configMap": {"name": source_of(name).name}}]);
-        source_version = Some(write_source(model, name, &list.to_string()));
+        write_source(model, name, &list.to_string());
+        let name = format!("ConfigMap {}, key manifests", source_of(name).name);
+        let files = vec![File { name, bytes: list.to_string().into(), salt: None }];
+        sets.push(FileSet { name: String::new(), files, may_be_empty: false });
     } else {
         spec["manifests"] = list;
     }
@@ -102,25 +106,15 @@ fn write(model: &mut Model, name: &str, variants: Variants) {
     write_spec(model, name, spec);
     let bundle = model.storage.bundles.get_mut(name).unwrap();
     bundle.variants = variants;
-    let dropped = bundle.set_content(revision(bundle.generation, source_version), manifests, model.now);
+    let dropped = bundle.set_content(revision(bundle.generation, &sets, &Values::default()), manifests, model.now);
     invariants::note_dropped(model, name, &dropped);
 }
 
-/// The name that status gives to this content.
-fn revision(generation: i64, source_version: Option<u64>) -> String {
-    let Some(version) = source_version else { return generation.to_string() };
-    let mut hasher = Hasher::default();
-    hasher.add(version.to_string().as_bytes());
-    format!("{generation}-{}", hasher.finish())
-}
-
-/// Returns the source's resource version.
-fn write_source(model: &mut Model, name: &str, text: &str) -> u64 {
+fn write_source(model: &mut Model, name: &str, text: &str) {
     let id = source_of(name);
     let mut source: Object = model.object(&id).cloned().unwrap_or_default();
     source.merge("kubectl-edit", &json!({"data": {"manifests": text}}));
     model.store(&id, Some(source), "author");
-    model.storage.objects[&id].version
 }
 
 fn write_spec(model: &mut Model, name: &str, spec: Value) {
