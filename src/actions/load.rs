@@ -8,13 +8,13 @@ use super::{
     existing_install::is_running_already,
     facts::gather_facts,
     host::{Host, MemoryNeed},
-    remote_sources, sources,
+    remote_sources, salts, sources,
     values::read_values,
 };
 use crate::{
     api::{MAX_DEPENDENCIES, ManifestBundle, reason},
     claims::Identity,
-    content::{Content, FileSet, ReadError, most_bytes, revision},
+    content::{Content, FileSet, ReadError, Salts, most_bytes, revision},
     engine::{ActionResult, AppliedBefore, BundleBlock, Loaded},
     manifest::{Invalid, MAX_BYTES},
     plan::{Earlier, Facts, Plan, expressions},
@@ -45,6 +45,7 @@ pub async fn load(
         if let Some(block) = problems.into_iter().next() {
             return Err(block);
         }
+        let has_own_salts = use_own_salts(caller, &bundle, &facts.earlier, &mut sets, &mut values).await?;
         let revision = revision(generation, &sets, &values);
         if unless_revision.as_ref() == Some(&revision) {
             return Ok(None);
@@ -55,7 +56,8 @@ pub async fn load(
         if was_fetched || !digests.is_empty() {
             remote_sources::delete_other_copies(caller, &bundle, &digests).await;
         }
-        let plan = plan(caller, bundle.clone(), sets, values, facts, &mut secrets).await?;
+        let mut plan = plan(caller, bundle.clone(), sets, values, facts, &mut secrets).await?;
+        plan.content.has_own_salts = has_own_salts;
         let secrets = secrets.get_or_insert_default();
         if applied.ready_revision.as_ref() != Some(&revision) {
             secrets.add(earlier_secrets::read(caller, &plan, &applied).await);
@@ -84,6 +86,26 @@ pub async fn read_content(
     let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, versions).await?;
     remote_sources::read_all(caller, bundle, unstored, &mut sets, versions).await?;
     Ok(read(bundle, sets)?)
+}
+
+/// Returns whether nothing is left that is salted with the UID of its Secret.
+async fn use_own_salts(
+    caller: &Caller<'_, impl Host>,
+    bundle: &ManifestBundle,
+    earlier: &Earlier,
+    sets: &mut [FileSet],
+    values: &mut Values,
+) -> Result<bool, BundleBlock> {
+    let in_use = Salts::in_use(sets, values);
+    if in_use.is_empty() {
+        return Ok(true);
+    }
+    let own = salts::read_or_create(caller, bundle, earlier, in_use).await;
+    let Some(own) = own.map_err(|failure| BundleBlock::unreadable("the bundle's salts", &failure))? else {
+        return Ok(false);
+    };
+    own.apply(sets, values);
+    Ok(true)
 }
 
 fn reserve_memory(host: &impl Host, bundle: &ManifestBundle, need: MemoryNeed) -> Result<(), BundleBlock> {

@@ -31,6 +31,7 @@ mod recreate;
 mod refusal;
 mod remote_sources;
 mod remove;
+mod salts;
 mod sources;
 mod teardown;
 #[cfg(test)]
@@ -43,6 +44,7 @@ pub use facts::gather_facts;
 pub use host::{Host, MemoryNeed, Watched};
 pub use load::read_content;
 pub use remote_sources::sources_without_a_copy;
+pub use salts::read_salts;
 pub use values::read_values;
 pub use volume_claims::OwnerSearches;
 

@@ -35,6 +35,10 @@ pub struct ContentRecord {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty_files: Option<String>,
 
+    /// No hash in status is salted with the UID of a source. The bundle's own salts are in a Secret, if it needs any.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_salts: bool,
+
     /// Random text that goes into the hashes on hooks and workloads, so that those tell nothing of a Secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub salt: Option<String>,

@@ -76,6 +76,11 @@ pub fn orphan_marker(bundle_uid: &str) -> String {
     format!("manifestbundle-{bundle_uid}")
 }
 
+/// The name of the Secret with the salts of the bundle with this UID.
+pub fn salt_secret(bundle_uid: &str) -> String {
+    format!("manifestbundle-{bundle_uid}")
+}
+
 /// A restored bundle counts its generations from 1 again, and has another UID.
 pub fn rollback_mark(bundle_uid: &str, generation: i64) -> String {
     format!("{bundle_uid}/{generation}")

@@ -22,7 +22,7 @@ use super::{
     values::{self, OpenSecrets, PrivateValues},
 };
 use crate::{
-    actions::{gather_facts, is_running_already},
+    actions::{gather_facts, is_running_already, read_salts},
     api::{BundleStatus, Entry, ManifestBundle, Source, State},
     content::Content,
     manifest::ObjectId,
@@ -208,14 +208,22 @@ impl Proposal {
     async fn new(
         connection: Connection,
         live: Value,
-        content: GivenContent,
+        mut content: GivenContent,
         given: Given,
         spec: Value,
         private: PrivateValues,
         known: Facts,
     ) -> Outcome<Self> {
         let bundle = Arc::new(spec::bundle(&connection.key, &spec)?);
-        let tailored = content.tailored(&bundle, &values::read_or_warn(&connection, &bundle, &private).await?)?;
+        let mut values = values::read_or_warn(&connection, &bundle, &private).await?;
+        // Without the salts, content with a Secret only looks new. The operator reads them for itself.
+        if let Some(uid) = live["metadata"]["uid"].as_str()
+            && let Ok(Some(salts)) = read_salts(&DryRunHost::new(&connection), &connection.key, uid).await
+        {
+            content.use_salts(&salts);
+            salts.apply(&mut [], &mut values);
+        }
+        let tailored = content.tailored(&bundle, &values)?;
         let facts = facts(&connection, &tailored, &bundle, &live["status"], known).await?;
         let plan = Arc::new(content.plan(&tailored, &bundle, &facts)?);
         Ok(Self { connection, content, given, live, spec, private, bundle, facts, plan })

@@ -2,10 +2,12 @@
 
 mod empty_files;
 mod names;
+mod salts;
 
 use std::{borrow::Borrow, sync::Arc};
 
 pub use names::{is_kustomization, is_manifest_name, only_listed_files};
+pub use salts::Salts;
 
 use crate::{
     api::{InlineManifest, ManifestBundle, Override, Source},

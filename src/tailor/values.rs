@@ -76,6 +76,14 @@ impl Values {
         })
     }
 
+    pub fn replace_salts(&mut self, replace: impl Fn(&str) -> String) {
+        for declared in self.0.values_mut().filter(|declared| declared.origin == Origin::Cluster) {
+            if let Some(secret) = &mut declared.secret {
+                *secret = Arc::new(SecretValue { text: secret.text.clone(), salt: replace(&secret.salt) });
+            }
+        }
+    }
+
     /// `salt` is for a value from a Secret. See `SecretValue::salt`.
     pub fn set(&mut self, name: &str, text: String, salt: Option<String>) {
         if let Some(declared) = self.0.get_mut(name) {

@@ -99,3 +99,43 @@ fn status_holds_no_digest_that_a_guess_could_be_checked_against() {
     assert_ne!(original.0, guess.0);
     assert_ne!(original.1, guess.1);
 }
+
+#[test]
+fn the_same_job_in_another_secret_source_does_not_run_again() {
+    let t = shared_cluster!();
+    let seed = with(&job("seed", "app:1"), "spec: {ttlSecondsAfterFinished: 0}");
+    let spec = |version: u8| {
+        let manifests = format!("{seed}\n---\n{}", config_map("code", &format!("v: v{version}")));
+        t.apply(&source("Secret", &format!("files-{version}"), &[("a.yaml", manifests.as_bytes())]));
+        json!({"manifestsFrom": [{"secret": {"name": format!("files-{version}")}}]})
+    };
+    let bundle = t.bundle_of("app", &spec(1));
+    t.report_pods("job-name=seed", &json!({"phase": "Succeeded"}));
+    t.object("Job seed").wait_gone();
+    let salts = t.object(&format!("Secret manifestbundle-{}", bundle.uid())).field("/data/salts");
+    let uid = BASE64_STANDARD.encode(t.object("Secret files-1").uid());
+    assert!(salts.is_string() && salts != uid, "a source's UID can show in another bundle's status");
+
+    t.bundle_of("app", &spec(2)).wait_ready();
+    assert!(!t.object("Job seed").exists());
+}
+
+#[test]
+fn a_bundle_that_has_gone_by_the_uids_of_its_sources_keeps_its_hashes() {
+    let t = shared_cluster!();
+    let manifests = config_map("code", "a: b");
+    t.apply(&source("Secret", "files", &[("a.yaml", manifests.as_bytes())]));
+    t.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: full}, spec: {hard: {secrets: '1'}}}");
+    t.object("ResourceQuota full").wait_field("/status/used/secrets", "1");
+    let bundle = t.bundle_of("app", &t.yaml("manifestsFrom: [{secret: {name: files}}]"));
+    let digest = || bundle.wait_ready().entry("ConfigMap code").unwrap().digest.clone();
+    let (first, salts) = (digest(), t.object(&format!("Secret manifestbundle-{}", bundle.uid())));
+    assert!(!salts.exists());
+
+    t.object("ResourceQuota full").delete();
+    wait_until("the salts to be stored", || bundle.reconcile().is_current() && salts.exists());
+    t.object("Secret files").delete();
+    t.apply(&source("Secret", "files", &[("a.yaml", manifests.as_bytes())]));
+    bundle.reconcile();
+    assert_eq!(digest(), first);
+}

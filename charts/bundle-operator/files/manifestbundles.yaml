@@ -530,6 +530,11 @@ spec:
                       A hash of the names of the files and keys that hold no object. Content with
                       other such files prunes nothing.
                     type: string
+                  hasOwnSalts:
+                    description: >-
+                      No hash in status is salted with the UID of a source. The bundle's own salts
+                      are in a Secret, if it needs any.
+                    type: boolean
                   isFetched:
                     description: >-
                       Some of it came from a URL or a registry, so the operator keeps copies in
@@ -724,8 +729,8 @@ spec:
                 type: integer
               observedRevision:
                 description: >-
-                  Identifies the generation and the versions of the sources that this status
-                  describes.
+                  Identifies the generation, and the bytes in the sources and values, that this
+                  status describes.
                 type: string
               progressingSince:
                 description: When the progress deadline started to run. Absent while the bundle is Ready.

@@ -15,7 +15,7 @@ use crate::{
         },
         packing::Layout,
     },
-    content::{Content, File, ReadError},
+    content::{Content, File, ReadError, Salts},
     manifest::{Input, Invalid, Manifest, Warning},
     plan::{Earlier, Facts, Plan},
     protocol::redact::Secrets,
@@ -64,12 +64,11 @@ impl GivenContent {
         Self { content, own_count: 0, own_empty_count: 0, references: Vec::new(), files: Vec::new() }
     }
 
-    /// Gives the bundle's own Secrets, in their order, the salts that the operator will read them with.
+    /// Gives the bundle's own Secrets, in their order, the UIDs of the sources that they are packed into.
     pub fn salt_secrets(&mut self, salts: Vec<String>) {
         let secrets = self.content.manifests[..self.own_count].iter_mut().filter(|manifest| manifest.is_secret());
         for (manifest, salt) in secrets.zip(salts) {
-            let origin = &mut Arc::make_mut(manifest).origin;
-            origin.input = Arc::new(Input { name: origin.input.name.clone(), salt: Some(salt) });
+            set_salt(manifest, salt);
         }
     }
 
@@ -79,6 +78,15 @@ impl GivenContent {
 
     pub fn files(&self) -> &[File] {
         &self.files
+    }
+
+    /// Puts the bundle's own salts in the place of the UIDs of Secrets, as the operator does.
+    pub fn use_salts(&mut self, salts: &Salts) {
+        for manifest in &mut self.content.manifests {
+            if let Some(salt) = manifest.origin.input.salt.as_deref().map(|uid| salts.for_secret(uid)) {
+                set_salt(manifest, salt);
+            }
+        }
     }
 
     pub fn references(&self) -> &[Source] {
@@ -147,6 +155,11 @@ impl GivenContent {
             terminal::warn(format!("and {} more", warnings.len() - MOST_WARNINGS_SHOWN));
         }
     }
+}
+
+fn set_salt(manifest: &mut Arc<Manifest>, salt: String) {
+    let origin = &mut Arc::make_mut(manifest).origin;
+    origin.input = Arc::new(Input { name: origin.input.name.clone(), salt: Some(salt) });
 }
 
 pub fn new_salt() -> Outcome<String> {

@@ -1,0 +1,70 @@
+//! Keeps a bundle's salts in a Secret that the bundle owns, where those who may read only its status cannot see them.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
+
+use super::{caller::Caller, host::Host};
+use crate::{
+    api::{API_VERSION, BundleKey, KIND, ManifestBundle, marks},
+    content::Salts,
+    plan::Earlier,
+    protocol::{
+        failure::{Class, Failure, absent_as_none},
+        request::{Actor, Address, Verb},
+    },
+    util::{
+        digest::random_salt,
+        json::{self, Lenient},
+    },
+};
+
+const KEY: &str = "salts";
+
+fn address(bundle: &BundleKey, uid: &str) -> Address {
+    Address::new("v1", "secrets", &bundle.namespace, &marks::salt_secret(uid))
+}
+
+/// `None` means that the bundle with this UID has none stored.
+pub async fn read_salts(host: &impl Host, bundle: &BundleKey, uid: &str) -> Result<Option<Salts>, Failure> {
+    let Some(reply) = absent_as_none(host.send(&Actor::Itself, &address(bundle, uid), Verb::Get).await)? else {
+        return Ok(None);
+    };
+    let secret = json::parse(&reply).map_err(Failure::no_reply)?;
+    let text = BASE64_STANDARD.decode(secret["data"][KEY].text()).unwrap_or_default();
+    Ok(Some(Salts::parse(&String::from_utf8_lossy(&text))))
+}
+
+/// `None` means that they cannot be stored, so that the bundle has to go on with the UIDs that are `in_use`.
+pub async fn read_or_create(
+    caller: &Caller<'_, impl Host>,
+    bundle: &ManifestBundle,
+    earlier: &Earlier,
+    in_use: Salts,
+) -> Result<Option<Salts>, Failure> {
+    let (key, uid) = (&caller.identity.key, bundle.metadata.uid.as_deref().unwrap_or_default());
+    let stored = read_salts(caller.host, key, uid).await?;
+    if stored.is_some() || bundle.is_deleting() {
+        return Ok(stored);
+    }
+    let has_gone_by_uids = match earlier {
+        Earlier::Nothing => false,
+        Earlier::Recorded(content) => !content.has_own_salts,
+        Earlier::Unrecorded { .. } => true,
+    };
+    let salts = if has_gone_by_uids { in_use } else { Salts::parse(&random_salt().map_err(Failure::no_reply)?) };
+    let address = address(key, uid);
+    let owner = json!({"apiVersion": API_VERSION, "kind": KIND, "name": key.name, "uid": uid});
+    let object = json!({
+        "metadata": {"name": address.name, "ownerReferences": [owner]},
+        "type": "manifestbundle.dev/salts",
+        "immutable": true,
+        "data": {KEY: BASE64_STANDARD.encode(salts.to_text())},
+    });
+    match caller.send_as_operator(&address, Verb::Create { object, dry_run: false }).await {
+        Ok(_) => Ok(Some(salts)),
+        // The Secret may exist after all, so it has to be read again.
+        Err(failure) if matches!(failure.class, Class::Retry | Class::Unavailable | Class::Outdated) => Err(failure),
+        // A quota or a webhook is in the way, which this very bundle may be about to mend.
+        Err(_) => Ok(None),
+    }
+}
