@@ -7,7 +7,8 @@ use super::{
     delete_guards::{AFTER_READING, BEFORE_READING, Candidate, GuardResult, Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
-    pods, volume_claims,
+    pods,
+    volume_claims::{self, Ownership},
 };
 use crate::{
     engine::Removal,
@@ -21,6 +22,8 @@ use crate::{
 };
 
 const OWNS_OTHERS: &str = "deleting it would delete a wanted or kept object that it owns";
+const OWNS_CLAIMS: &str = "deleting it would delete the volume claims that it owns";
+const MAY_OWN_CLAIMS: &str = "it may own volume claims, through an object whose API is down";
 
 /// A delete that has passed the guards that need no read of the object.
 pub struct Request<'a>(Purpose<'a>);
@@ -66,7 +69,7 @@ async fn first_objection(
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
     for guard in AFTER_READING {
         if let Some(finding) = guard(&candidate)
-            && let Some(objection) = confirm(api, live, finding).await?
+            && let Some(objection) = confirm(api, live, purpose, finding).await?
         {
             return Ok(Some(objection));
         }
@@ -109,8 +112,8 @@ async fn objection_for_dependents(
 
 /// Anything but `Background` waits for the garbage collector, which any dead API can stall.
 fn propagation(purpose: Purpose, live: &Value) -> Propagation {
-    let (Purpose::Recreate(wanted) | Purpose::Clear(wanted)) = purpose else { return Propagation::Background };
-    match wanted.params.object.node() {
+    let (Purpose::Recreate(staying) | Purpose::Clear(staying)) = purpose else { return Propagation::Background };
+    match staying.params.object.node() {
         // The Job keeps its name until its pods are gone, so the next run cannot overlap them.
         node if node.id.is_job() => Propagation::Foreground,
         node if node.id.is_stateful_set()
@@ -127,6 +130,7 @@ fn propagation(purpose: Purpose, live: &Value) -> Propagation {
 async fn confirm(
     api: &ObjectApi<'_, impl Host>,
     live: &Value,
+    purpose: Purpose<'_>,
     finding: GuardResult,
 ) -> Result<Option<Objection>, Failure> {
     match finding {
@@ -155,9 +159,14 @@ async fn confirm(
             }
         }
         GuardResult::KeepIfItOwnsClaims => {
-            if volume_claims::is_any_below(api, live).await? {
-                return Ok(Some(Objection::Keep("deleting it would delete the volume claims that it owns".into())));
-            }
+            return Ok(match volume_claims::ownership(api, live).await? {
+                Ownership::OwnsClaims => Some(Objection::Keep(OWNS_CLAIMS.into())),
+                Ownership::Unknown if purpose.is_late() => Some(Objection::Keep(MAY_OWN_CLAIMS.into())),
+                Ownership::Unknown => {
+                    Some(Objection::Until("an API that is down can tell whether it owns volume claims"))
+                }
+                Ownership::OwnsNone => None,
+            });
         }
         GuardResult::HandOverIfAllowed(successors) => {
             for successor in successors {

@@ -27,7 +27,7 @@ use crate::{
 pub const BEFORE_READING: [fn(Purpose, &ClaimIndex) -> Option<Objection>; 3] =
     [cluster_may_have_been_restored, other_claims_are_unread, recreate_is_not_allowed];
 
-pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 20] = [
+pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 19] = [
     is_not_ours,
     is_released_before_its_sharers_have_decided,
     was_kept_by_another_bundle,
@@ -44,13 +44,12 @@ pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 20] = [
     is_wanted_by_another_bundle,
     has_another_bundles_manager,
     is_still_needed,
-    has_values_that_would_be_lost,
     is_a_run_under_way,
     is_a_stateful_set_with_claims,
     owns_volume_claims,
 ];
 
-const CONTAINS_OTHERS: &str = "deleting it would take a kept object, or another bundle's, with it";
+const CONTAINS_OTHERS: &str = "a kept object, or another bundle's, needs it or would go with it";
 
 /// Why a bundle is about to delete an object.
 #[derive(Clone, Copy)]
@@ -58,14 +57,14 @@ pub enum Purpose<'a> {
     /// The object has left the bundle, or the bundle is being deleted.
     Remove(&'a Removal),
     /// The object has to change an immutable field, or to run again.
-    Recreate(Wanted<'a>),
+    Recreate(Staying<'a>),
     /// The object is a hook that has run, and its policy says that it goes.
-    Clear(Wanted<'a>),
+    Clear(Staying<'a>),
 }
 
 /// An object that stays in its bundle.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct Staying<'a> {
     pub params: &'a ApplyParams,
     pub uid: &'a str,
     pub is_adopted: bool,
@@ -118,10 +117,18 @@ pub enum GuardResult {
 }
 
 impl<'a> Purpose<'a> {
+    /// Whether the delete has waited for the whole progress deadline.
+    pub fn is_late(self) -> bool {
+        match self {
+            Self::Remove(removal) => removal.is_late,
+            Self::Recreate(staying) | Self::Clear(staying) => staying.params.is_late,
+        }
+    }
+
     pub fn dependents(self) -> &'a [Removal] {
         match self {
             Self::Remove(removal) => &removal.dependents,
-            Self::Recreate(wanted) | Self::Clear(wanted) => &wanted.params.dependents,
+            Self::Recreate(staying) | Self::Clear(staying) => &staying.params.dependents,
         }
     }
 }
@@ -139,7 +146,7 @@ impl Candidate<'_> {
     fn recreation(&self) -> Option<&Node> {
         match self.purpose {
             Purpose::Remove(_) | Purpose::Clear(_) => None,
-            Purpose::Recreate(wanted) => Some(wanted.params.object.node()),
+            Purpose::Recreate(staying) => Some(staying.params.object.node()),
         }
     }
 
@@ -174,8 +181,8 @@ fn other_claims_are_unread(purpose: Purpose, index: &ClaimIndex) -> Option<Objec
 }
 
 fn recreate_is_not_allowed(purpose: Purpose, _: &ClaimIndex) -> Option<Objection> {
-    let (Purpose::Recreate(wanted) | Purpose::Clear(wanted)) = purpose else { return None };
-    let Wanted { params, is_adopted, .. } = wanted;
+    let (Purpose::Recreate(staying) | Purpose::Clear(staying)) = purpose else { return None };
+    let Staying { params, is_adopted, .. } = staying;
     let node = params.object.node();
     if !params.allows_recreate(is_adopted) {
         return Some(Objection::Keep("no override allows recreating it".into()));
@@ -191,7 +198,7 @@ fn is_not_ours(candidate: &Candidate) -> Option<GuardResult> {
     let Candidate { live, deleter, .. } = candidate;
     let recorded_uid = match candidate.purpose {
         Purpose::Remove(removal) => removal.uid.as_deref(),
-        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => Some(wanted.uid),
+        Purpose::Recreate(staying) | Purpose::Clear(staying) => Some(staying.uid),
     };
     let is_ours = match recorded_uid {
         Some(uid) => live["metadata"]["uid"] == uid,
@@ -265,7 +272,7 @@ fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
         Purpose::Remove(removal) => &removal.kept_children,
         // Its volume claims are detached from it first.
         Purpose::Recreate(_) if candidate.id.is_stateful_set() => return None,
-        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => &wanted.params.kept_children,
+        Purpose::Recreate(staying) | Purpose::Clear(staying) => &staying.params.kept_children,
     };
     let of_others = candidate.index.kept_children(candidate.id);
     if own.len().max(of_others.len()) >= KeptChild::MAX_LISTED {
@@ -315,25 +322,15 @@ fn has_another_bundles_manager(candidate: &Candidate) -> Option<GuardResult> {
 fn is_still_needed(candidate: &Candidate) -> Option<GuardResult> {
     let user = match candidate.purpose {
         Purpose::Remove(removal) => removal.needed_by.as_ref(),
-        Purpose::Clear(wanted) => wanted.params.object.needed_by(),
+        Purpose::Clear(staying) => staying.params.object.needed_by(),
         Purpose::Recreate(_) => None,
     };
     user.map(|user| keep(format!("{user} still refers to it")))
 }
 
-fn has_values_that_would_be_lost(candidate: &Candidate) -> Option<GuardResult> {
-    let node = candidate.recreation()?;
-    (node.is_irreplaceable() && node.options.keep != Some(false))
-        .then(|| keep("its ignored fields would lose their values, and no override has keep: false"))
-}
-
 /// A run that is cut short, such as a migration, may leave its work half done.
 fn is_a_run_under_way(Candidate { purpose, id, live, .. }: &Candidate) -> Option<GuardResult> {
-    let is_late = match purpose {
-        Purpose::Remove(removal) => removal.is_late,
-        Purpose::Recreate(wanted) | Purpose::Clear(wanted) => wanted.params.is_late,
-    };
-    (has_runs(id, live) && !is_late).then_some(GuardResult::WaitIfRunning)
+    (has_runs(id, live) && !purpose.is_late()).then_some(GuardResult::WaitIfRunning)
 }
 
 /// Whoever asks for a recreate wants the object back, with its data.
@@ -356,7 +353,7 @@ fn owns_volume_claims(candidate: &Candidate) -> Option<GuardResult> {
     let Candidate { purpose, id, live, .. } = candidate;
     let is_unprotected = match purpose {
         Purpose::Remove(removal) => removal.is_unprotected,
-        Purpose::Clear(wanted) => wanted.params.object.node().options.keep == Some(false),
+        Purpose::Clear(staying) => staying.params.object.node().options.keep == Some(false),
         Purpose::Recreate(_) => return Some(GuardResult::KeepIfItOwnsClaims),
     };
     let deletes_its_claims = id.is_stateful_set() && live["spec"][RETENTION]["whenDeleted"] == "Delete";

@@ -31,7 +31,7 @@ type Row = (fn(&mut Scene), &'static str);
 const DELETE: &str = "delete unless it owns claims";
 const ADOPTED: &str = "keep: it existed before any bundle applied it";
 const BY_HAND: &str = "keep: a label or annotation on it says to keep it";
-const CONTAINS: &str = "keep: deleting it would take a kept object, or another bundle's, with it";
+const CONTAINS: &str = "keep: a kept object, or another bundle's, needs it or would go with it";
 
 impl Scene {
     fn new() -> Self {
@@ -387,7 +387,7 @@ fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
         let mut scene = Scene::new();
         change(&mut scene);
         assert_eq!(
-            scene.judge(Purpose::Recreate(Wanted { params: &params, uid: "first", is_adopted: false })),
+            scene.judge(Purpose::Recreate(Staying { params: &params, uid: "first", is_adopted: false })),
             expected,
             "row {row}"
         );
@@ -400,7 +400,7 @@ fn a_failed_job_is_run_again_unless_it_was_adopted_or_an_override_forbids_it() {
         [("", false, true), ("", true, false), ("recreate: true", true, true), ("recreate: false", false, false)];
     for (given, is_adopted, is_allowed) in rows {
         let params = ApplyParams { is_rerun: true, ..apply_params(&format!("overrides: [{{{given}}}]")) };
-        let verdict = Scene::new().judge(Purpose::Recreate(Wanted { params: &params, uid: "first", is_adopted }));
+        let verdict = Scene::new().judge(Purpose::Recreate(Staying { params: &params, uid: "first", is_adopted }));
         assert_eq!(!verdict.contains("no override"), is_allowed, "{given} {is_adopted}");
     }
 }

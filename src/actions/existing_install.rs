@@ -8,7 +8,11 @@ use super::host::Host;
 use crate::{
     api::{HookPolicy, ManifestBundle, marks},
     manifest::{Manifest, ObjectId},
-    object::{adoption::has_adopted_mark, live::terminating, managed_fields::has_applied},
+    object::{
+        adoption::{has_adopted_mark, is_adopted},
+        live::terminating,
+        managed_fields::has_applied,
+    },
     plan::{Facts, is_kept_by_default},
     protocol::{
         failure::{Class, Failure},
@@ -35,9 +39,7 @@ pub async fn is_running_already(
     let (mut refusal, mut lacks_a_workload, mut has_answer) = (None, false, false);
     for manifest in witnesses(manifests, facts.ends_a_restore()) {
         match metadata_of(host, actor, manifest, bundle.target_namespace()).await {
-            Ok(live) if facts.ends_a_restore() && live["metadata"]["labels"][marks::RESTORE_LABEL].is_string() => {
-                return Ok(true);
-            }
+            Ok(live) if facts.ends_a_restore() && has_come_back(&live) => return Ok(true),
             // After a crash, the bundle may have applied more than its status shows.
             Ok(live) if is_of_a_release(manifest, &live) && !is_own_creation(&live, bundle) => return Ok(true),
             Ok(_) => has_answer = true,
@@ -72,7 +74,7 @@ fn witnesses(manifests: &[Arc<Manifest>], is_restored: bool) -> Vec<&Arc<Manifes
     let mut witnesses: Vec<_> = manifests.iter().filter(can_tell).collect();
     witnesses.sort_by_cached_key(|manifest| {
         let id = id(manifest);
-        (!id.is_claim(), !id.is_workload(), !manifest.may_run_as_hook, id)
+        (!id.is_claim(), !id.is_workload(), !manifest.may_run_as_hook, !id.is_secret(), id)
     });
     witnesses.truncate(MAX_LOOKUPS);
     witnesses
@@ -93,6 +95,11 @@ async fn metadata_of(host: &impl Host, actor: &Actor, manifest: &Manifest, names
     }
 }
 
+/// Adoption takes the restorer's label off an object, unless its field managers were restored too.
+fn has_come_back(live: &Value) -> bool {
+    !live.is_null() && (is_adopted(live) || live["metadata"]["labels"][marks::RESTORE_LABEL].is_string())
+}
+
 fn is_own_creation(live: &Value, bundle: &ManifestBundle) -> bool {
     has_applied(live, &marks::field_manager(&bundle.key())) && !has_adopted_mark(live)
 }
@@ -102,5 +109,5 @@ fn is_of_a_release(manifest: &Manifest, live: &Value) -> bool {
     let is_marked = |key: &&str| annotations[*key].is_string();
     let has_mark = ["meta.helm.sh/release-name", "argocd.argoproj.io/tracking-id"].iter().any(is_marked);
     let is_left_over = annotations["helm.sh/resource-policy"].text() == "keep" || terminating(live).is_some();
-    !live.is_null() && !is_left_over && (has_mark || id(manifest).is_workload()) && !manifest.may_run_as_hook
+    !live.is_null() && !is_left_over && (has_mark || id(manifest).is_workload())
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     caller::Caller,
     delete::{self, Deletion},
-    delete_guards::{Objection, Purpose, Wanted},
+    delete_guards::{Objection, Purpose, Staying},
     host::Host,
     object_api::ObjectApi,
     pods,
@@ -40,7 +40,7 @@ pub async fn replace_earlier_run(
         return Ok(None);
     }
     let uid = live["metadata"]["uid"].text();
-    let objection = match delete::Request::open(api.caller, Purpose::Recreate(wanted(params, uid))) {
+    let objection = match delete::Request::open(api.caller, Purpose::Recreate(staying(params, uid))) {
         Ok(request) => match request.send(api, live).await? {
             Deletion::Sent { .. } => {
                 return Ok(Some(ObjectResult::DeletedToRecreate { fields: Box::default(), is_to_run_again: true }));
@@ -84,8 +84,8 @@ fn has_another_purpose(params: &ApplyParams) -> bool {
     params.adopted && !(node.hook.is_some() && runs_to_an_end(&node.id))
 }
 
-fn wanted<'a>(params: &'a ApplyParams, uid: &'a str) -> Wanted<'a> {
-    Wanted { params, uid, is_adopted: has_another_purpose(params) }
+fn staying<'a>(params: &'a ApplyParams, uid: &'a str) -> Staying<'a> {
+    Staying { params, uid, is_adopted: has_another_purpose(params) }
 }
 
 /// Carries out a hook's delete policy. What a guard spares just stays.
@@ -95,7 +95,7 @@ pub async fn delete_finished(caller: &Caller<'_, impl Host>, params: &ApplyParam
         return Ok(ObjectResult::RunEnded);
     }
     let node = params.object.node();
-    let purpose = Purpose::Clear(wanted(params, params.uid.as_deref().unwrap_or_default()));
+    let purpose = Purpose::Clear(staying(params, params.uid.as_deref().unwrap_or_default()));
     let Ok(request) = delete::Request::open(caller, purpose) else { return Ok(ObjectResult::RunEnded) };
     let Some((api, live)) = ObjectApi::find(caller, &node.id, &node.manifest.gvk).await? else {
         return Ok(ObjectResult::RunEnded);

@@ -3,14 +3,13 @@
 use super::{
     bundle,
     delete::{self, Deletion},
-    delete_guards::{Objection, Purpose, Wanted},
+    delete_guards::{Objection, Purpose, Staying},
     host::Host,
     object_api::ObjectApi,
 };
 use crate::{
     engine::{ApplyParams, ObjectResult},
-    manifest::ObjectId,
-    plan::is_kept_by_default,
+    plan::{Node, is_kept_by_default},
     protocol::failure::Failure,
     util::text::between,
 };
@@ -22,8 +21,8 @@ pub async fn recreate(
     is_adopted: bool,
     immutable: Failure,
 ) -> Result<ObjectResult, Failure> {
-    let Ok(request) = delete::Request::open(api.caller, Purpose::Recreate(Wanted { params, uid, is_adopted })) else {
-        return safe_advice(api.id, &immutable).map(ObjectResult::NotRecreated).ok_or(immutable);
+    let Ok(request) = delete::Request::open(api.caller, Purpose::Recreate(Staying { params, uid, is_adopted })) else {
+        return safe_advice(params.object.node(), &immutable).map(ObjectResult::NotRecreated).ok_or(immutable);
     };
     let live = api.get_existing().await?;
     let objection = match request.send(api, &live).await? {
@@ -68,10 +67,13 @@ pub async fn why_not(
 }
 
 /// The usual advice is to recreate or delete the object, which for these kinds would lose all that they hold.
-fn safe_advice(id: &ObjectId, immutable: &Failure) -> Option<String> {
+fn safe_advice(node: &Node, immutable: &Failure) -> Option<String> {
     let is_blamed = |start| immutable.fields.iter().any(|field| field.starts_with(start));
     let stored = between(&immutable.message, "Invalid value: \"", "\"").filter(|_| is_blamed("status.storedVersions"));
-    if !is_kept_by_default(id) {
+    if node.id.is_secret() && node.is_irreplaceable() {
+        let why = "a new Secret would lack the values of its ignored fields";
+        Some(format!("{} is immutable, and {why}; put it back, or set recreate and keep: false", immutable.blamed()))
+    } else if !is_kept_by_default(&node.id) {
         None
     } else if let Some(version) = stored {
         Some(format!(

@@ -39,7 +39,7 @@ pub async fn remove(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result
         match request.send(&api, &live).await? {
             Deletion::Sent { may_remain: false } => Ok(ObjectResult::Removed(Removed::Deleted)),
             Deletion::Sent { may_remain: true } => check_gone(&api, &live).await,
-            Deletion::Stopped(objection) => give_up(&api, &live, objection).await,
+            Deletion::Stopped(objection) => give_up(&api, removal, &live, objection).await,
         }
     };
     result.await.map_err(|failure| Redactor::mask_live_values(&removal.id, &live, failure))
@@ -70,7 +70,12 @@ async fn check_gone(api: &ObjectApi<'_, impl Host>, deleted: &Value) -> Result<O
     })
 }
 
-async fn give_up(api: &ObjectApi<'_, impl Host>, live: &Value, objection: Objection) -> Result<ObjectResult, Failure> {
+async fn give_up(
+    api: &ObjectApi<'_, impl Host>,
+    removal: &Removal,
+    live: &Value,
+    objection: Objection,
+) -> Result<ObjectResult, Failure> {
     let how = match objection {
         Objection::TooEarly => return Ok(ObjectResult::TooEarly),
         Objection::Until(cause) => return Ok(ObjectResult::WaitsToDelete(cause)),
@@ -92,7 +97,11 @@ async fn give_up(api: &ObjectApi<'_, impl Host>, live: &Value, objection: Object
             .await?;
             let child = api.id.to_kept_child(&api.gvk);
             let released = Released { child, crd: Some(api.crd_name()), owner_uids: owner_uids(live) };
-            Removed::Released { released: Box::new(released), why }
+            Removed::Released {
+                released: Box::new(released),
+                why,
+                spared: (!removal.keep).then(|| Box::new(live.clone())),
+            }
         }
         Objection::SharedWith(other) => {
             withdraw(api, live).await?;

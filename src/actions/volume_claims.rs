@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
 use crate::{
-    manifest::Gvk,
+    manifest::{Gvk, is_builtin_group},
     object::stateful_sets::RETENTION,
     protocol::{
-        failure::{Failure, absent_as_none},
+        failure::{Class, Failure, absent_as_none},
         request::{Address, Verb},
     },
     util::json::{self, Lenient},
@@ -37,7 +37,21 @@ type LastSearch = futures::lock::Mutex<Option<Search>>;
 
 struct Search {
     number: u64,
-    owner_uids: Result<HashSet<String>, Failure>,
+    owners: Result<Owners, Failure>,
+}
+
+/// All that a claim in the namespace would be deleted with.
+#[derive(Default)]
+struct Owners {
+    uids: HashSet<String>,
+    /// The API of one of them is down, so its own owners are missing.
+    are_incomplete: bool,
+}
+
+pub enum Ownership {
+    OwnsClaims,
+    OwnsNone,
+    Unknown,
 }
 
 fn address(namespace: &str, name: &str) -> Address {
@@ -45,7 +59,7 @@ fn address(namespace: &str, name: &str) -> Address {
 }
 
 /// Whether the object owns a claim, directly or through other objects.
-pub async fn is_any_below(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<bool, Failure> {
+pub async fn ownership(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<Ownership, Failure> {
     let searches = api.caller.host.owner_searches();
     let begun_before = searches.begun.load(Ordering::SeqCst);
     let latest = searches.latest.lock().entry(api.id.namespace.clone()).or_default().clone();
@@ -54,27 +68,46 @@ pub async fn is_any_below(api: &ObjectApi<'_, impl Host>, live: &Value) -> Resul
         Some(search) => search,
         None => Search {
             number: searches.begun.fetch_add(1, Ordering::SeqCst),
-            owner_uids: owner_uids(api.caller, &api.id.namespace).await,
+            owners: owners(api.caller, &api.id.namespace).await,
         },
     };
-    let owner_uids = latest.insert(search).owner_uids.as_ref().map_err(Failure::clone)?;
-    Ok(owner_uids.contains(live["metadata"]["uid"].text()))
+    let owners = latest.insert(search).owners.as_ref().map_err(Failure::clone)?;
+    Ok(if owners.uids.contains(live["metadata"]["uid"].text()) {
+        Ownership::OwnsClaims
+    } else if owners.are_incomplete && !is_builtin_group(&api.id.group) {
+        // Controllers give custom resources to other custom resources. One dead API must not stop all other deletes.
+        Ownership::Unknown
+    } else {
+        Ownership::OwnsNone
+    })
 }
 
-/// The UIDs of all that a claim in the namespace would be deleted with.
-async fn owner_uids(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<HashSet<String>, Failure> {
+async fn owners(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<Owners, Failure> {
     // What a pod owns is an ephemeral volume, which is meant to go with it.
     let is_pod = |owner: &Value| owner["apiVersion"] == "v1" && owner["kind"] == "Pod";
     let mut queue = owned_claims(caller, namespace).await?;
-    let mut uids = HashSet::new();
+    let mut owners = Owners::default();
     while let Some(metadata) = queue.pop() {
         for owner in metadata["ownerReferences"].items().iter().filter(|owner| !is_pod(owner)) {
-            if uids.insert(owner["uid"].text().to_owned()) {
-                queue.extend(owner_metadata(caller, owner, metadata["namespace"].text()).await?);
+            if !owners.uids.insert(owner["uid"].text().to_owned()) {
+                continue;
+            }
+            let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
+            match owner_metadata(caller, &gvk, owner, metadata["namespace"].text()).await {
+                Ok(found) => queue.extend(found),
+                Err(failure) if is_api_down(&gvk, &failure) => owners.are_incomplete = true,
+                // The owner may be another tenant's, so the server's words are left out.
+                Err(failure) => {
+                    return Err(Failure { message: format!("cannot read a {gvk} that owns claims"), ..failure });
+                }
             }
         }
     }
-    Ok(uids)
+    Ok(owners)
+}
+
+fn is_api_down(gvk: &Gvk, failure: &Failure) -> bool {
+    !is_builtin_group(gvk.group()) && matches!(failure.class, Class::WebhookDown(_) | Class::Unavailable)
 }
 
 /// Some of the metadata of each claim that has an owner, and is not being deleted.
@@ -95,12 +128,12 @@ async fn owned_claims(caller: &Caller<'_, impl Host>, namespace: &str) -> Result
 /// Follows an owner reference of an object in `namespace`, with the operator's rights.
 async fn owner_metadata(
     caller: &Caller<'_, impl Host>,
+    gvk: &Gvk,
     owner: &Value,
     namespace: &str,
 ) -> Result<Option<Value>, Failure> {
-    let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
     let read = async {
-        let served = caller.host.discover(&gvk, false).await?;
+        let served = caller.host.discover(gvk, false).await?;
         let namespace = if served.namespaced { namespace } else { "" };
         let address = Address::new(&gvk.api_version, &served.plural, namespace, owner["name"].text());
         json::parse(&caller.send_as_operator(&address, Verb::GetMetadata).await?).map_err(Failure::no_reply)
@@ -109,12 +142,7 @@ async fn owner_metadata(
         Ok(found) => Ok(Some(found["metadata"].clone()).filter(|metadata| metadata["uid"] == owner["uid"])),
         // The owner or its kind is gone, or nothing can have such a name, or the kind stores no objects.
         Err(failure) if matches!(failure.code, 400 | 404 | 405) => Ok(None),
-        // The owner may be another tenant's, so only its kind is named.
-        Err(failure) => {
-            let message =
-                format!("cannot tell whether it owns volume claims, as a {gvk} that owns some cannot be read");
-            Err(if failure.needs_a_person() { Failure { message, ..failure } } else { Failure::no_reply(message) })
-        }
+        Err(failure) => Err(failure),
     }
 }
 

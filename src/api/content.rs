@@ -31,9 +31,10 @@ pub struct ContentRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_fetched: bool,
 
-    /// A hash of the names of the files and keys that hold no object. Content with other such files prunes nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub empty_files: Option<String>,
+    /// A hash of the name of each file or key that holds no object. Content with another such file prunes nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
+    pub empty_files: Vec<String>,
 
     /// No hash in status is salted with the UID of a source. The bundle's own salts are in a Secret, if it needs any.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -57,7 +57,7 @@ pub struct Override {
     pub recreate: Option<bool>,
 
     /// Never delete or recreate the object. Defaults to true for Namespaces, CustomResourceDefinitions,
-    /// PersistentVolumeClaims and their owners, PersistentVolumes, and objects that existed before any bundle applied
+    /// PersistentVolumeClaims and their owners, PersistentVolumes, Secrets with ignored data, and objects that existed before any bundle applied
     /// them. False overrules a keep mark in a manifest only if `target` gives the object's name in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<bool>,

@@ -98,7 +98,7 @@ impl BundleStatus {
     /// Whether it describes this generation with this content, wherever that was read from.
     pub fn is_about_content(&self, generation: i64, content: &ContentRecord) -> bool {
         let is_same = match &self.content {
-            Some(stored) => stored.stamp() == content.stamp(),
+            Some(stored) => stored.digest == content.digest,
             None => content.applied_as == AppliedAs::Legacy,
         };
         self.is_about(generation) && self.observed_revision.is_some() && is_same
@@ -223,7 +223,7 @@ pub struct Entry {
     pub outcome: Option<Outcome>,
 
     /// Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a
-    /// CustomResourceDefinition, or those that name it as their owner. It is not deleted while one of them exists.
+    /// CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while one of them exists.
     #[serde(default, rename = "holds", skip_serializing_if = "Vec::is_empty")]
     pub kept_children: Vec<KeptChild>,
 }

@@ -149,9 +149,11 @@ async fn facts(
     let entries: Vec<_> = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok()).collect();
     let applied: Vec<_> = entries.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
     let applied_scopes = Facts::from_applied(applied.iter()).applied_scopes;
-    let listed = entries.iter().filter(|entry| entry.state != State::Skipped);
-    let listed = listed.map(|entry| (entry.into(), entry.state != State::Deleting)).collect();
-    let mut facts = Facts { applied_scopes, listed, new_salt: new_salt()?, ..known };
+    let ids =
+        |is_chosen: fn(State) -> bool| entries.iter().filter(|it| is_chosen(it.state)).map(ObjectId::from).collect();
+    let wanted = ids(|state| !matches!(state, State::Skipped | State::Deleting));
+    let leaving = ids(|state| state == State::Deleting);
+    let mut facts = Facts { applied_scopes, wanted, leaving, new_salt: new_salt()?, ..known };
     facts.earlier = BundleStatus::deserialize(status).map(|status| Earlier::of(&status)).unwrap_or_default();
     let (host, manifests, namespace) = (DryRunHost::new(connection), &content.manifests, bundle.target_namespace());
     if let Some((gvk, failure)) = gather_facts(&host, &Actor::Itself, manifests, namespace, &mut facts).await {

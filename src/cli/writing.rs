@@ -47,8 +47,7 @@ pub async fn write_sources(
 ) -> Outcome<()> {
     let key = &connection.key;
     let mut objects: Vec<_> = changed.iter().map(|it| (it.address(&key.namespace), it.object(&key.name))).collect();
-    let private = changed_values(connection, private, spec).await?;
-    objects.extend(private.clone());
+    objects.extend(changed_values(connection, private, spec).await?);
     let apply = |object: Value, dry_run| Verb::Apply {
         body: json::apply_body(&object),
         manager: PROGRAM.into(),
@@ -64,15 +63,10 @@ pub async fn write_sources(
             reply.map_err(|failure| Stop::trouble(format!("cannot write the source {}: {failure}", address.name)))?;
         }
     }
-    if let Some((address, secret)) = private
-        && let Err(failure) = drop_other_keys(connection, &address, &secret).await
-    {
-        terminal::warn(format!("old values may be left in the Secret {}: {failure}", address.name));
-    }
     Ok(())
 }
 
-/// The Secret with the private values of `spec`, unless the cluster has just that.
+/// The Secret with the private values of `spec` added, unless it has them. The live spec still needs the others.
 async fn changed_values(
     connection: &Connection,
     private: &PrivateValues,
@@ -89,14 +83,18 @@ async fn changed_values(
     let missing = |name| {
         Stop::bad_input(format!("the Secret {} has lost the value {name}; give it again with --value", address.name))
     };
-    let secret = private.used_by(&key.name, spec).map_err(missing)?.object(&key.name);
+    let mut needed = private.used_by(&key.name, spec).map_err(missing)?;
+    needed.add_live(&live);
+    let secret = needed.object(&key.name);
     Ok((secret["data"] != live["data"]).then_some((address, secret)))
 }
 
-/// An apply leaves the keys that another tool has written, as `kubectl apply` does with the output of `pack`.
-async fn drop_other_keys(connection: &Connection, address: &Address, secret: &Value) -> Result<(), Failure> {
+/// Takes the values that `spec` does not refer to out of the Secret.
+async fn drop_old_values(connection: &Connection, spec: &Value) -> Result<(), Failure> {
+    let (bundle, address) = (&connection.key.name, &PrivateValues::address(&connection.key));
     let live = connection.send(address, Verb::Get).await?;
-    let others = live["data"].fields().filter(|(key, _)| secret["data"][key].is_null());
+    let used = PrivateValues::keys(bundle, spec);
+    let others = live["data"].fields().filter(|(key, _)| !used.contains(&key.as_str()));
     let others: Value = others.map(|(key, _)| (key.clone(), Value::Null)).collect();
     if others.fields().next().is_some() {
         let metadata = json!({"resourceVersion": live["metadata"]["resourceVersion"]});
@@ -125,6 +123,11 @@ pub fn metadata_patch(connection: &Connection, live: &Value, spec: &Value) -> Va
 ///
 /// `before` is the bundle before the change, and `written` has its metadata afterwards.
 pub async fn tidy(connection: &Connection, spec: &Value, before: &Value, written: &Value) {
+    if PrivateValues::are_used(&connection.key.name, spec)
+        && let Err(failure) = drop_old_values(connection, spec).await
+    {
+        terminal::warn(format!("old private values may be left behind: {failure}"));
+    }
     for store in Store::BOTH {
         let was_read = !names_read(connection, store, &before["spec"]).is_empty();
         match tidy_store(connection, store, spec, written).await {

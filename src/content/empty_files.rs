@@ -5,33 +5,47 @@ use std::collections::HashSet;
 use crate::{
     manifest::{EmptyFile, Invalid},
     plan::{Earlier, Facts, Plan},
-    util::{digest::Hasher, text::some_of},
+    util::{digest::Hash, text::some_of},
 };
 
+/// Status remembers no more than this. Any others count as new.
+const MAX_REMEMBERED: usize = 100;
+
+fn hash(file: &EmptyFile) -> String {
+    Hash::of(&[file.stand_in.as_bytes()]).to_string()
+}
+
 /// What `ContentRecord::empty_files` holds.
-pub fn digest(files: &[EmptyFile]) -> Option<String> {
-    let mut stand_ins: Vec<_> = files.iter().map(|file| &file.stand_in).collect();
-    stand_ins.sort();
-    let mut hasher = Hasher::default();
-    for stand_in in stand_ins {
-        hasher.add(stand_in.as_bytes());
-    }
-    (!files.is_empty()).then(|| hasher.finish().to_string())
+pub fn hashes(files: &[EmptyFile]) -> Vec<String> {
+    let mut hashes: Vec<_> = files.iter().take(MAX_REMEMBERED).map(hash).collect();
+    hashes.sort();
+    hashes
 }
 
 pub fn check(files: &[EmptyFile], plan: &Plan, facts: &Facts) -> Result<(), Invalid> {
-    let were_empty = matches!(&facts.earlier, Earlier::Recorded(it) if it.empty_files == plan.content.empty_files);
+    let mut were_empty = match &facts.earlier {
+        Earlier::Recorded(content) => content.empty_files.clone(),
+        Earlier::Nothing | Earlier::Unrecorded { .. } => Vec::new(),
+    };
+    let mut emptied = Vec::new();
+    for file in files {
+        // Two folders can have files of one name, so each hash answers for only one.
+        match were_empty.binary_search(&hash(file)) {
+            Ok(position) => drop(were_empty.remove(position)),
+            Err(_) => emptied.push(&file.input.name),
+        }
+    }
     // A rollback goes to content that was accepted as it is.
-    if files.is_empty() || were_empty || facts.is_rollback {
+    if emptied.is_empty() || facts.is_rollback || facts.is_prune_confirmed {
         return Ok(());
     }
     let remaining: HashSet<_> = plan.nodes.iter().chain(&plan.skipped).map(|node| &node.id).collect();
-    let wanted = facts.listed.iter().filter(|(_, is_wanted)| *is_wanted).map(|(id, _)| id);
+    let wanted = facts.wanted.iter();
     let dropped: Vec<_> = wanted.filter(|id| !remaining.contains(id) && !plan.has_another_run_of(id)).collect();
     if dropped.is_empty() {
         return Ok(());
     }
-    let names = some_of(files.iter().map(|file| &file.input.name), 3);
+    let names = some_of(emptied.iter(), 3);
     Err(Invalid::new(format!(
         "there is no object in {names}, and {} would be pruned; if that is meant, leave out what is empty",
         some_of(dropped.iter(), 3)
@@ -73,14 +87,16 @@ mod tests {
             ("web=a db=b v1/spare=", "web=a v2/spare=", "", None),
             ("web=a db=b spare=", "web=a db= spare=", "", Some("db")),
             ("web=a db=b spare=", "web=a db= spare=c", "", Some("db")),
+            ("web=a db=b one= two=", "web=a one=c two=", "", None),
+            ("web=a a/db=b b/db=", "web=a a/db= b/db=", "", Some("db")),
             ("web=a db=b", "web=a", "manifests: ['']", Some("manifests[0]")),
             ("web=a db=b", "web=a", "manifests: ['# Helm revision 2']", None),
             ("web=a db=b spare=", "web=a", r#"manifests: ['# "spare" holds no object']"#, None),
         ];
         for (before, after, spec, named) in rows {
             let earlier = Earlier::Recorded(plan(before, "", &Facts::default()).unwrap().content);
-            let listed = ["a", "b"].map(|name| (config_map_id(name), true)).into();
-            let refusal = plan(after, spec, &Facts { earlier, listed, ..Facts::default() }).err();
+            let wanted = ["a", "b"].map(config_map_id).into();
+            let refusal = plan(after, spec, &Facts { earlier, wanted, ..Facts::default() }).err();
             assert_eq!(refusal.is_some(), named.is_some(), "{after} {spec}: {refusal:?}");
             assert!(refusal.unwrap_or_default().contains(named.unwrap_or_default()), "{after}");
         }

@@ -87,7 +87,7 @@ impl Content {
         let overrides = self.resolved_overrides.as_ref().unwrap_or(&bundle.spec.overrides);
         let mut plan = Plan::new(&self.manifests, &Settings { overrides, ..Settings::of(bundle) }, facts)?;
         plan.resolved_overrides.clone_from(&self.resolved_overrides);
-        plan.content.empty_files = empty_files::digest(&self.empty_files);
+        plan.content.empty_files = empty_files::hashes(&self.empty_files);
         if bundle.spec.prune {
             empty_files::check(&self.empty_files, &plan, facts)?;
         }

@@ -120,8 +120,13 @@ impl ContentLoader {
         self.handled_reconcile_at.as_deref()
     }
 
-    pub fn has_reconcile_request(&self, bundle: &CurrentBundle) -> bool {
-        bundle.resource().reconcile_at().is_some_and(|requested| Some(requested) != self.handled_reconcile_at())
+    /// The requests that are yet to be acted on.
+    pub fn requests(&self, bundle: &CurrentBundle) -> Requests {
+        let is_new = |requested: Option<&str>, handled| requested.is_some() && requested != handled;
+        Requests {
+            reconcile: is_new(bundle.resource().reconcile_at(), self.handled_reconcile_at()),
+            prune: is_new(bundle.resource().prune_at(), self.handled_prune_at()),
+        }
     }
 
     pub fn handled_prune_at(&self) -> Option<&str> {
@@ -241,13 +246,9 @@ impl ContentLoader {
     }
 
     fn take_requests(&mut self, bundle: &CurrentBundle) -> Requests {
-        let take = |handled: &mut Option<String>, requested: Option<&str>| {
-            let earlier = std::mem::replace(handled, requested.map(String::from));
-            requested.is_some() && requested != earlier.as_deref()
-        };
-        Requests {
-            reconcile: take(&mut self.handled_reconcile_at, bundle.resource().reconcile_at()),
-            prune: take(&mut self.handled_prune_at, bundle.resource().prune_at()),
-        }
+        let requests = self.requests(bundle);
+        self.handled_reconcile_at = bundle.resource().reconcile_at().map(String::from);
+        self.handled_prune_at = bundle.resource().prune_at().map(String::from);
+        requests
     }
 }

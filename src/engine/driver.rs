@@ -166,7 +166,7 @@ impl Driver {
                 let details = self.objects.get(&id).and_then(|live| live.details.as_ref());
                 let owner_uids = details.map(|details| details.owner_uids.clone()).unwrap_or_default();
                 let released = Released { child: id.to_kept_child(&gvk), crd: None, owner_uids };
-                let released = Removed::Released { released: Box::new(released), why: String::new() };
+                let released = Removed::Released { released: Box::new(released), why: String::new(), spared: None };
                 let (verb, how) = if keep { ("release", released) } else { ("delete", Removed::Deleted) };
                 let mut line = format!("{verb} {}", id.name);
                 line.extend(wanted_inside.iter().map(|id| format!(" unless it holds {}", id.name)));

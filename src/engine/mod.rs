@@ -278,13 +278,19 @@ impl Engine {
     }
 
     fn step_converging(&mut self, dispatcher: &mut Dispatcher) {
-        let (manager, stored) = (self.context.bundle.manager_hash(), self.writer.stored());
-        let is_rollback = self.context.bundle.is_new_rollback(stored);
-        let is_restored = self.context.bundle.resource().is_restored();
-        let is_reconcile = self.content.has_reconcile_request(&self.context.bundle)
-            && stored.is_about(self.context.bundle.generation())
-            && !self.context.bundle.spec().suspend;
-        let facts = || Facts { is_rollback, is_restored, is_reconcile, ..self.inventory.facts(stored, manager) };
+        let (bundle, stored) = (&self.context.bundle, self.writer.stored());
+        let requests = self.content.requests(bundle);
+        // The plan itself has yet to show that a request has not come with an edit to a source.
+        let is_on_its_own = stored.is_about(bundle.generation()) && !bundle.spec().suspend;
+        let asked = Facts {
+            is_rollback: bundle.is_new_rollback(stored),
+            is_restored: bundle.resource().is_restored(),
+            is_reconcile: requests.reconcile && is_on_its_own,
+            is_prune_confirmed: requests.prune && is_on_its_own && stored.is_invalid(),
+            ..Facts::default()
+        };
+        let manager = bundle.manager_hash();
+        let facts = || self.inventory.facts(asked, stored, manager);
         self.content.step(facts, stored, &mut self.context);
         self.dependencies.listen_for_deletions(self.content.revision().is_some(), &mut self.context);
         if !self.has_plan() {
@@ -312,7 +318,9 @@ impl Engine {
         let manager = self.context.bundle.manager_hash();
         let needs_content = may_delete || self.context.lacks_secrets();
         let are_keeps_known = !needs_content
-            || self.last_content.step(|| self.inventory.facts(self.writer.stored(), manager), &mut self.context);
+            || self
+                .last_content
+                .step(|| self.inventory.facts(Facts::default(), self.writer.stored(), manager), &mut self.context);
         prune::step_teardown(&mut self.inventory, &mut self.teardown, are_keeps_known, dispatcher, &mut self.context);
     }
 

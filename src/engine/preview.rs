@@ -162,7 +162,12 @@ impl Preview {
         }
         if let Some(removed) = self.inventory.remove(&id) {
             match &result {
-                Ok(ObjectResult::Removed(Removed::Released { released, .. })) => self.inventory.note_released(released),
+                Ok(ObjectResult::Removed(Removed::Released { released, spared, .. })) => {
+                    self.inventory.note_released(released);
+                    if let Some(live) = spared {
+                        self.inventory.note_spared(&released.child, live);
+                    }
+                }
                 Ok(ObjectResult::Removed(Removed::LeftTo(_))) => self.inventory.note_left_to_another(&removed),
                 _ => {}
             }

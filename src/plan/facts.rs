@@ -27,8 +27,11 @@ pub struct Facts {
     pub is_same_content: bool,
     /// Something else has installed the objects of a new bundle.
     pub is_running_already: bool,
-    /// The objects in the bundle's inventory, each with whether the earlier content wants it.
-    pub listed: Vec<(ObjectId, bool)>,
+    /// The objects in the bundle's inventory that the earlier content wants, and those that it does not.
+    pub wanted: Vec<ObjectId>,
+    pub leaving: Vec<ObjectId>,
+    /// Someone has changed `prune-at` in answer to the refusal of this content.
+    pub is_prune_confirmed: bool,
     /// A restore has created the bundle.
     pub is_restored: bool,
     /// A reconcile has been requested, and has not come with an edit.

@@ -37,6 +37,7 @@ pub use history::Earlier;
 pub use hook::{HookPhase, POST_INSTALL, runs_to_an_end};
 pub use hook_runs::is_other_run_of;
 pub use matcher::Matcher;
+pub use needs::Candidates;
 pub use node::Node;
 pub use objects::pod_template;
 pub use options::{is_kept_by_default, keep_marks};
@@ -103,7 +104,7 @@ impl Plan {
         admission::policies(&objects, &mut graph);
 
         let graph::Order { nodes, gates, by_id } = graph.order(objects.nodes)?;
-        let needed = needs::find(&nodes, &skipped, &facts.listed);
+        let needed = needs::find(&nodes, &skipped, facts.wanted.iter().chain(&facts.leaving));
         Ok(Self {
             needed,
             resolved_overrides: None,

@@ -3,39 +3,60 @@
 //! It goes by how Kubernetes APIs name their fields, and so also covers custom resources. A reference is either a field
 //! that is named after the kind, such as `secretName` or `configMapRef.name`, or a pair of `kind` and `name`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::node::Node;
 use crate::{manifest::ObjectId, util::json::Lenient};
 
-/// Each object that has to stay, with one that needs it. `listed` is as in `Facts`.
-pub fn find(nodes: &[Node], skipped: &[Node], listed: &[(ObjectId, bool)]) -> HashMap<ObjectId, ObjectId> {
-    let remaining: HashMap<_, _> = nodes.iter().chain(skipped).map(|node| (&node.id, node)).collect();
-    let leaving = listed.iter().map(|(id, _)| id).filter(|id| !remaining.contains_key(id));
+/// Each object that has to stay, with one that needs it. `listed` is the inventory so far.
+pub fn find<'a>(
+    nodes: &'a [Node],
+    skipped: &'a [Node],
+    listed: impl Iterator<Item = &'a ObjectId>,
+) -> HashMap<ObjectId, ObjectId> {
+    let remaining: HashSet<_> = nodes.iter().chain(skipped).map(|node| &node.id).collect();
+    let leaving = listed.filter(|id| !remaining.contains(id));
     let cleared = nodes.iter().filter(|node| node.hook.as_ref().is_some_and(|hook| hook.goes_on_success));
-    let mut by_name = HashMap::<&str, Vec<&ObjectId>>::new();
-    for id in leaving.chain(cleared.map(|node| &node.id)) {
-        by_name.entry(&id.name).or_default().push(id);
-    }
+    let candidates = Candidates::of(leaving.chain(cleared.map(|node| &node.id)));
     let mut needed = HashMap::new();
-    if by_name.is_empty() {
+    if candidates.0.is_empty() {
         return needed;
     }
     for node in nodes.iter().chain(skipped) {
         let is_hook = node.hook.is_some() || node.skip.is_some();
-        visit(&node.manifest.value(), "", &mut |reference| {
-            for &id in by_name.get(reference.name).into_iter().flatten() {
-                // A hook's policy deletes it only once the other hooks have had their use of it.
-                let counts = !(is_hook && remaining.contains_key(id)) && *id != node.id;
-                if counts && reference.may_mean(id, &node.id) {
-                    needed.entry(id.clone()).or_insert_with(|| node.id.clone());
-                }
+        for id in candidates.referred_to(&node.id, &node.manifest.value()) {
+            // A hook's policy deletes it only once the other hooks have had their use of it.
+            if !(is_hook && remaining.contains(id)) {
+                needed.entry(id.clone()).or_insert_with(|| node.id.clone());
             }
-        });
+        }
     }
     needed
+}
+
+/// Objects that may be referred to, by their names.
+pub struct Candidates<'a>(HashMap<&'a str, Vec<&'a ObjectId>>);
+
+impl<'a> Candidates<'a> {
+    pub fn of(ids: impl Iterator<Item = &'a ObjectId>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for id in ids {
+            by_name.entry(&*id.name).or_default().push(id);
+        }
+        Self(by_name)
+    }
+
+    /// Those that the object `from` refers to.
+    pub fn referred_to(&self, from: &ObjectId, object: &Value) -> Vec<&'a ObjectId> {
+        let mut found = Vec::new();
+        visit(object, "", &mut |reference| {
+            let named = self.0.get(reference.name).into_iter().flatten();
+            found.extend(named.filter(|id| **id != from && reference.may_mean(id, from)));
+        });
+        found
+    }
 }
 
 /// A text in a manifest that may be the name of another object.
@@ -54,11 +75,14 @@ fn visit<'a>(value: &'a Value, parent_key: &'a str, found: &mut impl FnMut(Refer
     if value["optional"] == true {
         return;
     }
-    for (key, field) in value.fields().filter(|(key, _)| !names_what_it_serves(key) && *key != "metadata") {
-        match field {
-            Value::String(name) => found(Reference { name, keys: [key, parent_key], beside: value }),
-            field => visit(field, key, found),
+    for (key, field) in value.fields() {
+        if names_what_it_serves(key) || key == "metadata" {
+            continue;
         }
+        for name in field.items().iter().chain([field]).filter_map(Value::as_str) {
+            found(Reference { name, keys: [key, parent_key], beside: value });
+        }
+        visit(field, key, found);
     }
 }
 
@@ -77,11 +101,19 @@ impl Reference<'_> {
     fn may_be_of_kind(&self, kind: &str) -> bool {
         match (self.keys, self.beside["kind"].as_str()) {
             (["name", _], Some(given)) => given == kind,
-            (["name", key], None) => is_named_after(key, kind),
+            (["name", key], None) => is_named_after(key, kind) || self.leaves_the_kind_open(key, kind),
+            (["credentialName", _], _) => kind == "Secret",
             (["claimName", _], _) => kind == "PersistentVolumeClaim",
             (["volumeName", _], _) => kind == "PersistentVolume",
             ([key, _], _) => is_named_after(key, kind),
         }
+    }
+
+    /// A reference that states no kind, as in `certificateRefs` or a `password` with a `key`, is to one of a few.
+    fn leaves_the_kind_open(&self, key: &str, kind: &str) -> bool {
+        const USUAL: [&str; 3] = ["Secret", "ConfigMap", "Service"];
+        let is_a_reference = key.ends_with("Ref") || key.ends_with("Refs") || self.beside["key"].is_string();
+        is_a_reference && USUAL.contains(&kind) && !USUAL.iter().any(|usual| is_named_after(key, usual))
     }
 }
 
@@ -120,6 +152,13 @@ mod tests {
             ("serviceAccountName: x", "Service shop", false),
             ("storageClassName: x", "StorageClass ", true),
             ("tls: [{secretName: x}]", "Secret shop", true),
+            ("certificateRefs: [{name: x}]", "Secret shop", true),
+            ("backendRefs: [{name: x}]", "Service shop", true),
+            ("backendRefs: [{name: x}]", "Deployment shop", false),
+            ("password: {name: x, key: a}", "Secret shop", true),
+            ("tls: {credentialName: x}", "Secret shop", true),
+            ("secrets: [a, x]", "Secret shop", true),
+            ("args: [x]", "Secret shop", false),
             ("auth: {existingSecret: x}", "Secret shop", true),
             ("service: {name: x, namespace: bank}", "Service bank", true),
             ("service: {name: x, namespace: bank}", "Service shop", false),
@@ -133,7 +172,7 @@ mod tests {
             let user =
                 yaml(&format!("apiVersion: example.com/v1, kind: Widget, metadata: {{name: w}}, spec: {{{spec}}}"));
             let (kind, namespace) = leaving.split_once(' ').unwrap();
-            let needed = find(&plan(&[user], "").nodes, &[], &[(ObjectId::new("", kind, namespace, "x"), true)]);
+            let needed = find(&plan(&[user], "").nodes, &[], [ObjectId::new("", kind, namespace, "x")].iter());
             assert_eq!(!needed.is_empty(), is_needed, "{spec} {leaving}");
         }
     }

@@ -35,16 +35,16 @@ pub struct Node {
 }
 
 impl Node {
-    /// Whether the live object holds data that its manifest cannot bring back.
     pub fn is_irreplaceable(&self) -> bool {
-        let ignores_data = self.options.ignore_fields.iter().any(|pointer| matches!(&*pointer[0], "data" | "*"));
-        // A seed's author has said that it is to be created whenever it is missing.
-        self.id.is_claim() || (self.id.is_secret() && ignores_data && !self.options.is_create_only)
+        self.options.is_irreplaceable(&self.id)
     }
 
     /// Whether creating it would take the name of something that a restore has yet to bring back with its data.
     pub fn may_displace_data(&self) -> bool {
-        let makes_claims = || !self.manifest.value()["spec"]["volumeClaimTemplates"].items().is_empty();
-        self.is_irreplaceable() || (self.id.is_stateful_set() && makes_claims())
+        if self.id.is_stateful_set() {
+            return !self.manifest.value()["spec"]["volumeClaimTemplates"].items().is_empty();
+        }
+        let has_a_placeholder = || self.manifest.value()["data"].fields().any(|(_, value)| value == "");
+        self.is_irreplaceable() || (self.id.is_secret() && (self.options.is_create_only || has_a_placeholder()))
     }
 }

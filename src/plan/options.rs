@@ -50,7 +50,14 @@ impl Options {
     }
 
     pub fn keeps(&self, id: &ObjectId, adopted: bool) -> bool {
-        self.keep.unwrap_or(adopted || is_kept_by_default(id))
+        self.keep.unwrap_or(adopted || is_kept_by_default(id) || self.is_irreplaceable(id))
+    }
+
+    /// Whether the live object holds data that its manifest cannot bring back.
+    pub fn is_irreplaceable(&self, id: &ObjectId) -> bool {
+        let ignores_data = self.ignore_fields.iter().any(|pointer| matches!(&*pointer[0], "data" | "*"));
+        // A seed's author has said that it is to be created whenever it is missing.
+        id.is_claim() || (id.is_secret() && ignores_data && !self.is_create_only)
     }
 }
 

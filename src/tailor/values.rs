@@ -139,7 +139,8 @@ impl<'a> Substitution<'a> {
         if self.is_empty() {
             return Ok(None);
         }
-        let (mut overrides, mut has_changed) = (given.to_vec(), false);
+        let mut overrides = given.to_vec();
+        let mut has_changed = false;
         for (index, Override { target, depends_on, wait_for, .. }) in overrides.iter_mut().enumerate() {
             let targets = depends_on.iter_mut().chain([target]);
             let names = targets.flat_map(|it| [&mut it.group, &mut it.kind, &mut it.namespace, &mut it.name]).flatten();

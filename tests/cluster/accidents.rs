@@ -19,8 +19,11 @@ fn a_key_that_has_become_empty_prunes_nothing_and_one_that_always_was_holds_noth
     assert_names(&status.message(), &["db.yaml", &t.render("ConfigMap $NS/db")]);
     assert_eq!(status.entry("ConfigMap db").unwrap().state, "Ready");
 
-    write(&[("web.yaml", &web), ("spare.yaml", "# later")]);
+    bundle.patch("metadata: {annotations: {manifestbundle.dev/prune-at: meant}}");
     t.object("ConfigMap db").wait_gone();
+
+    write(&[("other.yaml", &db), ("db.yaml", ""), ("spare.yaml", "# later")]);
+    t.object("ConfigMap web").wait_gone();
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const IGNORE_PASSWORD: &str = "overrides: [{target: {kind: Secret}, ignoreFields: [/data/password]}]";
+const IGNORE_PASSWORD: &str = "overrides: [{target: {name: login}, ignoreFields: [/data/password]}]";
 const RESTORED: &str = "metadata: {labels: {velero.io/restore-name: nightly}}";
 
 /// A claim that counts as ready without a volume.
@@ -97,14 +97,15 @@ fn a_restored_bundle_waits_for_what_holds_data_and_runs_no_install_hook_over_it(
     let db = with(&with(&deployment("db"), "kind: StatefulSet"), &templates);
     let (data, login) = (claim("data"), secret("login", "password: rendered"));
     let (seed, code) = (install_hook(&job("seed", "app:1")), config_map("code", "a: b"));
-    let bundle = restored_bundle(&t, IGNORE_PASSWORD, &[&data, &login, &db, &seed, &code]);
+    let placeholder = secret("tls", "tls.key: ''");
+    let bundle = restored_bundle(&t, IGNORE_PASSWORD, &[&data, &login, &placeholder, &db, &seed, &code]);
     bundle.wait_entry("ConfigMap code", "Ready");
-    for object in ["PersistentVolumeClaim data", "Secret login", "StatefulSet db"] {
+    for object in ["PersistentVolumeClaim data", "Secret login", "Secret tls", "StatefulSet db"] {
         bundle.wait_entry_naming(object, "Failed/Lost", &["backup"]);
         assert!(!t.object(object).exists(), "{object}");
     }
 
-    t.apply(&with(&secret("login", "password: live"), RESTORED));
+    t.apply(&with(&source("Secret", "login", &[("password", b"live")]), RESTORED));
     t.apply(&with(&data, RESTORED));
     bundle.wait_entry("Secret login", "Ready");
     bundle.wait_entry("PersistentVolumeClaim data", "Progressing");

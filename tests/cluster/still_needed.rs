@@ -31,3 +31,22 @@ fn a_hooks_policy_spares_what_a_workload_refers_to() {
     t.object("Secret scratch").wait_gone();
     stays_true(seconds(2), "the Secret stays", || t.object("Secret key").exists());
 }
+
+#[test]
+fn a_database_that_stays_for_its_claims_keeps_what_it_refers_to() {
+    let t = shared_cluster!();
+    t.apply(&widget_crd());
+    let spec = "overrides: [{target: {name: generated}, ignoreFields: [/data/a]}]";
+    let [login, generated, other] = ["login", "generated", "other"].map(|name| secret(name, "a: b"));
+    let bundle =
+        t.bundle_with("app", spec, &[&widget("db", "passwordSecret: {name: login}"), &login, &generated, &other]);
+    bundle.wait_ready();
+    t.apply(&claim("data"));
+    t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));
+
+    bundle.delete_and_wait();
+    for kept in ["Widget db", "Secret login", "Secret generated"] {
+        t.object(kept).assert_released();
+    }
+    assert!(!t.object("Secret other").exists());
+}

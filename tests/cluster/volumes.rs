@@ -158,3 +158,28 @@ fn the_owner_of_a_claim_is_deleted_only_on_the_users_word() {
     t.object("Widget pruned").assert_released();
     t.object("Widget deleted").assert_released();
 }
+
+#[test]
+fn a_claims_owner_behind_a_dead_webhook_holds_up_only_custom_resources_and_only_until_the_deadline() {
+    let t = own_cluster!();
+    let _operator = t.start_operator();
+    t.apply(&widget_crd());
+    let mut gadgets = crd("Gadget", "gadgets");
+    let dead = json!({"clientConfig": {"url": "https://127.0.0.1:1"}, "conversionReviewVersions": ["v1"]});
+    gadgets["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": dead});
+    t.apply(&gadgets.to_string());
+    let owner = t.apply_as("tester", &t.yaml(&with(&widget("other", ""), "kind: Gadget")));
+    let reference = json!({"apiVersion": "$NS.example.com/v1beta1", "kind": "Gadget", "name": "other", "uid": owner["metadata"]["uid"]});
+    t.apply(&with(&claim("data"), &json!({"metadata": {"ownerReferences": [reference]}}).to_string()));
+    let (plain, db) = (config_map("plain", "a: b"), widget("db", ""));
+    let bundle = t.bundle("app", &[&plain, &db]);
+    bundle.wait_ready();
+
+    bundle.set_manifests(&[&db]);
+    t.object("ConfigMap plain").wait_gone();
+    bundle.delete();
+    bundle.wait_entry_naming("Widget db", "Deleting/WaitingForObject", &["volume claims"]);
+    bundle.patch("spec: {progressDeadline: 1s}");
+    bundle.wait_gone();
+    t.object("Widget db").assert_released();
+}

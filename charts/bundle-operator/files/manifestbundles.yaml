@@ -282,9 +282,10 @@ spec:
                     keep:
                       description: >-
                         Never delete or recreate the object. Defaults to true for Namespaces,
-                        CustomResourceDefinitions, PersistentVolumeClaims and their owners, PersistentVolumes, and
-                        objects that existed before any bundle applied them. False overrules a keep mark
-                        in a manifest only if `target` gives the object's name in full.
+                        CustomResourceDefinitions, PersistentVolumeClaims and their owners, PersistentVolumes,
+                        Secrets with ignored data, and objects that existed before any bundle applied them.
+                        False overrules a keep mark in a manifest only if `target` gives the object's
+                        name in full.
                       type: boolean
                     patch:
                       description: >-
@@ -527,9 +528,12 @@ spec:
                     type: string
                   emptyFiles:
                     description: >-
-                      A hash of the names of the files and keys that hold no object. Content with
-                      other such files prunes nothing.
-                    type: string
+                      A hash of the name of each file or key that holds no object. Content with
+                      another such file prunes nothing.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hasOwnSalts:
                     description: >-
                       No hash in status is salted with the UID of a source. The bundle's own salts
@@ -643,7 +647,7 @@ spec:
                       description: Identifies the content that was accepted. Never set for a Secret.
                       type: string
                     holds:
-                      description: "Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a CustomResourceDefinition, or those that name it as their owner. It is not deleted while one of them exists."
+                      description: "Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while one of them exists."
                       items:
                         description: An object that has to stay.
                         properties:

@@ -96,6 +96,12 @@ fn places_to_look(proposal: &Proposal, existing: &Existing) -> BTreeMap<String, 
     for id in &adopted {
         places.entry(id.namespace().unwrap_or(proposal.bundle.target_namespace()).into()).or_default();
     }
+    // A release is often recorded beside the bundle, wherever its objects are.
+    if !adopted.is_empty() {
+        for namespace in [&proposal.connection.key.namespace, proposal.bundle.target_namespace()] {
+            places.entry(namespace.into()).or_default();
+        }
+    }
     for annotations in existing.found.values().map(|live| &live["metadata"]["annotations"]) {
         if let (Value::String(namespace), Value::String(name)) =
             (&annotations[RELEASE_NAMESPACE], &annotations[RELEASE_NAME])

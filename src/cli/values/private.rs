@@ -48,6 +48,10 @@ impl PrivateValues {
         references(bundle, spec).map(|(name, _)| name).collect()
     }
 
+    pub fn keys<'a>(bundle: &str, spec: &'a Value) -> Vec<&'a str> {
+        references(bundle, spec).map(|(_, key)| key).collect()
+    }
+
     pub fn are_used(bundle: &str, spec: &Value) -> bool {
         references(bundle, spec).next().is_some()
     }

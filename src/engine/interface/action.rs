@@ -183,7 +183,7 @@ pub struct Removal {
     pub is_unprotected: bool,
     /// One of the remaining manifests that refers to it.
     pub needed_by: Option<ObjectId>,
-    /// It has been leaving for the whole progress deadline, so its delete no longer waits for its run to end.
+    /// Its delete has waited for the whole progress deadline, and waits no longer.
     pub is_late: bool,
     /// The other bundles' claims must be at least as new as this resource version.
     pub barrier: u64,

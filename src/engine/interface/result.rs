@@ -203,6 +203,8 @@ pub enum Removed {
     Released {
         released: Box<Released>,
         why: String,
+        /// The object, if it stays although the bundle was going to delete it.
+        spared: Option<Box<Value>>,
     },
     /// It stays in the cluster, because this other bundle has it or wants it.
     LeftTo(BundleKey),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{
     hooks::{content_record, phase_under_way},
@@ -13,11 +14,11 @@ use super::{
     tracked::TrackedObject,
 };
 use crate::{
-    api::{BundleStatus, State, reason},
+    api::{BundleStatus, KeptChild, State, reason},
     claims::{Claims, Released},
     engine::{current_bundle::CurrentBundle, interface::PlannedObject},
     manifest::{Gvk, ObjectId},
-    plan::{Earlier, Facts, HookPhase, Plan},
+    plan::{Candidates, Earlier, Facts, HookPhase, Plan},
     util::digest::Hash,
 };
 
@@ -95,28 +96,28 @@ impl Inventory {
         earlier
     }
 
-    /// What the next plan is told of the bundle so far.
-    pub fn facts(&self, stored: &BundleStatus, manager: Hash) -> Facts {
+    /// Adds to `known` what the next plan is told of the bundle's objects so far.
+    pub fn facts(&self, known: Facts, stored: &BundleStatus, manager: Hash) -> Facts {
         let earlier = self.earlier(stored, manager);
         let applied = self.objects.iter().filter(|object| object.record().uid.is_some());
-        let listed =
-            self.objects.iter().map(|object| (object.id().clone(), object.life().is_claimed_as_wanted())).collect();
         // A second plan must not get another salt while the first one is still on its way into status.
         let new_salt = self.plan.content.salt.clone().unwrap_or_default();
-        Facts { earlier, listed, new_salt, ..Facts::from_applied(applied.map(TrackedObject::id)) }
+        let applied_scopes = Facts::from_applied(applied.map(TrackedObject::id)).applied_scopes;
+        Facts { earlier, applied_scopes, wanted: self.ids(true), leaving: self.ids(false), new_salt, ..known }
+    }
+
+    fn ids(&self, is_wanted: bool) -> Vec<ObjectId> {
+        let objects = self.objects.iter().filter(|object| object.life().is_claimed_as_wanted() == is_wanted);
+        objects.map(|object| object.id().clone()).collect()
     }
 
     /// Without `is_plan_usable`, the plan is from before the content became unusable, and others must not rely on it.
     pub fn claims(&self, bundle: &CurrentBundle, is_plan_usable: bool) -> Claims {
-        let ids = |is_wanted: bool| {
-            let objects = self.objects.iter().filter(|object| object.life().is_claimed_as_wanted() == is_wanted);
-            objects.map(|object| object.id().clone()).collect()
-        };
         Claims {
             identity: bundle.identity().clone(),
             plan: is_plan_usable.then(|| self.plan.clone()),
-            wanted: ids(true),
-            leaving: ids(false),
+            wanted: self.ids(true),
+            leaving: self.ids(false),
             is_deleting: bundle.is_deleting(),
             depends_on: bundle.resource().dependencies(),
         }
@@ -206,11 +207,8 @@ impl Inventory {
     /// Lets the objects be created that status reports as lost, or as not restored yet.
     pub fn accept_losses(&mut self, stored: &BundleStatus) {
         for entry in &stored.objects {
-            let is_lost = entry.state == State::Failed && entry.reason.as_deref() == Some(reason::LOST);
-            // An object can give the same reason for a failure of its own, as a claim does whose volume has gone.
-            let is_missing = |object: &&mut TrackedObject| object.live().is_none();
-            if (is_lost || entry.awaits_restore)
-                && let Some(object) = self.get_mut(&entry.into()).filter(is_missing)
+            if (entry.state == State::Failed || entry.awaits_restore)
+                && let Some(object) = self.get_mut(&entry.into())
             {
                 object.accept_loss();
             }
@@ -259,6 +257,17 @@ impl Inventory {
             let is_owner = object.uid_as_owner().is_some_and(|uid| released.owner_uids.iter().any(|it| **it == *uid));
             if is_owner || released.is_in(object.id()) {
                 object.add_kept_child(&released.child);
+            }
+        }
+    }
+
+    /// An object that the guards have spared goes on working, so the leaving objects that it refers to stay too.
+    pub fn note_spared(&mut self, spared: &KeptChild, live: &Value) {
+        let leaving = Candidates::of(self.unwanted().iter().map(TrackedObject::id));
+        let needed: Vec<_> = leaving.referred_to(&spared.into(), live).into_iter().cloned().collect();
+        for id in &needed {
+            if let Some(object) = self.get_mut(id) {
+                object.add_kept_child(spared);
             }
         }
     }

@@ -86,6 +86,12 @@ impl Life {
         }
     }
 
+    pub fn wait_to_delete(&mut self, now: Timestamp) {
+        if let Self::Leaving(leaving) = self {
+            leaving.waits_since.get_or_insert(now);
+        }
+    }
+
     pub fn set_goes_if_in_the_way(&mut self, goes: bool) {
         if let Self::Leaving(leaving) = self {
             leaving.goes_if_in_the_way = goes;
@@ -130,7 +136,8 @@ pub struct Wanted {
 /// An object that has left the plan, and is to be deleted or released.
 #[derive(Debug)]
 pub struct Leaving {
-    pub since: Timestamp,
+    /// Since when a guard has kept its delete waiting.
+    pub waits_since: Option<Timestamp>,
     pub grace_ends: Timestamp,
     pub stage: Stage,
     /// It may go before the rest of the bundle is applied and rolled out.
@@ -146,7 +153,7 @@ pub struct Leaving {
 impl Leaving {
     pub fn since(now: Timestamp) -> Self {
         Self {
-            since: now,
+            waits_since: None,
             grace_ends: now + GRACE,
             stage: Stage::Deferred,
             is_forced: false,

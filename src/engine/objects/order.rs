@@ -74,6 +74,11 @@ pub fn add_dependents(inventory: &Inventory, actions: &mut [Action], context: &C
         }
         // Unlike a removal, a recreate does not wait for the other objects to be read.
         let is_recreate = !matches!(action, Action::Remove(_));
+        let is_late = match action {
+            Action::Remove(removal) => removal.is_late,
+            Action::Apply(params) | Action::DeleteHook(params) => params.is_late,
+            _ => continue,
+        };
         let (owner, uid, dependents, candidates) = match action {
             // The wanted objects are among its kept children, if its UID is known.
             Action::Remove(Removal { id, uid, keep: false, dependents, .. }) => {
@@ -91,6 +96,7 @@ pub fn add_dependents(inventory: &Inventory, actions: &mut [Action], context: &C
             Removal {
                 keep: removal.keep || object.life().wanted().is_some(),
                 needed_by: needed_by(object.id()),
+                is_late,
                 ..removal
             }
         };

@@ -40,7 +40,7 @@ pub fn of_removal(object: &TrackedObject, orphans: bool, context: &Context) -> R
         keep: record.keep || orphans,
         is_unprotected: record.is_unprotected,
         needed_by: None,
-        is_late: leaving.is_some_and(|leaving| context.now >= leaving.since + context.bundle.progress_deadline()),
+        is_late: is_late(object, context),
         barrier: leaving.and_then(|leaving| leaving.barrier).unwrap_or(u64::MAX),
         is_overdue: object.failure().is_some_and(|failure| failure.repeats >= TRIES_UNTIL_OVERDUE),
         is_busy: object.failure().is_some_and(LastFailure::is_busy),
@@ -49,4 +49,10 @@ pub fn of_removal(object: &TrackedObject, orphans: bool, context: &Context) -> R
         wanted_inside: Vec::new(),
         dependents: Vec::new(),
     }
+}
+
+/// Whether a guard has kept the object's delete waiting for the whole progress deadline.
+fn is_late(object: &TrackedObject, context: &Context) -> bool {
+    let since = object.life().leaving().and_then(|leaving| leaving.waits_since);
+    since.is_some_and(|since| context.now >= since + context.bundle.progress_deadline())
 }

@@ -125,6 +125,7 @@ impl ResultHandler<'_> {
                 object.set_failure(retry_later(Severity::Failed, reason::LOST, message, UNTIL_RESTORED));
             }
             ObjectResult::WaitsToDelete(cause) => {
+                object.wait_to_delete(now);
                 let message = format!("it goes once {cause}");
                 object.set_failure(retry_later(
                     Severity::Transient,
@@ -173,7 +174,10 @@ impl ResultHandler<'_> {
             Removed::Deleted if !self.context.bundle.is_deleting() => {
                 self.context.inform(reason::PRUNED, format!("deleted {id}"));
             }
-            Removed::Released { released, why } => {
+            Removed::Released { released, why, spared } => {
+                if let Some(live) = spared {
+                    self.inventory.note_spared(&released.child, &live);
+                }
                 self.note_released(*released);
                 if !self.orphans {
                     self.context.inform(reason::KEPT, format!("{id} stays in the cluster: {why}"));

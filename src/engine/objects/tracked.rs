@@ -299,9 +299,12 @@ impl TrackedObject {
         self.record.awaits_restore = self.life.node().is_some_and(Node::may_displace_data);
     }
 
-    /// A reconcile was requested while status said that the object is lost, so it is created without its data.
+    /// A reconcile was requested, so if the object is lost, it is created without its data.
     pub fn accept_loss(&mut self) {
-        if let Some(node) = self.life.node() {
+        if let Some(node) = self.life.node()
+            && self.observed.live().is_none()
+            && !self.record.allows_creating(node)
+        {
             self.record.forget_instance(node);
         }
     }
@@ -575,6 +578,10 @@ impl TrackedObject {
 
     pub fn set_failure(&mut self, failure: LastFailure) {
         self.failure = Some(Box::new(failure));
+    }
+
+    pub fn wait_to_delete(&mut self, now: Timestamp) {
+        self.life.wait_to_delete(now);
     }
 
     pub fn was_not_polled(&mut self, now: Timestamp) {

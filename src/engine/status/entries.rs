@@ -16,6 +16,7 @@ use crate::{
         tracked::TrackedObject,
     },
     manifest::ObjectId,
+    plan::Node,
     readiness::{Cause, Verdict},
     util::masking::{MASK, Masked},
 };
@@ -159,7 +160,14 @@ fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
         let cause = wait.cause(view.inventory.plan(), view.topics);
         pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
     } else if let Some(cause) = object.live().and_then(|live| live.terminating.as_ref()) {
-        pending(reason::WAITING_FOR_OBJECT, format!("it is being deleted, and is applied again once gone: {cause}"))
+        pending(
+            reason::WAITING_FOR_OBJECT,
+            if object.life().node().is_some_and(Node::is_irreplaceable) {
+                format!("it is being deleted, and its data with it: {cause}")
+            } else {
+                format!("it is being deleted, and is applied again once gone: {cause}")
+            },
+        )
     } else if let Some(failure) = object.failure() {
         let state = if failure.severity == Severity::Failed { State::Failed } else { State::Pending };
         Explanation::new(state, failure.reason, failure.message.clone())
