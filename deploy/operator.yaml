@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -34,7 +34,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   group: image.manifestbundle.dev
   scope: Cluster
@@ -55,7 +55,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings]
@@ -73,7 +73,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -93,7 +93,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -111,7 +111,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   clusterIP: None
   selector:
@@ -130,7 +130,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   strategy:
@@ -147,7 +147,7 @@ spec:
       labels:
         app.kubernetes.io/instance: bundle-operator
         app.kubernetes.io/name: bundle-operator
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: "bundle-operator"
       enableServiceLinks: false
@@ -219,7 +219,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   matchingPrecedence: 200
   priorityLevelConfiguration:
@@ -246,7 +246,7 @@ metadata:
   labels:
     app.kubernetes.io/name: bundle-operator
     app.kubernetes.io/instance: "bundle-operator"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 template:
   spec:
     nodeSelector:
