@@ -2,6 +2,7 @@
 
 mod earlier;
 mod secrets;
+mod settings;
 #[cfg(test)]
 mod tests;
 

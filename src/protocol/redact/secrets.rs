@@ -8,6 +8,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
+use super::settings::passwords_in;
 use crate::{
     manifest::{Manifest, ObjectId, SecretValue},
     util::{
@@ -192,6 +193,7 @@ impl Collector {
     /// A message may quote just the password of a URL, the name of an image, or one item of a list.
     fn add_value(&mut self, value: &[u8]) {
         self.add_with_lines(value);
+        self.add_distinctive(passwords_in(str::from_utf8(value).unwrap_or_default()).map(str::as_bytes));
         if significant_bytes(value) < DISTINCTIVE_BYTES {
             // It is too short for the search to notice it in base64.
             self.in_any_text.add(BASE64_STANDARD.encode(value).as_bytes());
