@@ -103,7 +103,9 @@ impl ProposalArgs {
         content.carry_over(&Vec::deserialize(&live["spec"]["manifestsFrom"]).unwrap_or_default());
         let mut given = given.with_lists_of(&live["spec"]);
         let mut spec = given.over(&live["spec"]);
-        let private = hide_values(&connection, &content, &mut spec, &live["spec"], PrivateValues::default()).await?;
+        let typed = self.spec.typed_values();
+        let private =
+            hide_values(&connection, &content, &mut spec, &live["spec"], PrivateValues::default(), &typed).await?;
         if given.0.contains_key("values") || spec["values"] != live["spec"]["values"] {
             given.0.insert("values".into(), spec["values"].clone());
         }
@@ -124,6 +126,7 @@ async fn hide_values(
     spec: &mut Value,
     live_spec: &Value,
     mut private: PrivateValues,
+    typed: &spec::TypedValues<'_>,
 ) -> Outcome<PrivateValues> {
     if PrivateValues::are_used(&connection.key.name, live_spec) {
         // If this fails, a value only gets a new key for nothing. The Secret is read again before it is written.
@@ -133,7 +136,7 @@ async fn hide_values(
     if values::literals(spec).next().is_some() {
         let bundle = spec::bundle(&connection.key, spec)?;
         let (values, _) = values::read(connection, &bundle, &private).await?;
-        private.take_from(spec, live_spec, content, &bundle, &values)?;
+        private.take_from(spec, live_spec, content, &bundle, &values, typed)?;
     }
     Ok(private)
 }
@@ -202,7 +205,15 @@ impl Proposal {
         let content = GivenContent::of_stored(stored.content(&connection, &live, refetch).await?);
         let known = Facts { is_rollback: true, ..Facts::default() };
         let mut spec = stored.spec.clone();
-        let private = hide_values(&connection, &content, &mut spec, &live["spec"], stored.values.clone()).await?;
+        let private = hide_values(
+            &connection,
+            &content,
+            &mut spec,
+            &live["spec"],
+            stored.values.clone(),
+            &spec::TypedValues::new(),
+        )
+        .await?;
         Self::new(connection, live, content, Given::default(), spec, private, known).await
     }
 

@@ -99,3 +99,11 @@ fn a_value_for_a_secret_goes_into_a_secret_unless_the_manifests_make_it_public()
     let whole = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: '${ALL}'}";
     piped(r#"pack app --value ALL={"a":"hunter2"}"#, whole).exits(2).says(&["ALL"]).never_says(&["hunter2"]);
 }
+
+#[test]
+fn a_private_value_keeps_its_bytes_and_a_mistyped_one_is_not_printed() {
+    let input = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {key: '${KEY}'}}";
+    // This is the value in base64.
+    piped(r#"pack app --value KEY={"b":1.10,"a":2}"#, input).exits(0).says(&["eyJiIjoxLjEwLCJhIjoyfQ=="]);
+    piped("pack app --value KEY:hunter2", input).exits(2).says(&["NAME=VALUE"]).never_says(&["hunter2"]);
+}

@@ -61,7 +61,8 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
     }
     helm::warn_of_unchecked_secrets(&content);
     let mut private = PrivateValues::default();
-    private.take_from(&mut spec, &Value::Null, &content, &as_given, &values::declared(&as_given)?)?;
+    let declared = values::declared(&as_given)?;
+    private.take_from(&mut spec, &Value::Null, &content, &as_given, &declared, &args.spec.typed_values())?;
     let limit = if args.server_side { SERVER_SIDE_LIMIT } else { CLIENT_SIDE_LIMIT };
     let layout = content.layout(&args.name, limit)?;
     if let Some(source) = layout.sources.first() {

@@ -1,6 +1,9 @@
 //! The flags that set a bundle's spec.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use clap::{Args, ValueHint};
 use jiff::SignedDuration;
@@ -33,8 +36,8 @@ pub struct PlanningArgs {
     image: Vec<Value>,
 
     /// What ${NAME} stands for. NAME- undoes it. May be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = tailoring::value)]
-    value: Vec<Value>,
+    #[arg(long, value_name = "NAME=VALUE")]
+    value: Vec<String>,
 
     /// The same from the cluster, as in ROLE=configmap/facts/role or KEY=secret/login/key. May be repeated
     #[arg(long, value_name = "NAME=KIND/OBJECT/KEY", value_parser = tailoring::value_from)]
@@ -80,6 +83,8 @@ pub struct SpecArgs {
     progress_deadline: Option<String>,
 }
 
+pub type TypedValues<'a> = BTreeMap<&'a str, &'a str>;
+
 /// The fields of the spec that flags named, as a merge patch: null takes a field back to its default.
 #[derive(Debug, Default)]
 pub struct Given(pub Map<String, Value>);
@@ -90,7 +95,11 @@ impl PlanningArgs {
         given.add("targetNamespace", self.target_namespace.as_deref());
         given.add("createNamespace", self.create_namespace);
         given.add("images", Some(self.image.clone()).filter(|changes| !changes.is_empty()));
-        given.add("values", Some([&self.value[..], &self.value_from].concat()).filter(|changes| !changes.is_empty()));
+        // These are parsed only here, because the parser of flags would print a mistyped password.
+        let literal = |text: &String| tailoring::value(text).map_err(|why| Stop::bad_input(format!("--value: {why}")));
+        let mut values = self.value.iter().map(literal).collect::<Outcome<Vec<_>>>()?;
+        values.extend_from_slice(&self.value_from);
+        given.add("values", Some(values).filter(|changes| !changes.is_empty()));
         given.add("hooks", self.hooks.as_deref());
         given.add("overrides", self.overrides.as_deref().map(read_overrides).transpose()?);
         Ok(given)
@@ -98,6 +107,11 @@ impl PlanningArgs {
 }
 
 impl SpecArgs {
+    /// Each `--value` as it was typed, by its name.
+    pub fn typed_values(&self) -> TypedValues<'_> {
+        self.planning.value.iter().filter_map(|text| text.split_once('=')).collect()
+    }
+
     pub fn given(&self) -> Outcome<Given> {
         let mut given = self.planning.given()?;
         let named =

@@ -16,7 +16,10 @@ use super::{
 use crate::{
     api::{BundleKey, ManifestBundle, marks},
     cli::{
-        input::content::{GivenContent, new_salt},
+        input::{
+            content::{GivenContent, new_salt},
+            spec::TypedValues,
+        },
         output::{
             exit::{Outcome, Stop},
             terminal,
@@ -91,6 +94,7 @@ impl PrivateValues {
         content: &GivenContent,
         bundle: &ManifestBundle,
         values: &Values,
+        typed: &TypedValues,
     ) -> Outcome<()> {
         let bundle_name = &bundle.key().name;
         let earlier_keys: BTreeMap<_, _> = references(bundle_name, earlier_spec).collect();
@@ -103,7 +107,8 @@ impl PrivateValues {
             let name = item["name"].text();
             let earlier_key = earlier_keys.get(name).copied();
             if belongs_in_a_secret(&survey, name, &item["value"], earlier_key.is_some())? {
-                let key = self.insert(name, &text_of(&item["value"]), earlier_key)?;
+                let text = typed.get(name).map_or_else(|| text_of(&item["value"]), |&text| text.into());
+                let key = self.insert(name, &text, earlier_key)?;
                 *item = json!({"name": name, "secret": {"name": Self::secret_name(bundle_name), "key": key}});
             }
         }
