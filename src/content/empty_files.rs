@@ -11,13 +11,13 @@ use crate::{
 /// Status remembers no more than this. Any others count as new.
 const MAX_REMEMBERED: usize = 100;
 
-fn hash(file: &EmptyFile) -> String {
-    Hash::of(&[file.stand_in.as_bytes()]).to_string()
+fn hashes_of(file: &EmptyFile) -> impl Iterator<Item = String> {
+    file.identities().into_iter().map(|identity| Hash::of(&[identity.as_bytes()]).to_string())
 }
 
 /// What `ContentRecord::empty_files` holds.
 pub fn hashes(files: &[EmptyFile]) -> Vec<String> {
-    let mut hashes: Vec<_> = files.iter().take(MAX_REMEMBERED).map(hash).collect();
+    let mut hashes: Vec<_> = files.iter().flat_map(hashes_of).take(MAX_REMEMBERED).collect();
     hashes.sort();
     hashes
 }
@@ -30,9 +30,14 @@ pub fn check(files: &[EmptyFile], plan: &Plan, facts: &Facts) -> Result<(), Inva
     let mut emptied = Vec::new();
     for file in files {
         // Two folders can have files of one name, so each hash answers for only one.
-        match were_empty.binary_search(&hash(file)) {
-            Ok(position) => drop(were_empty.remove(position)),
-            Err(_) => emptied.push(&file.input.name),
+        let known = were_empty.len();
+        for hash in hashes_of(file) {
+            if let Ok(position) = were_empty.binary_search(&hash) {
+                were_empty.remove(position);
+            }
+        }
+        if were_empty.len() == known {
+            emptied.push(&file.input.name);
         }
     }
     // A rollback goes to content that was accepted as it is.
@@ -74,6 +79,21 @@ mod tests {
         let bundle = bundle(spec);
         let content = Content::read(bundle.spec.manifests.as_deref().unwrap_or_default(), [set]).unwrap();
         content.plan(&bundle, facts).map_err(|invalid| invalid.message)
+    }
+
+    #[test]
+    fn a_blank_item_is_the_one_from_before_only_if_it_has_its_place_from_either_end() {
+        let spec = |items: &str| {
+            let manifest = |name| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}});
+            let items = items.chars().map(|name| if name == '_' { json!("") } else { manifest(name) });
+            format!("manifests: {}", items.collect::<serde_json::Value>())
+        };
+        let rows = [("_ab", "_a", false), ("ab_", "a_", false), ("_ab", "ca_", true), ("_ab", "_a_", true)];
+        for (before, after, is_refused) in rows {
+            let earlier = Earlier::Recorded(plan("web=z", &spec(before), &Facts::default()).unwrap().content);
+            let facts = Facts { earlier, wanted: ["a", "b"].map(config_map_id).into(), ..Facts::default() };
+            assert_eq!(plan("web=z", &spec(after), &facts).is_err(), is_refused, "{before} {after}");
+        }
     }
 
     #[test]

@@ -72,7 +72,7 @@ impl Reader {
             let text = documents.as_deref().unwrap_or(item.get());
             self.read_text(&input, text, documents.is_some())?;
             if self.manifests.len() == before {
-                self.empty.extend(EmptyFile::of_item(input, text));
+                self.empty.extend(EmptyFile::of_item(input, text, (index, items.len() - index - 1)));
             }
         }
         Ok(())

@@ -49,6 +49,9 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
         return not_now("prunes nothing until the bundles in its dependsOn are Ready");
     }
     let held = held_prunes(&bundle);
+    if held.is_empty() && status.is_invalid() {
+        return not_now("prunes nothing while its manifests are invalid; `status` says why");
+    }
     if held.is_empty() {
         args.wait.tell(&format!("bundle {key} holds no prune"))?;
         return Ok(Exit::Done);
