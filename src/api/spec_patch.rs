@@ -19,7 +19,9 @@ struct Request {
 impl ManifestBundle {
     /// The merge patch that the spec still needs, if one has been asked for.
     pub fn owed_spec_patch(&self) -> Option<Value> {
-        let request: Request = serde_json::from_str(self.spec_patch_request()?).ok()?;
+        let mut request: Request = serde_json::from_str(self.spec_patch_request()?).ok()?;
+        // A policy may limit who changes a bundle's identity, and would see only the operator.
+        request.spec.remove("serviceAccountName");
         let is_open = self.metadata.uid == Some(request.uid) && self.generation() <= request.until_generation;
         if !is_open || self.is_deleting() || is_unchanged_by(&self.spec, &request.spec) {
             return None;
@@ -51,6 +53,7 @@ mod tests {
             ("ours", 4, json!({"targetNamespace": null}), true),
             ("ours", 3, json!({"manifests": []}), true),
             ("ours", 3, json!({"prune": "maybe"}), true),
+            ("ours", 3, json!({"serviceAccountName": "admin"}), false),
             ("ours", 2, json!({"targetNamespace": "shop"}), false),
             ("restored", 3, json!({"targetNamespace": "shop"}), false),
             ("ours", 3, json!({"targetNamespace": "staging", "overrides": [{"keep": true}]}), false),
