@@ -8,6 +8,7 @@ use super::{
     delete_guards::{Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
+    volume_claims::{Ownership, ownership},
 };
 use crate::{
     claims::Released,
@@ -97,11 +98,9 @@ async fn give_up(
             .await?;
             let child = api.id.to_kept_child(&api.gvk);
             let released = Released { child, crd: Some(api.crd_name()), owner_uids: owner_uids(live) };
-            Removed::Released {
-                released: Box::new(released),
-                why,
-                spared: (!removal.keep).then(|| Box::new(live.clone())),
-            }
+            // Marking a database to be kept must not cost it what it would have kept without the mark.
+            let is_spared = !removal.keep || !matches!(ownership(api, live).await, Ok(Ownership::OwnsNone));
+            Removed::Released { released: Box::new(released), why, spared: is_spared.then(|| Box::new(live.clone())) }
         }
         Objection::SharedWith(other) => {
             withdraw(api, live).await?;

@@ -44,7 +44,7 @@ struct Search {
 #[derive(Default)]
 struct Owners {
     uids: HashSet<String>,
-    /// The API of one of them is down, so its own owners are missing.
+    /// One of them cannot be read, so its own owners are missing.
     are_incomplete: bool,
 }
 
@@ -95,7 +95,7 @@ async fn owners(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<Owner
             let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
             match owner_metadata(caller, &gvk, owner, metadata["namespace"].text()).await {
                 Ok(found) => queue.extend(found),
-                Err(failure) if is_api_down(&gvk, &failure) => owners.are_incomplete = true,
+                Err(failure) if may_stay_unreadable(&gvk, &failure) => owners.are_incomplete = true,
                 // The owner may be another tenant's, so the server's words are left out.
                 Err(failure) => {
                     return Err(Failure { message: format!("cannot read a {gvk} that owns claims"), ..failure });
@@ -106,8 +106,9 @@ async fn owners(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<Owner
     Ok(owners)
 }
 
-fn is_api_down(gvk: &Gvk, failure: &Failure) -> bool {
-    !is_builtin_group(gvk.group()) && matches!(failure.class, Class::WebhookDown(_) | Class::Unavailable)
+fn may_stay_unreadable(gvk: &Gvk, failure: &Failure) -> bool {
+    let is_down = matches!(failure.class, Class::WebhookDown(_) | Class::Unavailable);
+    failure.class == Class::Forbidden || (is_down && !is_builtin_group(gvk.group()))
 }
 
 /// Some of the metadata of each claim that has an owner, and is not being deleted.
