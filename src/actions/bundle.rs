@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{caller::Caller, host::Host, marker};
+use super::{caller::Caller, host::Host, marker, salts};
 use crate::{
     api::{BundleKey, BundleStatus, OPERATOR},
     engine::Snapshot,
@@ -56,13 +56,14 @@ pub async fn set_finalizers(
     orphaned_uid: Option<String>,
 ) -> Result<u64, Failure> {
     if let Some(uid) = orphaned_uid {
+        salts::delete(caller, &uid).await?;
         marker::delete(caller, &uid).await?;
     }
     let patch = json!({"metadata": {"resourceVersion": version.to_string(), "finalizers": finalizers}});
     write(caller, Verb::Merge { patch, manager: OPERATOR.into() }).await
 }
 
-/// Whoever asked for the patch could have made it, so the operator's rights give them nothing.
+/// RBAC lets whoever asked for the patch make it, too.
 pub async fn patch_spec(
     caller: &Caller<'_, impl Host>,
     spec: &Value,

@@ -10,7 +10,7 @@ use crate::{
     plan::Earlier,
     protocol::{
         failure::{Class, Failure, absent_as_none},
-        request::{Actor, Address, Verb},
+        request::{Actor, Address, Propagation, Verb},
     },
     util::{
         digest::random_salt,
@@ -34,6 +34,21 @@ pub async fn read_salts(host: &impl Host, bundle: &BundleKey, uid: &str) -> Resu
     Ok(Some(Salts::parse(&String::from_utf8_lossy(&text))))
 }
 
+/// The garbage collector deletes the salts, unless the bundle is deleted with `--cascade=orphan`.
+pub async fn delete(caller: &Caller<'_, impl Host>, uid: &str) -> Result<(), Failure> {
+    let address = address(&caller.identity.key, uid);
+    let attempt = async {
+        let secret = json::parse(&caller.send_as_operator(&address, Verb::GetMetadata).await?);
+        let delete = Verb::delete(&secret.map_err(Failure::no_reply)?["metadata"], Propagation::Background);
+        caller.send_as_operator(&address, delete).await
+    };
+    match absent_as_none(attempt.await) {
+        // Salts that stay behind are no reason to keep the bundle for ever.
+        Err(failure) if !failure.needs_a_person() => Err(failure),
+        _ => Ok(()),
+    }
+}
+
 /// `None` means that they cannot be stored, so that the bundle has to go on with the UIDs that are `in_use`.
 pub async fn read_or_create(
     caller: &Caller<'_, impl Host>,
@@ -41,17 +56,25 @@ pub async fn read_or_create(
     earlier: &Earlier,
     in_use: Salts,
 ) -> Result<Option<Salts>, Failure> {
-    let (key, uid) = (&caller.identity.key, bundle.metadata.uid.as_deref().unwrap_or_default());
+    let key = &caller.identity.key;
+    let uid = bundle.metadata.uid.as_deref().unwrap_or_default();
     let stored = read_salts(caller.host, key, uid).await?;
     if stored.is_some() || bundle.is_deleting() {
         return Ok(stored);
     }
-    let has_gone_by_uids = match earlier {
-        Earlier::Nothing => false,
-        Earlier::Recorded(content) => !content.has_own_salts,
-        Earlier::Unrecorded { .. } => true,
+    let inherited = match earlier {
+        Earlier::Nothing => None,
+        // A status that has been restored goes with the salts of the bundle that was backed up.
+        Earlier::Recorded(content) if content.has_own_salts => match &content.bundle_uid {
+            Some(earlier_uid) if earlier_uid != uid => read_salts(caller.host, key, earlier_uid).await?,
+            _ => None,
+        },
+        Earlier::Recorded(_) | Earlier::Unrecorded { .. } => Some(in_use),
     };
-    let salts = if has_gone_by_uids { in_use } else { Salts::parse(&random_salt().map_err(Failure::no_reply)?) };
+    let salts = match inherited {
+        Some(salts) => salts,
+        None => Salts::parse(&random_salt().map_err(Failure::no_reply)?),
+    };
     let address = address(key, uid);
     let owner = json!({"apiVersion": API_VERSION, "kind": KIND, "name": key.name, "uid": uid});
     let object = json!({

@@ -36,7 +36,11 @@ pub struct ContentRecord {
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
     pub empty_files: Vec<String>,
 
-    /// No hash in status is salted with the UID of a source. The bundle's own salts are in a Secret, if it needs any.
+    /// The UID of the bundle. Another one shows that this status has been restored from a backup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle_uid: Option<String>,
+
+    /// The bundle's salts are in a Secret, if it needs any. Otherwise they are the UIDs of its sources.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_own_salts: bool,
 

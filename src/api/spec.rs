@@ -191,9 +191,13 @@ impl ManifestBundle {
         self.annotation(marks::ROLLBACK_ANNOTATION) == Some(&mark)
     }
 
-    /// Whether a restore from a backup has created this bundle.
-    pub fn is_restored(&self) -> bool {
-        self.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(marks::RESTORE_LABEL))
+    /// Whether a restore from a backup has created this bundle, and its status has yet to say so.
+    pub fn has_just_been_restored(&self, stored: &BundleStatus) -> bool {
+        if let Some(content) = &stored.content {
+            return content.bundle_uid.as_ref().zip(self.metadata.uid.as_ref()).is_some_and(|(then, now)| then != now);
+        }
+        let has_label = self.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(marks::RESTORE_LABEL));
+        has_label && stored.objects.is_empty()
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {

@@ -91,6 +91,7 @@ impl Content {
         if bundle.spec.prune {
             empty_files::check(&self.empty_files, &plan, facts)?;
         }
+        plan.content.bundle_uid.clone_from(&bundle.metadata.uid);
         plan.content.is_fetched = bundle.spec.manifests_from.iter().any(Source::is_remote);
         plan.warnings.splice(..0, self.warnings.iter().cloned());
         Ok(plan)
@@ -119,7 +120,7 @@ pub fn revision(generation: i64, sets: &[FileSet], values: &Values) -> String {
     let files = sets.iter().flat_map(|set| &set.files).map(|file| (&*file.name, &*file.bytes, file.salt.as_deref()));
     let mut has_any = !sets.is_empty();
     // Status shows this, so the salts go in too.
-    for (name, bytes, salt) in files.chain(values.from_the_cluster()) {
+    for (name, bytes, salt) in files.chain(values.read_in_the_cluster()) {
         has_any = true;
         for part in [name.as_bytes(), bytes, salt.unwrap_or_default().as_bytes()] {
             hasher.add(part);

@@ -18,12 +18,16 @@ use crate::{
     protocol::request::Address,
 };
 
+/// After this many loads in a row that the next touch of a source has overtaken, prunes no longer wait for one.
+const MOST_OVERTAKEN_LOADS: u32 = 3;
+
 /// Knows which revision of the content was last read, and when to read it again.
 #[derive(Debug, Default)]
 pub struct ContentLoader {
     refetch: Refetch,
     state: State,
     standing: Standing,
+    overtaken_loads: u32,
     /// What the last usable content takes. Its plan is kept even while newer content is unusable.
     resting_bytes: usize,
     sources: Vec<SourceVersion>,
@@ -83,6 +87,16 @@ impl ContentLoader {
     /// Whether no source is known to have been touched since, either.
     pub fn is_current(&self) -> bool {
         self.is_in_force() && self.refetch.is_current()
+    }
+
+    /// A source that has been touched may want an object back, so no removal starts until it has been read.
+    pub fn allows_removals(&self) -> bool {
+        self.is_current() || self.overtaken_loads >= MOST_OVERTAKEN_LOADS
+    }
+
+    /// Whether a new plan has been asked for since the last load began.
+    pub fn is_outdated(&self) -> bool {
+        self.standing == Standing::Outdated
     }
 
     /// Whether the inventory's plan is the one to act on.
@@ -205,6 +219,9 @@ impl ContentLoader {
     ) -> bool {
         let is_relevant = generation == context.bundle.generation() && !context.bundle.is_deleting();
         self.refetch.finished(is_relevant, block.and_then(BundleBlock::polling), context.now);
+        let was_a_recheck = matches!(self.standing, Standing::Rechecking(_));
+        let is_overtaken = was_a_recheck && !self.refetch.is_current();
+        self.overtaken_loads = if is_overtaken { self.overtaken_loads.saturating_add(1) } else { 0 };
         if is_relevant {
             if self.standing != Standing::Outdated {
                 self.standing = Standing::InForce;

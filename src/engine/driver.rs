@@ -121,13 +121,20 @@ impl Driver {
         self.run().into_iter().filter(|line| line != "load" && !line.starts_with("save")).collect()
     }
 
+    /// Steps once, and returns the load that this starts without answering it.
+    pub fn take_load(&mut self) -> Action {
+        let actions = self.engine.step(self.now, &RecentProbes::default()).actions;
+        let [load @ Action::Load { .. }] = <[_; 1]>::try_from(actions).ok().unwrap() else { panic!("not a load") };
+        load
+    }
+
     fn read(&self, id: ObjectId) -> (String, ActionResult) {
         let result =
             ObjectResult::Read { observation: self.objects.get(&id).cloned().map(observation), recovered: None };
         (format!("read {}", id.name), ActionResult::Object(id, Ok(result)))
     }
 
-    fn answer(&mut self, action: Action) -> (String, ActionResult) {
+    pub fn answer(&mut self, action: Action) -> (String, ActionResult) {
         let generation = self.stored.bundle.generation();
         match action {
             Action::Load { .. } => {

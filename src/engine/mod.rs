@@ -190,10 +190,12 @@ impl Engine {
                     self.context.secrets.on_loaded(secrets);
                 }
                 let is_overtaken = self.content.assumed_earlier().is_some_and(|assumed| *assumed != self.earlier());
+                let is_outdated = self.content.is_outdated();
                 if self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
                     // Which hooks run for new content depends on how far the last one has got, so that has to stand still.
-                    if is_overtaken && matches!(content, Ok(Some(_))) {
-                        self.content.reload();
+                    // A load that began before a request does not answer it either.
+                    if is_outdated || (is_overtaken && matches!(content, Ok(Some(_)))) {
+                        self.content.replan();
                     } else {
                         self.on_content(content);
                     }
@@ -278,13 +280,14 @@ impl Engine {
     }
 
     fn step_converging(&mut self, dispatcher: &mut Dispatcher) {
-        let (bundle, stored) = (&self.context.bundle, self.writer.stored());
+        let bundle = &self.context.bundle;
+        let stored = self.writer.stored();
         let requests = self.content.requests(bundle);
         // The plan itself has yet to show that a request has not come with an edit to a source.
         let is_on_its_own = stored.is_about(bundle.generation()) && !bundle.spec().suspend;
         let asked = Facts {
             is_rollback: bundle.is_new_rollback(stored),
-            is_restored: bundle.resource().is_restored(),
+            is_restored: bundle.resource().has_just_been_restored(stored),
             is_reconcile: requests.reconcile && is_on_its_own,
             is_prune_confirmed: requests.prune && is_on_its_own && stored.is_invalid(),
             ..Facts::default()
@@ -303,6 +306,9 @@ impl Engine {
         let permissions = Permissions { may_write, is_revision_stored: self.is_revision_stored() };
         apply::step(&mut self.inventory, permissions, &self.topics, &mut self.awaited, dispatcher, &mut self.context);
         prune::step(&mut self.inventory, &mut self.rollouts, may_write, dispatcher, &mut self.context);
+        if self.content.allows_removals() {
+            prune::start_removals(&mut self.inventory, false, dispatcher, &mut self.context);
+        }
     }
 
     fn step_teardown(&mut self, dispatcher: &mut Dispatcher) {

@@ -148,7 +148,11 @@ impl Preview {
         let Some(object) = self.inventory.get_mut(&id) else { return };
         let kind = object.finish_task().map(|(task, _)| task.kind);
         if let Ok(ObjectResult::Read { observation, recovered }) = result {
-            return object.was_read(observation, recovered, &mut self.context);
+            object.was_read(observation, recovered, &mut self.context);
+            if object.may_lack_its_data() && !self.has_read_owners {
+                self.results.insert(id, Ok(ObjectResult::Lost));
+            }
+            return;
         }
         // If one of these reads fails, the object's own apply or removal says more about it.
         if kind == Some(TaskKind::Read) && self.has_read_owners {

@@ -2,9 +2,10 @@
 
 use super::{
     driver::Driver,
-    testing::{bundle, config_map_id, config_maps, yaml},
+    testing::{at, bundle, config_map_id, config_maps, yaml},
     *,
 };
+use crate::api::marks;
 
 #[test]
 fn the_finalizer_and_the_inventory_are_stored_before_the_first_apply() {
@@ -148,4 +149,41 @@ fn a_bundle_that_cannot_have_followed_from_the_known_one_means_a_restore() {
             );
         }
     }
+}
+
+#[test]
+fn no_removal_starts_while_a_touched_source_is_read_unless_it_is_touched_all_the_time() {
+    for (overtaken_loads, may_remove) in [(0, false), (2, false), (3, true)] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        driver.set(&[], "manifests: []");
+        driver.until = driver.now;
+        assert_eq!(driver.run_briefly(), [""; 0]);
+
+        let touch = || ActionResult::SourcesPolled(SourcePoll::Changed);
+        let generation = driver.stored.bundle.generation();
+        driver.engine.on_result(touch(), driver.now);
+        for _ in 0..overtaken_loads {
+            driver.take_load();
+            driver.engine.on_result(touch(), driver.now);
+            let same = ActionResult::Loaded { generation, sources: Vec::new(), content: Ok(None), secrets: None };
+            driver.engine.on_result(same, driver.now);
+        }
+        driver.take_load();
+        driver.until = at(60);
+        assert_eq!(driver.run().contains(&"delete a".into()), may_remove, "{overtaken_loads}");
+    }
+}
+
+#[test]
+fn a_load_that_began_before_a_request_does_not_answer_it() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
+    let load = driver.take_load();
+    let request = [(marks::RECONCILE_AT.into(), "now".into())];
+    Arc::make_mut(&mut driver.stored.bundle).metadata.annotations = Some(request.into());
+    driver.stored.version += 1;
+    driver.engine.on_event(Event::Bundle(Box::new(driver.stored.clone())), driver.now);
+    let (_, loaded) = driver.answer(load);
+    driver.engine.on_result(loaded, driver.now);
+    assert!(matches!(driver.take_load(), Action::Load { facts: Facts { is_reconcile: true, .. }, .. }));
 }

@@ -32,7 +32,7 @@ pub struct Facts {
     pub leaving: Vec<ObjectId>,
     /// Someone has changed `prune-at` in answer to the refusal of this content.
     pub is_prune_confirmed: bool,
-    /// A restore has created the bundle.
+    /// A restore has created the bundle, and this is its first plan since.
     pub is_restored: bool,
     /// A reconcile has been requested, and has not come with an edit.
     pub is_reconcile: bool,

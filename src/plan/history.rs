@@ -84,6 +84,7 @@ pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPo
             let has_hooks = !matches!(earlier.applied_as, AppliedAs::Plain | AppliedAs::Legacy);
             (earlier.number, if facts.is_rollback && has_hooks { AppliedAs::Rollback } else { earlier.applied_as })
         }
+        Earlier::Recorded(earlier) if facts.is_restored => (earlier.number.saturating_add(1), AppliedAs::Restore),
         Earlier::Recorded(earlier) => (earlier.number.saturating_add(1), after(earlier, facts)),
         Earlier::Unrecorded { objects, .. }
             if facts.is_same_content || could_come_from(objects, manifests, target_namespace) =>

@@ -70,7 +70,7 @@ impl Values {
     }
 
     /// The name, the text and any salt of each value that `set` has given.
-    pub fn from_the_cluster(&self) -> impl Iterator<Item = (&str, &[u8], Option<&str>)> {
+    pub fn read_in_the_cluster(&self) -> impl Iterator<Item = (&str, &[u8], Option<&str>)> {
         self.0.iter().filter(|(_, it)| it.origin == Origin::Cluster).map(|(name, it)| {
             (name.as_str(), it.value.text().as_bytes(), it.secret.as_ref().map(|secret| secret.salt.as_str()))
         })

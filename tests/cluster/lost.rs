@@ -132,3 +132,64 @@ fn a_bundle_that_was_restored_alone_installs_at_a_reconcile() {
     bundle.set_manifests(&[&claim("data"), &claim("more"), &seed, &code]);
     bundle.wait_ready();
 }
+
+#[test]
+fn a_bundle_that_is_restored_with_its_status_waits_too_and_keeps_its_content() {
+    let t = own_cluster!();
+    let operator = t.start_operator();
+    let migrate = annotated(&job("migrate", "app:1"), "helm.sh/hook", "pre-install,pre-upgrade");
+    let manifests = [migrate, secret("tls", "tls.key: ''"), config_map("code", "a: b")].join("\n---\n");
+    t.apply(&source("Secret", "files", &[("a.yaml", manifests.as_bytes())]));
+    let spec = t.yaml("manifestsFrom: [{secret: {name: files}}]");
+    let bundle = t.bundle_of("app", &spec);
+    t.report_pods("job-name=migrate", &json!({"phase": "Succeeded"}));
+    bundle.wait_ready();
+    let stored = t.object("ManifestBundle app");
+    let status = stored.field("/status");
+    let salts = t.object(&format!("Secret manifestbundle-{}", bundle.uid()));
+    let salts_backup = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": salts.field("/metadata/name")}, "data": salts.field("/data"),
+    });
+    bundle.delete_and_wait();
+    salts.wait_gone();
+    operator.kill();
+
+    t.apply(&salts_backup.to_string());
+    let bundle = t.bundle_of("app", &spec);
+    stored.patch_status(&status.to_string());
+    let _operator = t.start_operator();
+    t.object("ConfigMap code").wait_exists();
+    bundle.wait_entry_naming("Secret tls", "Failed/Lost", &["backup"]);
+    assert_eq!(stored.field("/status/content/digest"), status["content"]["digest"]);
+    assert!(!t.object("Secret tls").exists() && !t.object("Job migrate").exists());
+
+    bundle.reconcile();
+    t.object("Secret tls").wait_exists();
+    bundle.wait_ready();
+    assert!(!t.object("Job migrate").exists());
+}
+
+#[test]
+fn no_hook_runs_until_what_held_data_is_back() {
+    let t = shared_cluster!();
+    let migrate = |image| annotated(&job("migrate", image), "helm.sh/hook", "pre-upgrade");
+    let bundle = restored_bundle(&t, ANY_CLAIM, &[&claim("data"), &migrate("app:1")]);
+    bundle.wait_entry("PersistentVolumeClaim data", "Failed/Lost");
+    bundle.set_manifests(&[&claim("data"), &migrate("app:2")]);
+    bundle.wait_entry_naming("Job migrate", "Pending/WaitingForObject", &["PersistentVolumeClaim"]);
+    bundle.wait_stalled("Lost");
+    assert!(!t.object("Job migrate").exists());
+
+    t.apply(&with(&claim("data"), RESTORED));
+    t.report_pods("job-name=migrate", &json!({"phase": "Succeeded"}));
+    bundle.wait_ready();
+
+    let first = t.object("Job migrate").uid();
+    t.object("PersistentVolumeClaim data").delete();
+    bundle.wait_entry("PersistentVolumeClaim data", "Failed/Lost");
+    bundle.set_manifests(&[&claim("data"), &migrate("app:3")]);
+    bundle.wait_entry_naming("Job migrate", "Pending/WaitingForObject", &["PersistentVolumeClaim"]);
+    assert_eq!(t.object("Job migrate").uid(), first);
+    bundle.reconcile();
+    t.object("Job migrate").wait_field("/spec/template/spec/containers/0/image", "app:3");
+}

@@ -139,3 +139,15 @@ fn a_bundle_that_has_gone_by_the_uids_of_its_sources_keeps_its_hashes() {
     bundle.reconcile();
     assert_eq!(digest(), first);
 }
+
+#[test]
+fn the_salts_go_with_a_bundle_that_orphans_its_objects() {
+    let t = shared_cluster!();
+    t.apply(&source("Secret", "files", &[("a.yaml", config_map("code", "a: b").as_bytes())]));
+    let bundle = t.bundle_of("app", &t.yaml("manifestsFrom: [{secret: {name: files}}]"));
+    bundle.wait_ready();
+    let salts = t.object(&format!("Secret manifestbundle-{}", bundle.uid()));
+    assert!(salts.exists());
+    t.kubectl("delete manifestbundle app --cascade=orphan", "");
+    assert!(!salts.exists() && t.object("ConfigMap code").exists());
+}

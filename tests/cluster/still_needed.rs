@@ -34,12 +34,38 @@ fn a_hooks_policy_spares_what_a_workload_refers_to() {
 
 #[test]
 fn a_database_that_stays_for_its_claims_keeps_what_it_refers_to() {
+    assert_a_database_keeps_what_it_refers_to(&shared_cluster!(), "");
+}
+
+#[test]
+fn a_database_that_is_marked_to_be_kept_keeps_it_too() {
+    assert_a_database_keeps_what_it_refers_to(&shared_cluster!(), "keep: true");
+}
+
+#[test]
+fn a_database_that_was_released_earlier_keeps_its_password_too() {
     let t = shared_cluster!();
     t.apply(&widget_crd());
-    let spec = "overrides: [{target: {name: generated}, ignoreFields: [/data/a]}]";
+    let login = secret("login", "a: b");
+    let bundle = t.bundle("app", &[&widget("db", "passwordSecret: {name: login}"), &login]);
+    bundle.wait_ready();
+    t.apply(&claim("data"));
+    t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));
+    bundle.set_manifests(&[&login]);
+    bundle.wait_ready();
+    t.object("Widget db").assert_released();
+
+    bundle.delete_and_wait();
+    t.object("Secret login").assert_released();
+}
+
+fn assert_a_database_keeps_what_it_refers_to(t: &Cluster, options: &str) {
+    t.apply(&widget_crd());
+    let ignored = "{target: {name: generated}, ignoreFields: [/data/a]}";
+    let spec = format!("overrides: [{ignored}, {{target: {{name: db}}, readyWhen: [create], {options}}}]");
     let [login, generated, other] = ["login", "generated", "other"].map(|name| secret(name, "a: b"));
     let bundle =
-        t.bundle_with("app", spec, &[&widget("db", "passwordSecret: {name: login}"), &login, &generated, &other]);
+        t.bundle_with("app", &spec, &[&widget("db", "passwordSecret: {name: login}"), &login, &generated, &other]);
     bundle.wait_ready();
     t.apply(&claim("data"));
     t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));

@@ -523,6 +523,11 @@ spec:
                     - Plain
                     - Legacy
                     type: string
+                  bundleUid:
+                    description: >-
+                      The UID of the bundle. Another one shows that this status has been restored
+                      from a backup.
+                    type: string
                   digest:
                     description: A hash of all the manifests.
                     type: string
@@ -536,8 +541,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   hasOwnSalts:
                     description: >-
-                      No hash in status is salted with the UID of a source. The bundle's own salts
-                      are in a Secret, if it needs any.
+                      The bundle's salts are in a Secret, if it needs any. Otherwise they are the
+                      UIDs of its sources.
                     type: boolean
                   isFetched:
                     description: >-

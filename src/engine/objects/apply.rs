@@ -56,6 +56,9 @@ pub fn step(
                 }
                 continue;
             }
+            if inventory.missing_data_for(node).is_some() {
+                continue;
+            }
             let gates = gates.get_or_insert_with(|| {
                 let member = |position: usize| inventory.wanted()[position].as_gate_member(manager);
                 Gates::new(plan.clone(), member, topics, context.bundle.progress_deadline(), context.now)

@@ -18,7 +18,7 @@ use crate::{
     claims::{Claims, Released},
     engine::{current_bundle::CurrentBundle, interface::PlannedObject},
     manifest::{Gvk, ObjectId},
-    plan::{Candidates, Earlier, Facts, HookPhase, Plan},
+    plan::{Candidates, Earlier, Facts, HookPhase, Node, Plan, runs_to_an_end},
     util::digest::Hash,
 };
 
@@ -82,6 +82,16 @@ impl Inventory {
     /// A hook that goes first may need what is leaving, and one that goes last may wait for it to be gone.
     pub fn allows_prunes(&self, manager: Hash) -> bool {
         phase_under_way(self, manager).is_none_or(|phase| phase > HookPhase::Main)
+    }
+
+    /// A hook may migrate data, so none runs while some of that is missing. Returns an object that this one waits for.
+    pub fn missing_data_for(&self, node: &Node) -> Option<&ObjectId> {
+        if node.hook.is_none() || !runs_to_an_end(&node.id) {
+            return None;
+        }
+        // The hook may be what mends a read that fails.
+        let is_readable = |object: &TrackedObject| object.failure().is_none_or(|it| it.reason == reason::LOST);
+        self.wanted().iter().find(|object| object.may_lack_its_data() && is_readable(object)).map(TrackedObject::id)
     }
 
     /// The content that any new one follows on.
@@ -197,7 +207,7 @@ impl Inventory {
 
     /// What the first plan of a restored bundle finds missing may only be restored later.
     pub fn expect_restore(&mut self, bundle: &CurrentBundle, stored: &BundleStatus) {
-        if bundle.resource().is_restored() && Earlier::of(stored) == Earlier::Nothing {
+        if bundle.resource().has_just_been_restored(stored) {
             for object in self.wanted_mut() {
                 object.expect_restore();
             }
@@ -261,10 +271,10 @@ impl Inventory {
         }
     }
 
-    /// An object that the guards have spared goes on working, so the leaving objects that it refers to stay too.
+    /// An object that the guards have spared goes on working, so what it refers to stays too, whenever that leaves.
     pub fn note_spared(&mut self, spared: &KeptChild, live: &Value) {
-        let leaving = Candidates::of(self.unwanted().iter().map(TrackedObject::id));
-        let needed: Vec<_> = leaving.referred_to(&spared.into(), live).into_iter().cloned().collect();
+        let listed = Candidates::of(self.objects.iter().map(TrackedObject::id));
+        let needed: Vec<_> = listed.referred_to(&spared.into(), live).into_iter().cloned().collect();
         for id in &needed {
             if let Some(object) = self.get_mut(id) {
                 object.add_kept_child(spared);

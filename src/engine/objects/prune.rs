@@ -28,7 +28,7 @@ use crate::{
 /// The longest that deletes wait for a webhook that is leaving too, and does not answer.
 const LONGEST_WAIT_FOR_OWN_WEBHOOK: Duration = Duration::from_secs(60);
 
-/// Removes the objects that have left the plan.
+/// Decides which of the objects that have left the plan are due to be removed.
 pub fn step(
     inventory: &mut Inventory,
     rollouts: &mut Rollouts,
@@ -68,7 +68,6 @@ pub fn step(
     };
     set_stages(inventory, fixed_stage, context);
     read_owners(inventory, dispatcher, context);
-    start_removals(inventory, false, dispatcher, context);
 }
 
 /// Removes the objects of a bundle that is being deleted. All of them are leaving.
@@ -229,7 +228,10 @@ fn is_due(object: &TrackedObject) -> bool {
     object.task().is_none() && object.life().leaving().is_some_and(|leaving| leaving.stage == Stage::Due)
 }
 
-fn start_removals(inventory: &mut Inventory, orphans: bool, dispatcher: &mut Dispatcher, context: &mut Context) {
+pub fn start_removals(inventory: &mut Inventory, orphans: bool, dispatcher: &mut Dispatcher, context: &mut Context) {
+    if inventory.unwanted().is_empty() {
+        return;
+    }
     inventory.note_wanted_dependents();
     // If the bundle has switched to orphaning, the release does not sit out the backoff of a failed delete.
     let latest_retry = orphans.then(|| context.now + ANSWER_LIFETIME);

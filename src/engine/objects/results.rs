@@ -40,6 +40,10 @@ pub struct ResultHandler<'a> {
     pub orphans: bool,
 }
 
+fn loss(object: &TrackedObject) -> &'static str {
+    if object.record().awaits_restore { NOT_RESTORED } else { LOST }
+}
+
 impl ResultHandler<'_> {
     pub fn record(&mut self, id: &ObjectId, result: Result<ObjectResult, Failure>) {
         let Some((task, earlier)) = self.inventory.get_mut(id).and_then(TrackedObject::finish_task) else { return };
@@ -100,6 +104,9 @@ impl ResultHandler<'_> {
                     object.set_failure(failed_write);
                 }
                 object.was_read(observation, recovered, self.context);
+                if object.may_lack_its_data() {
+                    object.set_failure(retry_later(Severity::Failed, reason::LOST, loss(object), UNTIL_RESTORED));
+                }
             }
             ObjectResult::Applied(applied) => object.was_applied(applied, self.context),
             // The bundle may have changed while the object was being looked at.
@@ -117,12 +124,11 @@ impl ResultHandler<'_> {
                 object.set_failure(retry_later(Severity::Failed, reason::OWNED_BY_OTHER, &message, AFTER_A_REFUSAL));
             }
             ObjectResult::Lost => {
-                let message = if object.record().awaits_restore { NOT_RESTORED } else { LOST };
                 // A lagging watch may not have shown it go.
                 if object.live().is_some() {
                     object.mark_stale();
                 }
-                object.set_failure(retry_later(Severity::Failed, reason::LOST, message, UNTIL_RESTORED));
+                object.set_failure(retry_later(Severity::Failed, reason::LOST, loss(object), UNTIL_RESTORED));
             }
             ObjectResult::WaitsToDelete(cause) => {
                 object.wait_to_delete(now);

@@ -222,7 +222,14 @@ impl TrackedObject {
         }
         let is_terminating = self.live().is_some_and(|live| live.terminating.is_some());
         let needs_apply = wanted.is_forced || self.verdict_if_unchanged(manager).is_none();
-        (needs_apply && !is_terminating).then_some(TaskKind::Apply)
+        // What is lost is only looked for, which no gate holds up.
+        let kind = if self.may_lack_its_data() { TaskKind::Read } else { TaskKind::Apply };
+        (needs_apply && !is_terminating).then_some(kind)
+    }
+
+    /// Whether it must not be created, and has not been seen to exist.
+    pub fn may_lack_its_data(&self) -> bool {
+        self.live().is_none() && self.life.node().is_some_and(|node| !self.record.allows_creating(node))
     }
 
     /// Content that has changed is applied without a read.
@@ -608,6 +615,7 @@ impl TrackedObject {
         let node = planned.node();
         match self.observed.live().filter(|live| self.record.uid.as_deref() == Some(&live.uid)) {
             Some(live) => {
+                self.record.awaits_restore = false;
                 let blank = self.record.digest.filter(|it| live.lacks_managed_fields() && *it == blank_digest(node));
                 if let Some(Recovered { content, has_drifted: true }) = recovered {
                     self.record.digest = Some(Digest::of_drifted(content));

@@ -147,7 +147,9 @@ fn pending(reason: &'static str, message: impl Into<Text>) -> Explanation {
 }
 
 fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
-    let awaited = object.life().node().filter(|_| !object.is_in_place()).and_then(|node| view.awaited.cause(node));
+    let new_content = object.life().node().filter(|_| !object.is_in_place() && !object.may_lack_its_data());
+    let awaited = new_content.and_then(|node| view.awaited.cause(node));
+    let missing_data = new_content.and_then(|node| view.inventory.missing_data_for(node));
     if view.context.bundle.spec().suspend {
         pending(reason::SUSPENDED, SUSPENDED_MESSAGE)
     } else if let Some(block) = view.dependencies.block() {
@@ -156,7 +158,9 @@ fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
         pending(reason, message.to_owned())
     } else if let Some((awaited, block)) = awaited {
         pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
-    } else if let Some(wait) = object.gate_wait() {
+    } else if let Some(id) = missing_data {
+        pending(reason::WAITING_FOR_OBJECT, format!("it runs once {id} is there")).waiting_for(Some(id.to_string()))
+    } else if let Some(wait) = object.gate_wait().filter(|_| !object.may_lack_its_data()) {
         let cause = wait.cause(view.inventory.plan(), view.topics);
         pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
     } else if let Some(cause) = object.live().and_then(|live| live.terminating.as_ref()) {
