@@ -91,9 +91,9 @@ async fn changed_values(
 
 /// Takes the values that `spec` does not refer to out of the Secret.
 async fn drop_old_values(connection: &Connection, spec: &Value) -> Result<(), Failure> {
-    let (bundle, address) = (&connection.key.name, &PrivateValues::address(&connection.key));
+    let address = &PrivateValues::address(&connection.key);
     let live = connection.send(address, Verb::Get).await?;
-    let used = PrivateValues::keys(bundle, spec);
+    let used = PrivateValues::keys(&connection.key.name, spec);
     let others = live["data"].fields().filter(|(key, _)| !used.contains(&key.as_str()));
     let others: Value = others.map(|(key, _)| (key.clone(), Value::Null)).collect();
     if others.fields().next().is_some() {
@@ -150,7 +150,8 @@ fn names_read(connection: &Connection, store: Store, spec: &Value) -> Vec<String
 }
 
 async fn tidy_store(connection: &Connection, store: Store, spec: &Value, bundle: &Value) -> Result<(), Failure> {
-    let (namespace, name) = (&connection.key.namespace, &connection.key.name);
+    let namespace = &connection.key.namespace;
+    let name = &connection.key.name;
     let owners = owner_references(name, bundle["metadata"]["uid"].text());
     let labels = format!("{}={}", marks::SOURCE_LABEL, label_value(name));
     let listed = connection.send(&store.address(namespace, ""), Verb::ListMetadata { labels, limit: 0 }).await?;
