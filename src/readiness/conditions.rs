@@ -62,7 +62,7 @@ pub fn cause(condition: &Value) -> Cause {
     let reason = if has_status(condition, "True") { kind.to_owned() } else { format!("Not{kind}") };
     let status = ["True", "False"].into_iter().find(|status| has_status(condition, status));
     let message = format!("{kind} is {}", status.unwrap_or("Unknown"));
-    Cause::new(given("reason").unwrap_or(&reason), given("message").unwrap_or(&message))
+    Cause::quoting(given("reason").unwrap_or(&reason), given("message").unwrap_or(&message))
 }
 
 /// Progressing if `holder`, the status or a condition, describes an earlier generation.
@@ -92,8 +92,8 @@ pub fn positive(object: &Value) -> impl Iterator<Item = (&'static str, Verdict)>
     POSITIVE.into_iter().filter_map(|kind| Some((kind, judge(object, find(object, kind)?))))
 }
 
-pub fn require(object: &Value, kind: &str) -> Verdict {
-    let unset = || progressing(&format!("Not{kind}"), format!("not {kind} yet"));
+pub fn require(object: &Value, kind: &str, reason_if_unset: &'static str) -> Verdict {
+    let unset = || progressing(reason_if_unset, format!("not {kind} yet"));
     find(object, kind).map_or_else(unset, |condition| judge(object, condition))
 }
 

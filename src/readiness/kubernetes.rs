@@ -27,7 +27,7 @@ pub fn verdict(group: &str, kind: &str, object: &Value) -> Option<Verdict> {
         ("", "Service") => service(object),
         ("", "PersistentVolumeClaim") => claim(object),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => crd(object),
-        ("apiregistration.k8s.io", "APIService") => conditions::require(object, "Available"),
+        ("apiregistration.k8s.io", "APIService") => conditions::require(object, "Available", "NotAvailable"),
         // Many ingress controllers publish no address, and an autoscaler has no metrics until there is load.
         ("networking.k8s.io", "Ingress") | ("autoscaling", "HorizontalPodAutoscaler") => return None,
         _ => conditions::standard(object).unwrap_or(Verdict::Ready),
@@ -61,7 +61,7 @@ fn crd(crd: &Value) -> Verdict {
     if let Some(refused) = conditions::find(crd, "NamesAccepted").filter(|names| names["status"] == "False") {
         return Verdict::Failed(conditions::cause(refused));
     }
-    match conditions::require(crd, "Established") {
+    match conditions::require(crd, "Established", "NotEstablished") {
         // The server's own message for this reads like a success.
         Verdict::Progressing(cause) if &*cause.reason == "Installing" => {
             progressing("NotEstablished", "the API server does not serve it yet")

@@ -56,7 +56,7 @@ pub fn pod(pod: &Value) -> Verdict {
         "Failed" => {
             Verdict::Failed(Cause::new("PodFailed", pod["status"]["message"].as_str().unwrap_or("the pod failed")))
         }
-        _ => problem(pod).map_or_else(|| require(pod, "Ready"), Verdict::Progressing),
+        _ => problem(pod).map_or_else(|| require(pod, "Ready", "NotReady"), Verdict::Progressing),
     }
 }
 
@@ -83,6 +83,6 @@ fn container_trouble(container: &Value) -> Option<Cause> {
         "ErrImagePull" | "ImagePullBackOff" => {
             Some(Cause::new("ImagePullBackOff", &format!("container {name} cannot pull {}", container["image"].text())))
         }
-        reason => Some(Cause::new(reason, &format!("container {name}: {}", waiting["message"].text()))),
+        reason => Some(Cause::quoting(reason, &format!("container {name}: {}", waiting["message"].text()))),
     }
 }

@@ -1,5 +1,7 @@
 //! The answer that every readiness rule gives.
 
+use std::borrow::Cow;
+
 use crate::util::text::{MAX_UNMASKED_BYTES, bounded};
 
 const MAX_UNMASKED_REASON_BYTES: usize = 512;
@@ -23,19 +25,26 @@ impl Verdict {
 /// The reason for a verdict. It quotes the object, and has not been masked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
-    pub reason: Box<str>,
+    /// A literal is our own word, and is never masked.
+    pub reason: Cow<'static, str>,
     pub message: Box<str>,
 }
 
 impl Cause {
-    pub fn new(reason: &str, message: &str) -> Self {
-        Self {
-            reason: bounded(reason, MAX_UNMASKED_REASON_BYTES).into(),
-            message: bounded(message, MAX_UNMASKED_BYTES).into(),
-        }
+    pub fn new(reason: &'static str, message: &str) -> Self {
+        Self { reason: reason.into(), message: bounded(message, MAX_UNMASKED_BYTES).into() }
+    }
+
+    /// For a reason that is made of the object's own words.
+    pub fn quoting(reason: &str, message: &str) -> Self {
+        Self { reason: bounded(reason, MAX_UNMASKED_REASON_BYTES).into(), ..Self::new("", message) }
+    }
+
+    pub fn with_message(&self, message: &str) -> Self {
+        Self { reason: self.reason.clone(), ..Self::new("", message) }
     }
 }
 
-pub fn progressing(reason: &str, message: impl AsRef<str>) -> Verdict {
+pub fn progressing(reason: &'static str, message: impl AsRef<str>) -> Verdict {
     Verdict::Progressing(Cause::new(reason, message.as_ref()))
 }

@@ -41,12 +41,12 @@ pub fn deployment(deployment: &Value) -> Verdict {
         .or(rollout)
         .or_else(|| short_of(deployment, "availableReplicas", wanted, "available"))
         .or_else(|| surplus(deployment, wanted));
-    let expired = find(deployment, "Progressing").filter(|it| it["reason"] == "ProgressDeadlineExceeded");
-    match (waiting, expired) {
-        (Some(Verdict::Progressing(why)), Some(expired)) => {
-            Verdict::Failed(Cause::new(expired["reason"].text(), &why.message))
+    let is_expired = find(deployment, "Progressing").is_some_and(|it| it["reason"] == "ProgressDeadlineExceeded");
+    match waiting {
+        Some(Verdict::Progressing(why)) if is_expired => {
+            Verdict::Failed(Cause::new("ProgressDeadlineExceeded", &why.message))
         }
-        (waiting, _) => waiting.unwrap_or_else(|| require(deployment, "Available")),
+        waiting => waiting.unwrap_or_else(|| require(deployment, "Available", "NotAvailable")),
     }
 }
 

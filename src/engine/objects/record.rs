@@ -12,6 +12,9 @@ use crate::{
     },
 };
 
+/// The reasons that we give a run that has failed. Any other stored reason came from the object.
+const OWN_REASONS: [&str; 5] = ["JobFailed", "PodFailed", "FailedWhen", "ReadyWhen", "CheckError"];
+
 /// The inventory's part of an entry.
 #[derive(Debug, Default)]
 pub struct Record {
@@ -32,10 +35,7 @@ impl Record {
     pub fn from_entry(entry: &Entry) -> Self {
         let verdict = |outcome| match outcome {
             Outcome::Complete => Verdict::Ready,
-            Outcome::Failed => {
-                let reason = entry.reason.as_deref().unwrap_or("JobFailed");
-                Verdict::Failed(Cause::new(reason, entry.message.as_deref().unwrap_or_default()))
-            }
+            Outcome::Failed => Verdict::Failed(stored_cause(entry)),
         };
         Self {
             uid: entry.uid.clone(),
@@ -116,5 +116,14 @@ impl Record {
             !self.has_content_of(node) && self.is_unprotected && node.options.recreate.unwrap_or(node.hook.is_some());
         let is_lost = self.uid.is_some() && node.is_irreplaceable() && !has_run && !is_replaced;
         !is_lost && !self.awaits_restore
+    }
+}
+
+fn stored_cause(entry: &Entry) -> Cause {
+    let reason = entry.reason.as_deref().unwrap_or("JobFailed");
+    let message = entry.message.as_deref().unwrap_or_default();
+    match OWN_REASONS.into_iter().find(|own| *own == reason) {
+        Some(own) => Cause::new(own, message),
+        None => Cause::quoting(reason, message),
     }
 }

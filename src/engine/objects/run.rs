@@ -4,7 +4,7 @@ use super::task::TaskKind;
 use crate::{
     object::{desired::job_ttl, live::LiveObject},
     plan::{Node, runs_to_an_end},
-    readiness::{Cause, Verdict},
+    readiness::Verdict,
 };
 
 /// A run that has finished with the recorded content. Its verdict outlives the object.
@@ -31,7 +31,7 @@ impl JobRun {
         };
         is_finished.then(|| match verdict {
             // A finished Job that does not pass the user's checks never will.
-            Verdict::Progressing(cause) => Self::new(Verdict::Failed(Cause::new(&cause.reason, &cause.message))),
+            Verdict::Progressing(cause) => Self::new(Verdict::Failed(cause.clone())),
             verdict => Self::new(verdict.clone()),
         })
     }

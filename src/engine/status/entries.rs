@@ -43,7 +43,7 @@ impl Explanation {
     }
 
     fn of_cause(state: State, cause: &Cause) -> Self {
-        Self::new(state, cause.reason.to_string(), cause.message.to_string())
+        Self::new(state, cause.reason.clone(), cause.message.to_string())
     }
 
     fn waiting_for(self, waiting_for: Option<String>) -> Self {
@@ -201,4 +201,46 @@ fn leaving(view: &View, object: &TrackedObject, stage: Stage) -> Explanation {
         (_, Stage::Due) => (reason::REMOVING, ""),
     };
     Explanation::new(State::Deleting, reason, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        api::Outcome,
+        engine::{
+            current_bundle::CurrentBundle,
+            testing::{at, bundle, config_map_id},
+        },
+        protocol::redact::Secrets,
+        readiness::{Promise, ReadinessSummary},
+    };
+
+    #[test]
+    fn only_a_reason_that_comes_from_the_object_is_masked() {
+        let id = config_map_id("a");
+        let mut context = Context::new(CurrentBundle::new(bundle("").into(), true), 0, at(0));
+        context.secrets.on_loaded(Secrets::found_in(&id, &["Failed"]));
+        let of_pod = |status| {
+            ReadinessSummary::of(&json!({"apiVersion": "v1", "kind": "Pod", "status": status}))
+                .verdict(Promise::default())
+        };
+        let stored = |reason: &'static str| {
+            let entry = Entry { outcome: Some(Outcome::Failed), reason: Some(reason.into()), ..Entry::default() };
+            Record::from_entry(&entry).job_run.unwrap().verdict
+        };
+        let rows = [
+            (of_pod(json!({"phase": "Failed"})), "PodFailed"),
+            (of_pod(json!({"conditions": [{"type": "Ready", "status": "False", "reason": "LoginFailed"}]})), MASK),
+            (stored("JobFailed"), "JobFailed"),
+            (stored("LoginFailed"), MASK),
+        ];
+        for (verdict, expected) in rows {
+            let (Verdict::Failed(cause) | Verdict::Progressing(cause)) = verdict else { panic!("it is ready") };
+            let entry = Explanation::of_cause(State::Failed, &cause).onto(Entry::default(), &id, &context);
+            assert_eq!(entry.reason.as_deref(), Some(expected));
+        }
+    }
 }

@@ -45,12 +45,12 @@ pub fn signals(object: &Value) -> Vec<Signal> {
 fn scalar_signal(name: &str, path: &str, value: &Value, holder: &Value) -> Option<Signal> {
     let field = Words::of(name);
     if field.is_one_of(FLAG_FIELDS) {
-        let cause = || explained("NotReady", &format!("status.{path} is {value}"), holder);
+        let cause = || Cause::new("NotReady", &explained(format!("status.{path} is {value}"), holder));
         return Some(if flag(value)? { Signal::Working } else { Signal::NotWorking(cause()) });
     }
     let text = value.as_str().filter(|_| field.ends_with(WORD_FIELDS))?;
     let words = Words::of(text);
-    let cause = || explained(&words.reason(), &format!("its {path} is {text}"), holder);
+    let cause = || Cause::quoting(&words.reason(), &explained(format!("its {path} is {text}"), holder));
     // A field such as `phase` is about the object, and one such as `backupPhase` only about a part of it.
     match (words.meaning()?, field.is_one_of(WORD_FIELDS)) {
         (Meaning::Working, true) if words.is_one_of(SAYS_IT_WORKS) => Some(Signal::Working),
@@ -84,11 +84,11 @@ fn replicas_signal(status: &Value) -> Option<Signal> {
 }
 
 /// Adds the message that stands beside a word.
-fn explained(reason: &str, fact: &str, holder: &Value) -> Cause {
+fn explained(fact: String, holder: &Value) -> String {
     let beside = || ["message", "reason"].into_iter().find_map(|field| text_in(&holder[field]));
     match error_in(holder).or_else(beside) {
-        Some(detail) => Cause::new(reason, &format!("{fact}: {detail}")),
-        None => Cause::new(reason, fact),
+        Some(detail) => format!("{fact}: {detail}"),
+        None => fact,
     }
 }
 

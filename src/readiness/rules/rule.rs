@@ -78,7 +78,9 @@ impl Rule {
         }
         if self.paused_when.checks().iter().any(&mut holds) {
             return match general::complaint(&object) {
-                Some(last) => progressing(&last.reason, format!("it is paused, and last said: {}", last.message)),
+                Some(last) => {
+                    Verdict::Progressing(last.with_message(&format!("it is paused, and last said: {}", last.message)))
+                }
                 None => Verdict::ReadyBecause(Cause::new(reason::UNCHECKED, "it is paused, so its status may be old")),
             };
         }
@@ -99,8 +101,8 @@ impl Rule {
 }
 
 /// The user did not write the check, so the object's own words explain more than its text does.
-fn explain(check: &Check, object: &Value, reason: &str, verb: &str) -> Cause {
+fn explain(check: &Check, object: &Value, reason: &'static str, verb: &str) -> Cause {
     let found = check.condition_cause(object).or_else(|| general::complaint(object));
     let found = found.unwrap_or_else(|| Cause::new(reason, &format!("{} {verb}", check.quoted())));
-    check.own_message(object).map_or_else(|| found.clone(), |message| Cause::new(&found.reason, &message))
+    check.own_message(object).map_or_else(|| found.clone(), |message| found.with_message(&message))
 }
