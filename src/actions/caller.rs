@@ -1,14 +1,16 @@
 //! The bundle on whose behalf an action runs.
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::host::Host;
 use crate::{
     claims::Identity,
-    manifest::group_of,
+    manifest::{ObjectId, group_of},
     protocol::{
         failure::{Failure, TOO_LARGE},
         paging::PageSize,
+        redact::Secrets,
         reply::Reply,
         request::{Actor, Address, Verb},
     },
@@ -19,9 +21,15 @@ use crate::{
 pub struct Caller<'a, H> {
     pub host: &'a H,
     pub identity: &'a Identity,
+    /// The values of each version of a Secret that the replies have shown, the earliest first.
+    pub live_secrets: Mutex<Vec<(ObjectId, Secrets)>>,
 }
 
-impl<H: Host> Caller<'_, H> {
+impl<'a, H: Host> Caller<'a, H> {
+    pub fn new(host: &'a H, identity: &'a Identity) -> Self {
+        Self { host, identity, live_secrets: Mutex::default() }
+    }
+
     /// Sends a request with the bundle's own rights.
     pub async fn send(&self, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         self.host.send(&self.identity.actor, address, verb).await

@@ -65,7 +65,7 @@ async fn first_objection(
     live: &Value,
     purpose: Purpose<'_>,
 ) -> Result<Option<Objection>, Failure> {
-    let Caller { host, identity } = api.caller;
+    let Caller { host, identity, .. } = api.caller;
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
     for guard in AFTER_READING {
         if let Some(finding) = guard(&candidate)

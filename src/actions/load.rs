@@ -82,7 +82,7 @@ pub async fn read_content(
     bundle: &ManifestBundle,
     unstored: &Blobs,
 ) -> Result<Content, BundleBlock> {
-    let (caller, versions) = (&Caller { host, identity }, &mut Vec::new());
+    let (caller, versions) = (&Caller::new(host, identity), &mut Vec::new());
     let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, versions).await?;
     remote_sources::read_all(caller, bundle, unstored, &mut sets, versions).await?;
     Ok(read(bundle, sets)?)
@@ -126,7 +126,7 @@ fn spec_bytes(ManifestBundle { spec, .. }: &ManifestBundle) -> usize {
 
 /// Sets `secrets` as soon as there are manifests, because the errors from then on may quote them.
 async fn plan(
-    Caller { host, identity }: &Caller<'_, impl Host>,
+    Caller { host, identity, .. }: &Caller<'_, impl Host>,
     bundle: Arc<ManifestBundle>,
     sets: Vec<FileSet>,
     values: Values,

@@ -70,8 +70,7 @@ mod tests {
     #[test]
     fn the_marker_stays_while_the_watch_on_bundles_fails() {
         let host = FakeHost::new(|_, _| Ok(json!({"metadata": {}})));
-        let is_deleted =
-            || delete(&Caller { host: &host, identity: &identity("app") }, "uid").now_or_never().unwrap().is_ok();
+        let is_deleted = || delete(&Caller::new(&host, &identity("app")), "uid").now_or_never().unwrap().is_ok();
         assert!(is_deleted());
         host.claims.watch_failed();
         assert!(!is_deleted());

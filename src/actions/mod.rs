@@ -56,7 +56,8 @@ use crate::{
 
 /// Runs one action to its end for the bundle with this identity. It never retries, which is up to the engine.
 pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> ActionResult {
-    let caller = Caller { host, identity };
+    let caller = Caller::new(host, identity);
+    let about_object = |id, result| ActionResult::Object(id, result, std::mem::take(&mut *caller.live_secrets.lock()));
     // Each future is boxed, so that a waiting action takes only the memory of its own kind.
     match action {
         Action::Load { bundle, facts, unless_revision, unstored, applied } => {
@@ -97,31 +98,31 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
         }
         Action::Read { object, cached_since, recover_digest } => {
             let result = Box::pin(read::read(&caller, object.node(), cached_since, recover_digest)).await;
-            ActionResult::Object(object.node().id.clone(), result)
+            about_object(object.node().id.clone(), result)
         }
         Action::Poll(object) => {
             let result = Box::pin(poll::object(&caller, object.node())).await;
-            ActionResult::Object(object.node().id.clone(), result)
+            about_object(object.node().id.clone(), result)
         }
         Action::ReadLeaving { id, gvk } => {
             let result = Box::pin(read::read_leaving(&caller, &id, &gvk)).await;
-            ActionResult::Object(id, result)
+            about_object(id, result)
         }
         Action::Apply(params) => {
             let result = Box::pin(apply::apply(&caller, &params)).await;
-            ActionResult::Object(params.object.node().id.clone(), result)
+            about_object(params.object.node().id.clone(), result)
         }
         Action::AddJobTtl { object, uid } => {
             let result = Box::pin(apply::add_job_ttl(&caller, object.node(), &uid)).await;
-            ActionResult::Object(object.node().id.clone(), result)
+            about_object(object.node().id.clone(), result)
         }
         Action::DeleteHook(params) => {
             let result = Box::pin(hooks::delete_finished(&caller, &params)).await;
-            ActionResult::Object(params.object.node().id.clone(), result)
+            about_object(params.object.node().id.clone(), result)
         }
         Action::Remove(removal) => {
             let result = Box::pin(remove::remove(&caller, &removal)).await;
-            ActionResult::Object(removal.id, result)
+            about_object(removal.id, result)
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     object::live::LiveObject,
     protocol::{
         failure::{Class, Failure, absent_as_none},
+        redact::Secrets,
         request::{Address, Verb},
         served::Served,
     },
@@ -114,10 +115,15 @@ impl<'a, H: Host> ObjectApi<'a, H> {
 
     pub async fn send(&self, verb: Verb) -> Result<Value, Failure> {
         let is_apply = matches!(verb, Verb::Apply { .. });
+        let shows_live = matches!(verb, Verb::Get | Verb::Post { .. } | Verb::Apply { dry_run: false, .. });
         match self.caller.send(&self.address(), verb).await {
             Ok(reply) => {
                 self.warnings.lock().of_the_server.extend(reply.warnings.iter().filter(|_| is_apply).cloned());
-                json::parse(&reply).map_err(Failure::no_reply)
+                let object = json::parse(&reply).map_err(Failure::no_reply)?;
+                if shows_live && self.id.is_secret() {
+                    self.caller.live_secrets.lock().push((self.id.clone(), Secrets::of_secret(self.id, &object)));
+                }
+                Ok(object)
             }
             // Asking discovery again drops what it remembered, and words the cause better.
             Err(failure) if failure.is_unserved() || failure.class == Class::Unavailable => {

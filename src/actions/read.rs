@@ -27,6 +27,8 @@ pub async fn read(
     };
     if let Some((cached, since)) = api.watch().await.zip(cached_since)
         && cached.version.is_none_or(|version| version >= since)
+        // The watch keeps no values, and a later version of a Secret may have new ones to mask.
+        && (!node.id.is_secret() || cached.version == Some(since))
     {
         return Ok(ObjectResult::Read { observation: Some(api.observation(cached).await), recovered: None });
     }

@@ -66,7 +66,7 @@ pub async fn sources_without_a_copy<'a>(
     identity: &Identity,
     bundle: &'a ManifestBundle,
 ) -> Vec<&'a Source> {
-    let (caller, mut missing) = (Caller { host, identity }, Vec::new());
+    let (caller, mut missing) = (Caller::new(host, identity), Vec::new());
     let mut room = MAX_FETCHED_BYTES;
     for source in remote_sources(bundle) {
         if let Ok((remote, digest)) = Remote::pinned(source)

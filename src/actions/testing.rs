@@ -85,7 +85,7 @@ impl FakeHost {
     /// Carries out an action on an object of the bundle `shop/app`.
     pub fn perform(&self, action: Action) -> Result<ObjectResult, Failure> {
         match perform(action, &Identity::of(&bundle(""), true), self).now_or_never() {
-            Some(ActionResult::Object(_, result)) => result,
+            Some(ActionResult::Object(_, result, _)) => result,
             _ => panic!("the action is not about an object"),
         }
     }

@@ -36,7 +36,7 @@ pub async fn read_values(
     }
     let (mut problems, mut room) = (Vec::new(), MAX_VALUES_BYTES);
     for ((kind, object_name), wanted) in by_object {
-        let object = match sources::get(&Caller { host, identity }, kind, object_name, versions).await {
+        let object = match sources::get(&Caller::new(host, identity), kind, object_name, versions).await {
             Ok(object) => object,
             Err(block) => {
                 problems.push(block);

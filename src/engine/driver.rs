@@ -97,7 +97,7 @@ impl Driver {
             if let Some(action) = actions.pop_front() {
                 let (name, mut result) = self.answer(action);
                 match (&mut result, (self.failure_of)(&name)) {
-                    (ActionResult::Object(_, result), Some(failure)) => *result = Err(failure),
+                    (ActionResult::Object(_, result, _), Some(failure)) => *result = Err(failure),
                     (ActionResult::StatusSaved { version, .. }, Some(failure)) => *version = Err(failure),
                     (ActionResult::Loaded { content, .. }, Some(failure)) => {
                         *content = Err(BundleBlock::unreadable("a source", &failure));
@@ -131,7 +131,7 @@ impl Driver {
     fn read(&self, id: ObjectId) -> (String, ActionResult) {
         let result =
             ObjectResult::Read { observation: self.objects.get(&id).cloned().map(observation), recovered: None };
-        (format!("read {}", id.name), ActionResult::Object(id, Ok(result)))
+        (format!("read {}", id.name), ActionResult::Object(id, Ok(result), Vec::new()))
     }
 
     pub fn answer(&mut self, action: Action) -> (String, ActionResult) {
@@ -167,7 +167,7 @@ impl Driver {
                 if (self.failure_of)(&line).is_none() {
                     self.objects.insert(id.clone(), applied.observation.live.clone());
                 }
-                (line, ActionResult::Object(id, Ok(ObjectResult::Applied(applied))))
+                (line, ActionResult::Object(id, Ok(ObjectResult::Applied(applied)), Vec::new()))
             }
             Action::Remove(Removal { id, gvk, keep, kept_children, wanted_inside, dependents, .. }) => {
                 let details = self.objects.get(&id).and_then(|live| live.details.as_ref());
@@ -179,7 +179,7 @@ impl Driver {
                 line.extend(wanted_inside.iter().map(|id| format!(" unless it holds {}", id.name)));
                 line.extend(kept_children.iter().map(|child| format!(" unless {} exists", child.name)));
                 line.extend(dependents.iter().map(|dependent| format!(" with {}", dependent.id.name)));
-                (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how))))
+                (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how)), Vec::new()))
             }
             Action::FindInUse { .. } => (String::new(), ActionResult::InUse(Ok(Default::default()))),
             other => panic!("these tests do not expect {other:?}"),

@@ -1,11 +1,12 @@
 //! The secret values that one bundle's status, events and log lines are masked with.
 //!
-//! They come from each content that is loaded, and are stored nowhere. After a restart, two things still show the values
-//! of earlier contents: the objects that have not been applied again, and the places of the masks in the stored status.
+//! They come from each content that is loaded and from the bundle's Secrets as the cluster has them, and are stored
+//! nowhere. After a restart, two things still show the values of earlier contents: the objects that have not been
+//! applied again, and the places of the masks in the stored status.
 
 use std::collections::HashMap;
 
-use super::interface::AppliedBefore;
+use super::{interface::AppliedBefore, objects::inventory::Inventory};
 use crate::{
     api::{BundleStatus, Entry, READY},
     manifest::ObjectId,
@@ -68,6 +69,17 @@ impl KnownSecrets {
     pub fn on_loaded(&mut self, secrets: Secrets) {
         self.redactor.replace(secrets);
         self.has_loaded = true;
+    }
+
+    /// A live Secret may have values that no manifest has: ignored, kept on adoption, or filled in by a controller.
+    pub fn on_seen(&mut self, live: Vec<(ObjectId, Secrets)>, inventory: &Inventory) {
+        for (id, secrets) in live.into_iter().filter(|(id, _)| inventory.contains(id)) {
+            self.redactor.set_live(&id, secrets);
+        }
+    }
+
+    pub fn on_left(&mut self, id: &ObjectId) {
+        self.redactor.remove_live(id);
     }
 
     pub fn objects_masked_before(&self) -> impl Iterator<Item = &ObjectId> {

@@ -204,8 +204,7 @@ impl Engine {
                 {
                     self.inventory.keep_as_planned(&loaded.plan);
                 }
-                let bytes = self.content.resting_bytes() + self.context.secrets.redactor().retired_bytes();
-                self.context.report(Report::ContentBytes(bytes));
+                self.report_memory();
             }
             ActionResult::Downloaded { generation, result } => {
                 self.content.downloaded(generation, result, &mut self.context);
@@ -235,7 +234,9 @@ impl Engine {
                 self.writer.read_again(now);
             }
             ActionResult::StatusSaved { status, version } => self.on_saved(status, version),
-            ActionResult::Object(id, result) => {
+            ActionResult::Object(id, result, live_secrets) => {
+                let has_seen_a_secret = !live_secrets.is_empty();
+                self.context.secrets.on_seen(live_secrets, &self.inventory);
                 if matches!(result, Ok(ObjectResult::WrongScope)) {
                     self.content.replan();
                 }
@@ -248,6 +249,13 @@ impl Engine {
                     self.writer.suspect_restore();
                 }
                 self.result_handler().record(&id, result);
+                if !self.inventory.contains(&id) {
+                    self.context.secrets.on_left(&id);
+                }
+                // A load that is under way has reserved memory of its own, and reports when it ends.
+                if has_seen_a_secret && self.content.is_current() {
+                    self.report_memory();
+                }
             }
         }
     }
@@ -368,6 +376,11 @@ impl Engine {
             }
             self.writer.save(status, &mut self.context);
         }
+    }
+
+    fn report_memory(&mut self) {
+        let bytes = self.content.resting_bytes() + self.context.secrets.redactor().extra_bytes();
+        self.context.report(Report::ContentBytes(bytes));
     }
 
     fn report_claims(&mut self) {
@@ -563,7 +576,8 @@ impl Engine {
         if self.context.bundle.is_deleting() {
             self.context.bundle.has_finalizer()
         } else {
-            self.content.is_in_force() && !(self.has_plan() && self.dependencies.are_unchecked())
+            let awaits_secrets = || self.inventory.wanted().iter().any(|object| object.has_unknown_secret_values());
+            self.content.is_in_force() && !(self.has_plan() && (self.dependencies.are_unchecked() || awaits_secrets()))
         }
     }
 

@@ -144,7 +144,7 @@ impl Preview {
     }
 
     pub fn on_result(&mut self, result: ActionResult) {
-        let ActionResult::Object(id, result) = result else { return };
+        let ActionResult::Object(id, result, _) = result else { return };
         let Some(object) = self.inventory.get_mut(&id) else { return };
         let kind = object.finish_task().map(|(task, _)| task.kind);
         if let Ok(ObjectResult::Read { observation, recovered }) = result {

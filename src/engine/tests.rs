@@ -39,6 +39,27 @@ fn a_restart_claims_the_stored_objects_at_once_and_writes_nothing() {
 }
 
 #[test]
+fn after_a_restart_no_status_is_saved_until_the_secrets_have_been_read() {
+    let mut driver = Driver::ready(&[yaml("apiVersion: v1, kind: Secret, metadata: {name: login}")]);
+    driver.restart();
+    let step = |driver: &mut Driver| driver.engine.step(driver.now, &RecentProbes::default()).actions;
+    step(&mut driver);
+    let loaded = Loaded { revision: "1".into(), plan: driver.plan.clone(), resting_bytes: 0 };
+    let generation = driver.stored.bundle.generation();
+    let result = ActionResult::Loaded { generation, sources: Vec::new(), content: Ok(Some(loaded)), secrets: None };
+    driver.engine.on_result(result, driver.now);
+    assert!(step(&mut driver).iter().any(|action| matches!(action, Action::Read { .. })));
+
+    let saves = |driver: &mut Driver| step(driver).iter().any(|action| matches!(action, Action::SaveStatus { .. }));
+    driver.now = driver.until;
+    assert!(!saves(&mut driver));
+
+    let id = driver.plan.nodes[0].id.clone();
+    driver.engine.on_result(ActionResult::Object(id, Err(Failure::no_reply("lost")), Vec::new()), driver.now);
+    assert!(saves(&mut driver));
+}
+
+#[test]
 fn an_object_that_leaves_is_removed_last_and_as_the_spec_says() {
     let rows: [(&str, &[&str]); 5] = [
         ("", &["apply b", "wait 4 s", "delete a"]),

@@ -24,6 +24,8 @@ pub struct Manifest {
     /// It lacks the namespace.
     pub body: Body,
     pub secret_values: Box<[Arc<SecretValue>]>,
+    /// The sorted hashes of the strings that have one of those values by chance, and were there before it was put in.
+    pub plain_texts: Box<[Hash]>,
 }
 
 /// Text from a Secret that `spec.values` has put into a manifest.
@@ -42,6 +44,10 @@ impl SecretValue {
 }
 
 impl Manifest {
+    pub fn is_plain_text(&self, text: &str) -> bool {
+        self.plain_texts.binary_search(&Hash::of(&[text.as_bytes()])).is_ok()
+    }
+
     pub fn value(&self) -> Value {
         json::parse(self.body.text().as_bytes()).unwrap_or_default()
     }

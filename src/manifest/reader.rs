@@ -239,8 +239,13 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
     normalize(&mut value, &id);
     let repeats = merge_repeats(&mut value, &id);
     let (origin, body) = (origin.clone(), Body::new(&value));
-    let (name, secret_values) = (id.name.clone(), Box::default());
-    Ok((Manifest { gvk, name, namespace, origin, may_run_as_hook, is_export, body, secret_values }, repeats))
+    let name = id.name.clone();
+    let secret_values = Box::default();
+    let plain_texts = Box::default();
+    Ok((
+        Manifest { gvk, name, namespace, origin, may_run_as_hook, is_export, body, secret_values, plain_texts },
+        repeats,
+    ))
 }
 
 fn is_dns_name(text: &str) -> bool {

@@ -6,6 +6,7 @@ mod image_places;
 mod images;
 mod merge;
 mod patch;
+mod plain_texts;
 mod room;
 #[cfg(test)]
 mod tests;
@@ -94,9 +95,10 @@ impl Editor<'_> {
             return Ok(());
         }
         self.room.spend_on(&object).map_err(|invalid| invalid.at(&manifest.origin))?;
+        secret_values.extend(manifest.secret_values.iter().cloned());
+        let plain_texts = plain_texts::find(manifest, &object, &secret_values);
         let (changed, repeats) = edited(manifest, object)?;
         self.room.grow(manifest.body.text_bytes(), changed.body.text_bytes())?;
-        secret_values.extend(manifest.secret_values.iter().cloned());
         // A patch may change the API version, which the inventory shows.
         let is_in_version = |value: &Arc<SecretValue>| changed.gvk.version().contains(&value.text);
         if changed.gvk != manifest.gvk && secret_values.iter().any(is_in_version) {
@@ -106,7 +108,7 @@ impl Editor<'_> {
         // Such a message quotes the object.
         let repeats = repeats.into_iter().filter(|_| secret_values.is_empty());
         self.warnings.extend(repeats.map(|message| Warning { message, origin: manifest.origin.clone() }));
-        *manifest = Arc::new(Manifest { secret_values: secret_values.into_iter().collect(), ..changed });
+        *manifest = Arc::new(Manifest { secret_values: secret_values.into_iter().collect(), plain_texts, ..changed });
         Ok(())
     }
 }

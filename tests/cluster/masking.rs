@@ -137,3 +137,55 @@ fn a_password_that_has_been_changed_stays_masked_across_restarts() {
     seen += &format!("{}\n{:#}\n{:#}", operator.log(), json!(history.versions()), json!(bundle.events()));
     assert_hidden("hunter", &seen);
 }
+
+#[test]
+fn a_value_that_only_the_live_secret_has_is_masked_too() {
+    let t = own_cluster!();
+    let start = || t.start_operator_with(&[("BUNDLE_OPERATOR_LOG_LEVEL", "trace")]);
+    let operator = start();
+    t.apply(&widget_crd());
+    t.apply(&secret("adopted", "extra: hunter-kept"));
+    t.apply(&secret("ignored", "password: hunter-live"));
+    let spec = "overrides: [{target: {name: ignored}, ignoreFields: [/data/password]}]";
+    let render = |password: &str| {
+        let ignored = secret("ignored", &format!("password: {password}"));
+        [ignored, secret("adopted", "user: app"), secret("filled", "user: app"), widget("db", "")]
+    };
+    let bundle = t.bundle_with("app", spec, &each(&render("first-render")));
+    let history = bundle.record();
+    let fails_with = |reason: &str, password: &str| {
+        report_unready(&t, "db", reason, &format!("login failed for postgres://app:{password}@db"));
+    };
+    let is_masked = |reason: &str| {
+        bundle.wait_entry_naming("Widget db", &format!("Progressing/{reason}"), &["postgres://app:***@db"]);
+    };
+    for name in ["ignored", "adopted", "filled"] {
+        bundle.wait_entry(&format!("Secret {name}"), "Ready");
+    }
+
+    fails_with("Adoption", "hunter-kept");
+    is_masked("Adoption");
+
+    bundle.set_with(spec, &each(&render("second-render")));
+    fails_with("Ignored", "hunter-live");
+    is_masked("Ignored");
+
+    // A controller adds a key, which changes no field of the bundle's.
+    let audit = t.wait_quiet(seconds(1));
+    t.object("Secret filled").patch("stringData: {token: hunter-filled}");
+    wait_until("a read of the Secret", || audit.requests().iter().any(|it| it.verb == "get" && it.name == "filled"));
+    fails_with("Controller", "hunter-filled");
+    is_masked("Controller");
+
+    // The new operator finds a Ready status, and has the message before it has applied anything.
+    t.object("Widget db").patch_status("conditions: [{type: Ready, status: 'True'}]");
+    bundle.wait_ready();
+    let mut seen = operator.log();
+    operator.kill();
+    fails_with("Restarted", "hunter-live");
+    let operator = start();
+    is_masked("Restarted");
+
+    seen += &format!("{}\n{:#}\n{:#}", operator.log(), json!(history.versions()), json!(bundle.events()));
+    assert_hidden("hunter", &seen);
+}

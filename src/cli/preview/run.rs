@@ -105,7 +105,7 @@ async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<Ob
         let mut results = stream::iter(actions).map(|it| perform(it, identity, host)).buffered(ACTIONS_AT_ONCE);
         while let Some(result) = results.next().await {
             match result {
-                ActionResult::Object(_, Err(failure)) if is_unreachable(&failure) => return Err(failure),
+                ActionResult::Object(_, Err(failure), _) if is_unreachable(&failure) => return Err(failure),
                 result => preview.on_result(result),
             }
         }

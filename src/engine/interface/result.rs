@@ -60,7 +60,8 @@ pub enum ActionResult {
         status: BundleStatus,
         version: Result<u64, Failure>,
     },
-    Object(ObjectId, Result<ObjectResult, Failure>),
+    /// The last field has the values of each Secret that the action has seen, in their order, however it has ended.
+    Object(ObjectId, Result<ObjectResult, Failure>, Vec<(ObjectId, Secrets)>),
 }
 
 /// The plan for one revision of a bundle's content.

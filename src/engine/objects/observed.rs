@@ -203,13 +203,15 @@ impl Observed {
             State::Present { live, .. } if !newer.may_be_newer_than(live) => false,
             State::Present { live, promise, .. } if newer.uid == live.uid => {
                 let have_fields_changed = newer.owners != live.owners;
-                if trusts_cache && newer.version.is_some() {
+                // The watch's summary shows neither what a check looks at, nor the values that have to be masked.
+                let needs_whole = node.options.checks.is_some() || node.id.is_secret();
+                if trusts_cache && !needs_whole && newer.version.is_some() {
                     self.set_present(
                         Observation { live: newer, promise: *promise, coverage: Coverage::Watched },
                         Some(node),
                         context.now,
                     );
-                } else if node.options.checks.is_some() || !newer.differs_only_in_version(live) {
+                } else if needs_whole || !newer.differs_only_in_version(live) {
                     if !context.is_due_or_wake_at(self.rereads.next_at()) {
                         self.from_watch = Some(newer);
                         return false;

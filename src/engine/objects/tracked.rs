@@ -119,6 +119,12 @@ impl TrackedObject {
         !self.observed.is_unknown()
     }
 
+    /// Whether it is a Secret whose first read has yet to end. Other objects may quote values that only it has.
+    pub fn has_unknown_secret_values(&self) -> bool {
+        let is_unread = self.id.is_secret() && self.record.uid.is_some() && !self.has_been_read();
+        is_unread && self.failure.is_none() && self.life.node().is_some_and(|node| self.needs_read(node))
+    }
+
     pub fn cause_of_polling(&self) -> Option<&Coverage> {
         self.observed.cause_of_polling()
     }

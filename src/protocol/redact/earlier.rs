@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::secrets::is_public_field;
+use super::secrets::{is_public_field, may_be_copied};
 use crate::{
     manifest::Manifest,
     util::{
@@ -19,7 +19,9 @@ pub fn earlier_values(manifest: &Manifest, live: &Value) -> Vec<String> {
         for_each_changed(field, &live[name], &mut |now, earlier| {
             let mut template = now.to_owned();
             for value in manifest.secret_values.iter().filter(|value| !value.text.is_empty()) {
-                template = template.replace(&value.text, MASK);
+                if may_be_copied(&value.text) || !manifest.is_plain_text(now) {
+                    template = template.replace(&value.text, MASK);
+                }
             }
             if template != now {
                 found

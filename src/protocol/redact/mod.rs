@@ -1,32 +1,37 @@
 //! Keeps a bundle's secret values out of text: the API server's errors, webhooks' denials, conditions, our own errors.
 
 mod earlier;
+mod parts;
+mod retired;
 mod secrets;
 mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 
 pub use earlier::earlier_values;
-pub use secrets::{Secrets, is_public_field};
+pub use secrets::{Secrets, is_public_field, may_be_copied};
 use serde_json::Value;
 
+use self::retired::Retired;
 use super::failure::{Class, Failure};
 use crate::{
     manifest::ObjectId,
-    util::masking::{MASK, Masked, SecretSet},
+    util::masking::{MASK, Masked, PublicNames, SecretSet},
 };
-
-/// The values of the last content are always kept. Those from before it are kept for as long as they fit in this.
-const MAX_OLDER_BYTES: usize = 128 << 10;
 
 /// Masks the values that a bundle has, and those that it has had, since an object may go on quoting an old password.
 #[derive(Debug, Default)]
 pub struct Redactor {
     current: Secrets,
-    /// What each earlier content had and the next one did not, the latest first.
-    retired: VecDeque<Secrets>,
+    /// The values of each of the bundle's Secrets, as the cluster last had it.
+    live: HashMap<ObjectId, Secrets>,
+    /// Those of `live` that `current` lacks, merged so that one search finds them all.
+    only_live: Secrets,
+    retired: Retired,
+    /// The inventory shows the objects' names to anyone.
+    names: PublicNames,
 }
 
 impl Redactor {
@@ -37,55 +42,82 @@ impl Redactor {
     }
 
     /// The bundle has new content.
-    pub fn replace(&mut self, secrets: Secrets) {
+    pub fn replace(&mut self, mut secrets: Secrets) {
+        let names = secrets.take_names();
         let mut last = std::mem::replace(&mut self.current, secrets);
         last.remove(&self.current);
-        if !last.is_empty() {
-            self.retired.push_front(last);
+        self.retired.add_last_content(last);
+        self.merge_live();
+
+        // An object that has left the content may still be in the inventory. Its name matters if a value is in it.
+        let mut earlier = std::mem::take(&mut self.names);
+        if self.all().any(|secrets| !secrets.is_empty()) {
+            let sets = self.sets(None);
+            earlier.retain(|name| Masked::new(name, &sets) != name);
+            earlier.add(names);
+            self.names = earlier;
         }
-        while self.retired.iter().skip(1).map(Secrets::bytes).sum::<usize>() > MAX_OLDER_BYTES {
-            self.retired.pop_back();
-        }
-        self.spare_names();
     }
 
     /// More values of the same content have come to light.
-    pub fn add(&mut self, secrets: Secrets) {
+    pub fn add(&mut self, mut secrets: Secrets) {
+        self.names.add(secrets.take_names());
         self.current.add(secrets);
-        self.spare_names();
     }
 
-    /// The inventory shows the objects' names to anyone. Masking one would hide nothing, and would tell that a Secret
-    /// has that value.
-    fn spare_names(&mut self) {
-        let names = self.current.take_names();
-        for secrets in self.retired.iter_mut().chain([&mut self.current]) {
-            secrets.spare(&names);
+    /// The Secret `id` has these values in the cluster. They are masked while it has them, and then as older values.
+    pub fn set_live(&mut self, id: &ObjectId, secrets: Secrets) {
+        match self.live.insert(id.clone(), secrets.clone()) {
+            Some(before) if before == secrets => {}
+            Some(before) => self.retire_live(before),
+            None => self.only_live.add(secrets.without(&self.current)),
         }
     }
 
-    /// The memory that the values of earlier contents take.
-    pub fn retired_bytes(&self) -> usize {
-        self.retired.iter().map(Secrets::bytes).sum()
+    /// The Secret `id` is no longer the bundle's.
+    pub fn remove_live(&mut self, id: &ObjectId) {
+        if let Some(before) = self.live.remove(id) {
+            self.retire_live(before);
+        }
+    }
+
+    fn retire_live(&mut self, mut before: Secrets) {
+        self.merge_live();
+        before.remove(&self.current);
+        before.remove(&self.only_live);
+        self.retired.add_older(before);
+    }
+
+    fn merge_live(&mut self) {
+        self.only_live = Secrets::default();
+        for secrets in self.live.values() {
+            self.only_live.add(secrets.without(&self.current));
+        }
+    }
+
+    /// The memory that it takes besides the values of the current content.
+    pub fn extra_bytes(&self) -> usize {
+        let others = self.live.values().chain([&self.only_live]).chain(self.retired.sets());
+        self.names.bytes() + others.map(Secrets::bytes).sum::<usize>()
     }
 
     pub fn mask(&self, text: &str) -> Masked {
-        Masked::new(text, &self.sets(None))
+        Masked::sparing(text, &self.sets(None), &self.names)
     }
 
     /// Also masks those values of the object `id` that are too short to look for in every text.
     pub fn mask_about(&self, id: &ObjectId, text: &str) -> Masked {
-        Masked::new(text, &self.sets(Some(id)))
+        Masked::sparing(text, &self.sets(Some(id)), &self.names)
     }
 
     /// This is for manifests, whose own secret values are masked by their place. An ordinary word that a Secret also has
     /// stays, because a mask in a well-known manifest would give the word away.
     pub fn mask_copies(&self, text: &str) -> Masked {
-        Masked::new(text, &self.sets_for_manifests())
+        Masked::sparing(text, &self.sets_for_manifests(), &self.names)
     }
 
     pub fn mask_copies_in(&self, data: &Value, render: impl FnOnce(&Value) -> String) -> Masked {
-        Masked::of_data(data, &self.sets_for_manifests(), render)
+        Masked::of_data(data, &self.sets_for_manifests(), &self.names, render)
     }
 
     /// A failure of a request about `id`, as it may be shown.
@@ -124,7 +156,7 @@ impl Redactor {
     }
 
     fn all(&self) -> impl Iterator<Item = &Secrets> {
-        [&self.current].into_iter().chain(&self.retired)
+        [&self.current, &self.only_live].into_iter().chain(self.retired.sets())
     }
 
     fn sets_for_manifests(&self) -> Vec<&SecretSet> {

@@ -9,6 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::settings::passwords_in;
+use super::parts::secret_parts;
 use crate::{
     manifest::{Manifest, ObjectId, SecretValue},
     util::{
@@ -30,14 +31,14 @@ const SHORTEST_COPY: usize = 8;
 const LONGEST_COPY: usize = 4096;
 
 /// The secret values of one content. Each is held once, however many objects have it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Secrets {
     in_any_text: SecretSet,
     /// The passwords and tokens among them, which a chart may also have written into a manifest that is not secret.
     in_manifests: SecretSet,
     /// Each object that holds a secret value has an entry, with its values that are too short for `in_any_text`.
     short: HashMap<String, SecretSet>,
-    /// The words that identify the objects. `Redactor` takes them, and keeps them from being masked.
+    /// The words that identify the objects. `Redactor` takes them, and masks nothing inside them.
     names: Vec<String>,
 }
 
@@ -119,13 +120,14 @@ impl Secrets {
         self.short.shrink_to_fit();
     }
 
-    pub(super) fn take_names(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.names)
+    pub(super) fn without(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        rest.remove(other);
+        rest
     }
 
-    pub(super) fn spare(&mut self, names: &[String]) {
-        self.in_any_text.remove_found_in(names);
-        self.in_manifests.remove_found_in(names);
+    pub(super) fn take_names(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.names)
     }
 
     pub(super) fn in_any_text(&self) -> &SecretSet {
@@ -199,7 +201,7 @@ impl Collector {
             self.in_any_text.add(BASE64_STANDARD.encode(value).as_bytes());
         }
         if value.len() <= LONGEST_WITH_PARTS && !value.trim_ascii().iter().any(|byte| b"\n\"".contains(byte)) {
-            self.add_distinctive(value.split(|byte| b",;:@/?&=".contains(byte)));
+            self.add_distinctive(secret_parts(value).into_iter());
         }
         if (SHORTEST_COPY..=LONGEST_COPY).contains(&significant_bytes(value)) && !value.trim_ascii().contains(&b'\n') {
             self.in_manifests.add(value);
@@ -230,6 +232,11 @@ impl Collector {
             names: Vec::new(),
         }
     }
+}
+
+/// Whether a value is too long to be in a manifest by chance.
+pub fn may_be_copied(value: &str) -> bool {
+    significant_bytes(value.as_bytes()) >= SHORTEST_COPY
 }
 
 /// Whether a top-level field only says what an object is, even if the object is secret.

@@ -73,6 +73,73 @@ fn a_name_in_the_inventory_stays_readable_although_a_secret_has_it_too() {
 }
 
 #[test]
+fn a_value_that_is_part_of_a_name_is_spared_only_inside_that_name() {
+    let page = manifest("apiVersion: apps/v1, kind: Deployment, metadata: {name: shopadmin-ui}", None, &[]);
+    let login = secret("password: shopadmin");
+    let mut redactor = Redactor::of(Secrets::of([&login, &page], [], &[]));
+    let text = "pod shopadmin-ui-0 has tried shopadmin, and shopadmin-x";
+    assert_eq!(redactor.mask(text), "pod shopadmin-ui-0 has tried ***, and ***-x");
+    assert_eq!(redactor.mask_copies("db://app:shopadmin@shopadmin-ui"), "db://app:***@shopadmin-ui");
+
+    redactor.replace(Secrets::of([&login], [], &[]));
+    assert_eq!(redactor.mask("shopadmin-ui is pruned"), "shopadmin-ui is pruned");
+}
+
+#[test]
+fn the_ordinary_words_of_a_url_are_no_secrets() {
+    let rows = [
+        ("https://hooks.example/services/T01/hunter2hunter2hunter2", "services hunter2hunter2hunter2"),
+        ("postgresql://app:hunter2@database/orders", "postgresql database orders hunter2"),
+        ("amqp://app:hunter2/?hunter3@broker", "broker hunter2 hunter3"),
+        ("https://example/create?secrets=hunter2&hunter3==#hunter4", "create secrets hunter2 hunter3 hunter4"),
+        ("jdbc:sqlserver://server;password=hunter2", "sqlserver server password hunter2"),
+        ("hunter2,https://example/create", "create hunter2"),
+    ];
+    for (url, words) in rows {
+        let redactor = Redactor::of(of_values(&[url]));
+        for word in words.split(' ') {
+            assert_eq!(redactor.mask(word), if word.starts_with("hunter") { MASK } else { word }, "{url}");
+        }
+    }
+}
+
+#[test]
+fn a_token_that_rotates_adds_no_search_and_stays_within_the_room() {
+    let token = |number: usize| format!("token-{number:010}");
+    let mut redactor = Redactor::default();
+    for number in 0..5000 {
+        redactor.replace(of_values(&[&token(number)]));
+    }
+    assert!(redactor.sets(None).len() <= 5);
+    assert!(redactor.extra_bytes() < 129 << 10);
+    assert_eq!(redactor.mask(&token(3000)), MASK);
+    assert_eq!(redactor.mask(&token(0)), *token(0));
+}
+
+#[test]
+fn a_live_value_is_masked_while_its_secret_has_it_and_then_as_an_older_one() {
+    let login = id("Secret", "s");
+    let live = |password: &str| Secrets::of_secret(&login, &json!({"stringData": {"password": password}}));
+    let large = |seed: usize| (0..10_000).map(|line| format!("{seed}-{line:014}")).collect::<String>();
+    let mut redactor = Redactor::of(of_values(&["the-first"]));
+    redactor.set_live(&login, live("the-first"));
+    for seed in 1..=4 {
+        redactor.replace(of_values(&[&large(seed)]));
+    }
+    assert_eq!(redactor.mask("the-first"), MASK);
+
+    redactor.set_live(&login, live("the-second"));
+    redactor.remove_live(&login);
+    redactor.replace(of_values(&[&large(4)]));
+    assert_eq!(redactor.mask("the-first, the-second"), "***, ***");
+
+    for number in 0..5000 {
+        redactor.set_live(&login, live(&format!("{number:016}{number:015}x")));
+    }
+    assert!(redactor.extra_bytes() < large(3).len() + (129 << 10));
+}
+
+#[test]
 fn earlier_values_stay_masked_and_only_the_oldest_make_room() {
     let large = |seed: usize| (0..10_000).map(|line| format!("{seed}-{line:014}")).collect::<String>();
     let mut redactor = Redactor::of(of_values(&["the-first"]));
@@ -84,7 +151,7 @@ fn earlier_values_stay_masked_and_only_the_oldest_make_room() {
         redactor.replace(of_values(&[&large(seed)]));
     }
     assert_eq!(redactor.mask(&large(3)[..64]), "***");
-    assert_eq!(redactor.retired_bytes(), large(3).len());
+    assert_eq!(redactor.extra_bytes(), large(3).len());
 }
 
 #[test]

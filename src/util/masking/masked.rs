@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::secret_set::{SecretSet, find};
+use super::{
+    names::PublicNames,
+    secret_set::{SecretSet, find},
+};
 use crate::util::text::one_line;
 
 pub const MASK: &str = "***";
@@ -28,9 +31,14 @@ impl Public for usize {}
 impl Masked {
     /// Puts `MASK` in the place of each value of these sets.
     pub fn new(text: &str, secrets: &[&SecretSet]) -> Self {
+        Self::sparing(text, secrets, &PublicNames::default())
+    }
+
+    /// The same, except where a value stands inside one of the names.
+    pub fn sparing(text: &str, secrets: &[&SecretSet], names: &PublicNames) -> Self {
         let mut masked = String::new();
         let mut copied = 0;
-        for range in find(text, secrets) {
+        for range in find(text, secrets, names) {
             masked.extend([&text[copied..range.start], MASK]);
             copied = range.end;
         }
@@ -38,17 +46,22 @@ impl Masked {
     }
 
     /// Masks each string of the data before it is rendered, so that a mask cannot break the syntax.
-    pub fn of_data(data: &Value, secrets: &[&SecretSet], render: impl FnOnce(&Value) -> String) -> Self {
-        fn mask(value: &mut Value, secrets: &[&SecretSet]) {
+    pub fn of_data(
+        data: &Value,
+        secrets: &[&SecretSet],
+        names: &PublicNames,
+        render: impl FnOnce(&Value) -> String,
+    ) -> Self {
+        fn mask(value: &mut Value, secrets: &[&SecretSet], names: &PublicNames) {
             match value {
-                Value::String(text) => *text = Masked::new(text, secrets).0,
-                Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets)),
-                Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets)),
+                Value::String(text) => *text = Masked::sparing(text, secrets, names).0,
+                Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets, names)),
+                Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets, names)),
                 Value::Null | Value::Bool(_) | Value::Number(_) => {}
             }
         }
         let mut data = data.clone();
-        mask(&mut data, secrets);
+        mask(&mut data, secrets, names);
         Self(render(&data))
     }
 

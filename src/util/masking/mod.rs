@@ -2,6 +2,7 @@
 
 mod holes;
 mod masked;
+mod names;
 mod readings;
 mod secret_set;
 #[cfg(test)]
@@ -9,4 +10,5 @@ mod tests;
 
 pub use holes::fillings;
 pub use masked::{MASK, Masked, Public};
+pub use names::PublicNames;
 pub use secret_set::{DISTINCTIVE_BYTES, SecretSet, SecretSetBuilder, significant_bytes};

@@ -6,7 +6,10 @@
 
 use std::{fmt, ops::Range};
 
-use super::readings::{self, Reading};
+use super::{
+    names::PublicNames,
+    readings::{self, Reading},
+};
 use crate::util::text::CUT;
 
 const PIECE_BYTES: usize = size_of::<Piece>();
@@ -18,7 +21,7 @@ const BYTES_BEFORE_A_CUT: usize = 6 * PIECE_BYTES;
 /// Its bytes, followed by zeros if there are fewer.
 type Piece = u128;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct SecretSet {
     /// Sorted, and without repeats.
     pieces: Vec<Piece>,
@@ -69,24 +72,12 @@ impl SecretSet {
         self.pieces.shrink_to_fit();
     }
 
-    /// Takes out whatever it would find in these texts.
-    pub fn remove_found_in(&mut self, texts: &[String]) {
-        if self.is_empty() {
-            return;
-        }
-        let mut found = Vec::new();
-        for text in texts {
-            readings::for_each(text, |reading| self.search(reading, |piece, _| found.push(piece)));
-        }
-        self.remove(&Self::of_pieces(found));
-    }
-
     fn has(&self, piece: Piece) -> bool {
         self.pieces.binary_search(&piece).is_ok()
     }
 
-    /// Calls `found` with each piece that the reading has, and with its place in the text.
-    fn search(&self, Reading { bytes, places }: &Reading, mut found: impl FnMut(Piece, Range<usize>)) {
+    /// Calls `found` with the place in the text of each piece that the reading has.
+    fn search(&self, Reading { bytes, places }: &Reading, mut found: impl FnMut(Range<usize>)) {
         let counted: Vec<_> = (0..bytes.len()).filter(|&at| counts(bytes[at])).collect();
         let is_in_word = |at: Option<usize>| at.and_then(|at| bytes.get(at)).is_some_and(u8::is_ascii_alphanumeric);
         let mut window: Piece = 0;
@@ -101,7 +92,7 @@ impl SecretSet {
                 }
                 let last = counted[index + length - 1];
                 if next == Some(&piece) && (length >= DISTINCTIVE_BYTES || !is_in_word(Some(last + 1))) {
-                    found(piece, places[first].start..places[last].end);
+                    found(places[first].start..places[last].end);
                 }
             }
         }
@@ -135,7 +126,7 @@ fn head(piece: Piece, length: usize) -> Piece {
 }
 
 /// The parts of the text that have to be masked, in their order and apart from each other.
-pub fn find(text: &str, sets: &[&SecretSet]) -> Vec<Range<usize>> {
+pub fn find(text: &str, sets: &[&SecretSet], names: &PublicNames) -> Vec<Range<usize>> {
     let sets: Vec<_> = sets.iter().filter(|set| !set.is_empty()).collect();
     if sets.is_empty() {
         return Vec::new();
@@ -143,9 +134,10 @@ pub fn find(text: &str, sets: &[&SecretSet]) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     readings::for_each(text, |reading| {
         for set in &sets {
-            set.search(reading, |_, place| found.push(place));
+            set.search(reading, |place| found.push(place));
         }
     });
+    names.spare(text, &mut found);
     for (at, _) in text.match_indices(CUT) {
         let before = text.as_bytes()[..at].iter().enumerate().rev().filter(|(_, byte)| counts(**byte));
         found.extend(before.take(BYTES_BEFORE_A_CUT).last().map(|(start, _)| start..at));

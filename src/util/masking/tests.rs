@@ -91,7 +91,8 @@ fn a_value_takes_about_its_own_size_however_often_it_is_given() {
 #[test]
 fn data_keeps_its_syntax_and_its_keys() {
     let set = set_of(["hunter2", "7"]);
-    let masked = Masked::of_data(&json!({"a": ["x hunter2", 7]}), &[&set], ToString::to_string);
+    let masked =
+        Masked::of_data(&json!({"a": ["x hunter2", 7]}), &[&set], &PublicNames::default(), ToString::to_string);
     assert_eq!(masked, r#"{"a":["x ***",7]}"#);
 }
 
