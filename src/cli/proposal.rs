@@ -16,6 +16,7 @@ use super::{
     },
     kubeconfig::ClusterArgs,
     output::exit::{Outcome, Stop},
+    output::masking::PlacedValue,
     packing::{Layout, SERVER_SIDE_LIMIT, Store},
     preview::{DryRunHost, LiveSecrets},
     stored::Stored,
@@ -259,7 +260,7 @@ impl Proposal {
     pub async fn live_secrets(&self) -> LiveSecrets {
         let Ok(live) = spec::bundle(&self.connection.key, &self.live["spec"]) else { return LiveSecrets::default() };
         let read = values::read(&self.connection, &live, &PrivateValues::default()).await;
-        let values = read.map(|(values, _)| values.secrets().collect()).unwrap_or_default();
+        let values: Vec<_> = read.map(|(values, _)| values.secrets().collect()).unwrap_or_default();
         // A packed source holds only Secrets, whose values are masked whatever they are.
         let is_other_secret = |source: &Value| {
             source["secret"]["name"]
@@ -270,6 +271,9 @@ impl Proposal {
             || self.live["spec"]["manifestsFrom"].items().iter().any(is_other_secret);
         let current = if has_more { self.current().await } else { None };
         let tailored = current.and_then(|it| it.content.tailored(&it.bundle, &it.values).ok());
+        // The manifests say which objects take a value. Without them, any object may.
+        let holders = tailored.is_some().then(Vec::new);
+        let values = values.iter().map(|it| PlacedValue { text: it.text.clone(), holders: holders.clone() }).collect();
         LiveSecrets { values, manifests: tailored.map(|content| content.manifests).unwrap_or_default() }
     }
 

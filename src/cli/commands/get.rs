@@ -82,7 +82,7 @@ pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> Outcome {
 fn object(manifest: &Manifest, open_secrets: &OpenSecrets, shows_secrets: bool) -> Value {
     let mut object = manifest.whole_value();
     if !shows_secrets {
-        mask_values(&mut json!(null), &mut object, &[&manifest.secret_values[..], &open_secrets.to_mask()].concat());
+        mask_values(&mut json!(null), &mut object, &[manifest], &open_secrets.to_mask());
         if manifest.is_secret() {
             mask_secret(&mut json!(null), &mut object);
         } else if manifest.is_sensitive() {

@@ -102,7 +102,7 @@ fn print_images(plan: &Plan) -> Outcome<()> {
 
 fn manifest(Node { id, manifest, .. }: &Node, secrets: &OpenSecrets) -> Value {
     let mut object = manifest.whole_value();
-    masking::mask_values(&mut Value::Null, &mut object, &secrets.to_mask());
+    masking::mask_values(&mut Value::Null, &mut object, &[], &secrets.to_mask());
     if id.is_secret() {
         masking::mask_secret(&mut Value::Null, &mut object);
     }

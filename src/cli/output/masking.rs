@@ -1,17 +1,43 @@
 //! Takes secret values out of two versions of an object, and leaves it visible which of them differ.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use crate::{
-    manifest::SecretValue,
-    protocol::redact::is_public_field,
+    manifest::Manifest,
+    protocol::redact::{is_public_field, may_be_copied},
     util::{json::Lenient, masking::MASK},
 };
 
 const BEFORE: &str = "*** (before)";
 const AFTER: &str = "*** (after)";
+
+/// No secret value is allowed in these.
+const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+
+/// A secret value, and the objects that it has been put into.
+#[derive(Clone)]
+pub struct PlacedValue {
+    pub text: String,
+    /// The kind and name of each. `None` means that any object may have it.
+    pub holders: Option<Vec<(String, String)>>,
+}
+
+impl PlacedValue {
+    pub fn in_object(kind: &str, name: &str, text: &str) -> Self {
+        Self { text: text.into(), holders: Some(vec![(kind.into(), name.into())]) }
+    }
+
+    /// A short value is in any other object by chance, and a mask there would give it away.
+    fn counts_in(&self, object: &Value) -> bool {
+        // The plan may add a suffix to the name of a hook.
+        let is_it = |(kind, name): &(String, String)| {
+            object["kind"] == *kind && object["metadata"]["name"].text().starts_with(name)
+        };
+        may_be_copied(&self.text) || self.holders.as_ref().is_none_or(|holders| holders.iter().any(is_it))
+    }
+}
 
 /// Null stands for a version that does not exist.
 pub fn mask_secret(before: &mut Value, after: &mut Value) {
@@ -57,14 +83,29 @@ pub fn mask_literals(before: &mut Value, after: &mut Value, is_secret: impl Fn(&
     }
 }
 
-/// Masks each string that holds one of the values. Its earlier version may hold an earlier value, so that is masked too.
-pub fn mask_values(before: &mut Value, after: &mut Value, values: &[Arc<SecretValue>]) {
-    let holds = |text: &str, value: &SecretValue| !value.text.is_empty() && text.contains(&value.text);
-    let is_secret =
-        |text: &str| ![MASK, BEFORE, AFTER].contains(&text) && values.iter().any(|value| holds(text, value));
-    if !values.is_empty() {
-        mask_alike(before, after, &is_secret);
-        mask_alike(&mut Value::Null, before, &is_secret);
+/// Masks each string into which the object's `manifests` have taken a secret value, or that holds one of `others`. Its
+/// earlier version may hold an earlier value, so that is masked too.
+pub fn mask_values(before: &mut Value, after: &mut Value, manifests: &[&Manifest], others: &[PlacedValue]) {
+    let own: Vec<_> = manifests.iter().flat_map(|manifest| &manifest.secret_values).map(|it| &*it.text).collect();
+    let others: Vec<_> = others.iter().filter(|value| value.counts_in(before) || value.counts_in(after)).collect();
+    if own.is_empty() && others.is_empty() {
+        return;
+    }
+    let is_secret = |text: &str| {
+        let has = |value: &str| !value.is_empty() && text.contains(value);
+        let is_plain = || manifests.iter().any(|manifest| manifest.is_plain_text(text));
+        let has_own = own.iter().any(|value| has(value) && (may_be_copied(value) || !is_plain()));
+        ![MASK, BEFORE, AFTER].contains(&text) && (has_own || others.iter().any(|value| has(&value.text)))
+    };
+    let identities = [&*before, &*after].map(|side| IDENTITY.map(|pointer| side.pointer(pointer).cloned()));
+    mask_alike(before, after, &is_secret);
+    mask_alike(&mut Value::Null, before, &is_secret);
+    for (side, identity) in [before, after].into_iter().zip(identities) {
+        for (pointer, public) in IDENTITY.into_iter().zip(identity) {
+            if let Some((field, public)) = side.pointer_mut(pointer).zip(public) {
+                *field = public;
+            }
+        }
     }
 }
 
@@ -121,6 +162,27 @@ mod tests {
     }
 
     #[test]
+    fn a_short_value_is_masked_only_in_the_objects_that_take_it_and_never_in_what_identifies_them() {
+        let object = |name: &str, image: &str| {
+            yaml(&format!(
+                "apiVersion: apps/v1, kind: Set, metadata: {{name: {name}, namespace: app}}, image: '{image}'"
+            ))
+        };
+        // The value, which the object `app` takes; the object that is shown; its image as shown, before and after.
+        let rows = [
+            ("app", "other-app", ["app:1-hunter22", "app:2-hunter22"]),
+            ("1", "other-app", ["app:1-hunter22", "app:2-hunter22"]),
+            ("hunter22", "other-app", [BEFORE, AFTER]),
+            ("app", "app", [BEFORE, AFTER]),
+        ];
+        for (value, name, images) in rows {
+            let [mut before, mut after] = ["app:1-hunter22", "app:2-hunter22"].map(|image| object(name, image));
+            mask_values(&mut before, &mut after, &[], &[PlacedValue::in_object("Set", "app", value)]);
+            assert_eq!([before, after], images.map(|image| object(name, image)), "{value} in {name}");
+        }
+    }
+
+    #[test]
     fn neither_a_value_nor_the_one_before_it_is_shown() {
         let rows = [
             ("a: x-new", "a: x-new", "a: '***'", "a: '***'"),
@@ -137,7 +199,7 @@ mod tests {
         ];
         for (before, after, masked_before, masked_after) in rows {
             let (mut before, mut after) = (yaml(before), yaml(after));
-            mask_values(&mut before, &mut after, &[Arc::new(SecretValue { text: "new".into(), salt: String::new() })]);
+            mask_values(&mut before, &mut after, &[], &[PlacedValue { text: "new".into(), holders: None }]);
             assert_eq!((before, after), (yaml(masked_before), yaml(masked_after)));
         }
     }

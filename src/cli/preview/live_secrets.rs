@@ -5,10 +5,10 @@ use std::{collections::HashMap, sync::Arc};
 use super::host::Versions;
 use crate::{
     cli::output::{
-        masking::{mask_all_values, mask_values},
+        masking::{PlacedValue, mask_all_values, mask_values},
         secrets,
     },
-    manifest::{Manifest, ObjectId, SecretValue},
+    manifest::{Manifest, ObjectId},
     plan::Plan,
     protocol::redact::{Secrets, earlier_values},
 };
@@ -16,7 +16,7 @@ use crate::{
 /// What is secret in the content that the bundle has now. Its objects may hold a value that a proposal has dropped.
 #[derive(Default)]
 pub struct LiveSecrets {
-    pub values: Vec<Arc<SecretValue>>,
+    pub values: Vec<PlacedValue>,
     /// They are tailored.
     pub manifests: Vec<Arc<Manifest>>,
 }
@@ -37,7 +37,7 @@ impl LiveSecrets {
                 let earlier = earlier_values(manifest, before);
                 found.add(Secrets::found_in(id, &earlier));
                 if !manifest.is_sensitive() {
-                    values.extend(earlier.into_iter().map(|text| Arc::new(SecretValue { text, salt: String::new() })));
+                    values.extend(earlier.iter().map(|text| PlacedValue::in_object(&id.kind, &id.name, text)));
                 }
             }
         }
@@ -46,11 +46,10 @@ impl LiveSecrets {
     }
 
     pub fn mask(&self, id: &ObjectId, plan: &Plan, Versions { before, after }: &mut Versions) {
-        let planned = plan.node(id).map_or(&[][..], |node| &node.manifest.secret_values);
         if !id.is_secret() && self.manifests_of(id, plan).any(Manifest::is_sensitive) {
             mask_all_values(before, after);
         }
-        mask_values(before, after, &[planned, &self.values].concat());
+        mask_values(before, after, &Vec::from_iter(self.manifests_of(id, plan)), &self.values);
     }
 
     /// The object's manifests that have secret values: the planned one, and the one that the bundle has now.

@@ -1,18 +1,16 @@
 //! The values that a spec has in the open although they end up in a Secret. They are not to be printed either.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use super::{
     literals,
     reach::{AsSecret, Survey, has_secrets, text_of},
 };
-use crate::{api::ManifestBundle, content::Content, manifest::SecretValue, tailor::Values};
+use crate::{api::ManifestBundle, cli::output::masking::PlacedValue, content::Content, tailor::Values};
 
-/// Each has its name and its text.
+/// Each has its name.
 #[derive(Default)]
-pub struct OpenSecrets(Vec<(String, String)>);
+pub struct OpenSecrets(Vec<(String, PlacedValue)>);
 
 impl OpenSecrets {
     /// `bundle` and `values` are those of `spec`, and `content` is not tailored.
@@ -25,7 +23,7 @@ impl OpenSecrets {
         for (name, value) in literals(spec).filter(|(name, value)| survey.may_be_in_a_secret(name, value)) {
             let reach = survey.reach(name, value);
             if reach.is_in_a_secret && reach.as_secret != AsSecret::IsPublic {
-                found.push((name.into(), text_of(value)));
+                found.push((name.into(), PlacedValue { text: text_of(value), holders: reach.holders }));
             }
         }
         Self(found)
@@ -33,7 +31,8 @@ impl OpenSecrets {
 
     /// For a spec whose manifests cannot be read.
     pub fn all(spec: &Value) -> Self {
-        Self(literals(spec).map(|(name, value)| (name.into(), text_of(value))).collect())
+        let anywhere = |value| PlacedValue { text: text_of(value), holders: None };
+        Self(literals(spec).map(|(name, value)| (name.into(), anywhere(value))).collect())
     }
 
     pub fn extend(&mut self, more: Self) {
@@ -44,7 +43,7 @@ impl OpenSecrets {
         self.0.iter().any(|(other, _)| other == name)
     }
 
-    pub fn to_mask(&self) -> Vec<Arc<SecretValue>> {
-        self.0.iter().map(|(_, text)| Arc::new(SecretValue { text: text.clone(), salt: String::new() })).collect()
+    pub fn to_mask(&self) -> Vec<PlacedValue> {
+        self.0.iter().map(|(_, value)| value.clone()).collect()
     }
 }

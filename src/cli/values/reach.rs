@@ -32,6 +32,8 @@ pub enum AsSecret {
 pub struct Reach {
     pub is_in_a_secret: bool,
     pub as_secret: AsSecret,
+    /// The kind and name of each object that takes the value, if that could be found out.
+    pub holders: Option<Vec<(String, String)>>,
 }
 
 /// A bundle's manifests, tailored with its values as they are given.
@@ -79,7 +81,7 @@ impl<'a> Survey<'a> {
         values.set(name, text.clone(), Some(String::new()));
         let Ok(marked) = self.content.tailored(self.bundle, &values) else {
             let as_secret = if has_parts { AsSecret::Fails } else { AsSecret::IsPublic };
-            return Reach { is_in_a_secret: self.may_be_in_a_secret(name, value), as_secret };
+            return Reach { is_in_a_secret: self.may_be_in_a_secret(name, value), as_secret, holders: None };
         };
 
         let holds_it = |manifest: &Manifest| manifest.secret_values.iter().any(|it| it.text == text);
@@ -105,7 +107,9 @@ impl<'a> Survey<'a> {
         } else {
             AsSecret::Works
         };
-        Reach { is_in_a_secret, as_secret }
+        let holders = marked.manifests.iter().filter(|it| holds_it(it));
+        let holders = holders.map(|it| (it.gvk.kind.to_string(), it.name.to_string())).collect();
+        Reach { is_in_a_secret, as_secret, holders: Some(holders) }
     }
 }
 

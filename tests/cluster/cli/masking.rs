@@ -22,6 +22,25 @@ fn diff_shows_no_old_password_and_its_errors_no_new_one() {
 }
 
 #[test]
+fn a_short_value_is_masked_only_where_it_has_been_put() {
+    let t = shared_cluster!();
+    t.apply(&secret("database", "user: app"));
+    let spec = "values: [{name: V, secret: {name: database, key: user}}]";
+    let manifests = |tag: &str| {
+        [
+            config_map("app-login", &format!("user: '${{V}}-{tag}', own: 'my-app:{tag}'")),
+            config_map("other", &format!("image: 'x/app:{tag}'")),
+        ]
+    };
+    t.bundle_with("web", spec, &each(&manifests("one"))).wait_ready();
+
+    let diff = t.plugin_on("diff web", &each(&manifests("two")));
+    diff.exits(1)
+        .says(&["x/app:one", "x/app:two", "my-app:one", "my-app:two", "*** (after)"])
+        .never_says(&["app-one", "app-two"]);
+}
+
+#[test]
 fn a_manifest_that_is_kept_in_a_secret_is_masked_in_diff_and_get() {
     let t = shared_cluster!();
     t.apply(&source("Secret", "files", &[("a.yaml", config_map("settings", "pin: 'q7z', zone: east").as_bytes())]));
