@@ -53,6 +53,12 @@ impl<'a> Request<'a> {
         if let Some(objection) = objection_for_dependents(api.caller, live, self.0.dependents()).await? {
             return Ok(Deletion::Stopped(objection));
         }
+        // An edit that wants the object may have been read while the guards were waiting for answers.
+        let Caller { host, identity, .. } = api.caller;
+        let candidate = Candidate { purpose: self.0, id: api.id, live, deleter: identity, index: host.claims() };
+        if AFTER_READING.iter().any(|guard| matches!(guard(&candidate), Some(GuardResult::Stop(_)))) {
+            return Ok(Deletion::Stopped(Objection::TooEarly));
+        }
         let mut preconditions = Value::Null;
         api.add_preconditions(&mut preconditions, live);
         let reply = absent_as_none(api.send(Verb::delete(&preconditions, propagation(self.0, live))).await)?;
