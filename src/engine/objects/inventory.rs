@@ -113,7 +113,11 @@ impl Inventory {
         // A second plan must not get another salt while the first one is still on its way into status.
         let new_salt = self.plan.content.salt.clone().unwrap_or_default();
         let applied_scopes = Facts::from_applied(applied.map(TrackedObject::id)).applied_scopes;
-        Facts { earlier, applied_scopes, wanted: self.ids(true), leaving: self.ids(false), new_salt, ..known }
+        // An object that has been released comes back if the status write that drops it fails.
+        let mut leaving = self.ids(false);
+        let stored_as_leaving = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
+        leaving.extend(stored_as_leaving.map(ObjectId::from).filter(|id| !self.contains(id)));
+        Facts { earlier, applied_scopes, wanted: self.ids(true), leaving, new_salt, ..known }
     }
 
     fn ids(&self, is_wanted: bool) -> Vec<ObjectId> {
