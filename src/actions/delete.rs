@@ -39,10 +39,13 @@ pub enum Deletion {
 
 impl<'a> Request<'a> {
     pub fn open(caller: &Caller<'_, impl Host>, purpose: Purpose<'a>) -> Result<Self, Objection> {
-        match BEFORE_READING.iter().find_map(|guard| guard(purpose, caller.host.claims())) {
-            Some(objection) => Err(objection),
-            None => Ok(Self(purpose)),
+        for (position, guard) in BEFORE_READING.iter().enumerate() {
+            if let Some(objection) = guard(purpose, caller.host.claims()) {
+                caller.host.on_objection(position);
+                return Err(objection);
+            }
         }
+        Ok(Self(purpose))
     }
 
     /// Deletes the object as `live` shows it, unless a guard objects.
@@ -73,10 +76,11 @@ async fn first_objection(
 ) -> Result<Option<Objection>, Failure> {
     let Caller { host, identity, .. } = api.caller;
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
-    for guard in AFTER_READING {
+    for (position, guard) in AFTER_READING.iter().enumerate() {
         if let Some(finding) = guard(&candidate)
             && let Some(objection) = confirm(api, live, purpose, finding).await?
         {
+            host.on_objection(BEFORE_READING.len() + position);
             return Ok(Some(objection));
         }
     }

@@ -62,6 +62,9 @@ pub trait Host: Sync {
         async { Err(FetchError::lasting("only the operator fetches for a bundle")) }
     }
 
+    /// The delete guard at this position has stopped a delete. Those that come before the read are counted first.
+    fn on_objection(&self, _guard: usize) {}
+
     fn claims(&self) -> &ClaimIndex;
 
     fn owner_searches(&self) -> &OwnerSearches;

@@ -54,6 +54,9 @@ use crate::{
     engine::{Action, ActionResult},
 };
 
+#[cfg(test)]
+pub const GUARDS: usize = delete_guards::BEFORE_READING.len() + delete_guards::AFTER_READING.len();
+
 /// Runs one action to its end for the bundle with this identity. It never retries, which is up to the engine.
 pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> ActionResult {
     let caller = Caller::new(host, identity);

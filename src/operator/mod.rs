@@ -9,6 +9,9 @@ mod server;
 mod telemetry;
 mod watches;
 
+#[cfg(test)]
+pub use schedule::{Consequences, MemoryBudget};
+
 use std::{error::Error, io::Write, process::ExitCode, sync::Arc, time::Duration};
 
 use tokio::{

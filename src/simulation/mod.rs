@@ -6,42 +6,55 @@ mod cluster;
 mod invariants;
 mod operator;
 mod people;
+mod reach;
 mod run;
 mod scenario;
 
-use std::panic::catch_unwind;
+use std::{collections::BTreeSet, panic::catch_unwind};
 
-use self::run::Run;
+use self::{
+    reach::{Goal, Reach},
+    run::Run,
+};
 
-const SEEDS_IN_CI: u64 = 400;
+const SEEDS_IN_CI: u64 = 700;
 
 #[test]
 fn the_invariants_hold_through_crashes_outages_and_stale_caches() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a number"));
     if let Some(seed) = number("SIMULATION_SEED") {
-        return Run::new(seed, true).play();
+        Run::new(seed, true).play();
+        return;
     }
     let seeds = number("SIMULATION_SEEDS").unwrap_or(SEEDS_IN_CI);
     let first = number("SIMULATION_FIRST_SEED").unwrap_or(0);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let failures = |thread: usize| -> Vec<_> {
-        (first..first + seeds).skip(thread).step_by(threads).filter_map(failure).collect()
-    };
-    let mut failed: Vec<_> = std::thread::scope(|scope| {
-        let runs: Vec<_> = (0..threads).map(|thread| scope.spawn(move || failures(thread))).collect();
+    let outcomes =
+        |thread: usize| -> Vec<_> { (first..first + seeds).skip(thread).step_by(threads).map(outcome).collect() };
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let runs: Vec<_> = (0..threads).map(|thread| scope.spawn(move || outcomes(thread))).collect();
         runs.into_iter().flat_map(|run| run.join().unwrap()).collect()
     });
+    let reach = Reach::of(outcomes.iter().flatten().flatten().copied());
+    println!("how many of {seeds} seeds reached each goal:\n{}", reach.table());
+    let mut failed: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     failed.sort();
     let lines: Vec<_> = failed.iter().map(|(seed, what)| format!("seed {seed}: {what}")).collect();
     let count = lines.len();
     assert!(count == 0, "{count} of {seeds} seeds failed. Replay one with SIMULATION_SEED:\n{}", lines.join("\n"));
+    if first == 0 && seeds >= SEEDS_IN_CI {
+        assert!(reach.missed().is_empty(), "no seed reached {:?}", reach.missed());
+    }
 }
 
-/// The seed and the first line of its message, if it fails.
-fn failure(seed: u64) -> Option<(u64, String)> {
-    let panic = catch_unwind(|| Run::new(seed, false).play()).err()?;
+/// What the seed has reached, or else the seed and the first line of its message.
+fn outcome(seed: u64) -> Result<BTreeSet<Goal>, (u64, String)> {
+    let panic = match catch_unwind(|| Run::new(seed, false).play()) {
+        Ok(reached) => return Ok(reached),
+        Err(panic) => panic,
+    };
     // With `--nocapture`, a long run thus shows each failing seed at once.
     eprintln!("that was seed {seed}");
     let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    Some((seed, message.and_then(|message| message.lines().next()).unwrap_or_default().into()))
+    Err((seed, message.and_then(|message| message.lines().next()).unwrap_or_default().into()))
 }

@@ -1,6 +1,6 @@
-//! One seed from start to end: turbulence, calm, accidents that dead watches hide, and calm again.
+//! One seed from start to end: perhaps a life cycle, then turbulence, calm, accidents that dead watches hide, and calm again.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use fastrand::Rng;
 use jiff::Timestamp;
@@ -13,14 +13,17 @@ use super::{
     },
     invariants::{self, StaleReady},
     operator::{Process, Refusals},
-    people::{accidents, admin, authors},
+    people::{accidents, admin, authors, life_cycle, writing},
+    reach::Goal,
     scenario::{BUNDLES, Scenario},
 };
+use crate::api::{READY, reason};
 
 const TURBULENT_STEPS: usize = 700;
 const MOST_CALM_STEPS: usize = 50_000;
 /// Longer than any backoff, and than Ready may outlive its evidence.
 const LONGEST_SETTLING: Duration = Duration::from_secs(900);
+const STAGE: Duration = Duration::from_secs(15);
 const LULL: Duration = Duration::from_secs(70);
 
 /// The cluster and the operator of one seed, and the checks that go on throughout.
@@ -44,8 +47,14 @@ impl Run {
         Self { rng, scenario, model, process, backup: None, stale_ready: StaleReady::default(), checked_writes: 0 }
     }
 
-    pub fn play(mut self) {
-        for _ in 0..TURBULENT_STEPS {
+    /// Returns what the seed has reached.
+    pub fn play(mut self) -> BTreeSet<Goal> {
+        let mut steps = TURBULENT_STEPS;
+        if self.scenario.has_life_cycle {
+            self.life_cycle();
+            steps /= 3;
+        }
+        for _ in 0..steps {
             self.turbulent_step();
         }
         self.calm_down();
@@ -60,6 +69,37 @@ impl Run {
         }
         drop(model);
         assert!(self.process.next_wake().is_none(), "invariant 4: the operator never went quiet");
+        self.model.lock().reached.take()
+    }
+
+    /// Each stage may be cut short by a crash, and then gets a while to settle.
+    fn life_cycle(&mut self) {
+        for stage in life_cycle::stages(self.rng.bool()) {
+            life_cycle::enter(&mut self.model.lock(), stage);
+            self.check(true);
+            for _ in 0..self.rng.usize(..60) {
+                self.turbulent_step();
+            }
+            self.run_until(self.now() + STAGE, |model| invariants::unconverged(model).is_none());
+        }
+    }
+
+    /// Whoever waits for memory must really have no room. The admin then raises the limit, which takes a restart.
+    fn raise_memory_limit(&mut self) {
+        self.run_until(self.now() + LULL, |model| invariants::unconverged(model).is_none());
+        let mut model = self.model.lock();
+        for (name, bundle) in &model.storage.bundles {
+            let waits =
+                bundle.status.condition(READY).is_some_and(|it| it.reason.as_str() == reason::WAITING_FOR_MEMORY);
+            assert!(
+                !waits || !self.process.has_room_for(name),
+                "{name} waits though there is room\n{}",
+                model.describe()
+            );
+        }
+        model.memory_budget = None;
+        drop(model);
+        self.restart();
     }
 
     fn turbulent_step(&mut self) {
@@ -77,6 +117,10 @@ impl Run {
         }
         if self.one_in(25) {
             self.let_others_act();
+        }
+        if self.one_in(self.scenario.reaction_odds) {
+            authors::react(&mut self.model.lock());
+            self.check(true);
         }
         let moment = Duration::from_millis(self.rng.u64(..30));
         self.wait_until(self.now() + moment);
@@ -137,6 +181,9 @@ impl Run {
         admin::calm_down(&mut self.model.lock());
         self.check(true);
         self.process.allow_watch_on_bundles();
+        if self.model.lock().memory_budget.is_some() {
+            self.raise_memory_limit();
+        }
         let end = self.now() + LONGEST_SETTLING;
         self.run_until(end, |model| invariants::unconverged(model).is_none());
         let model = self.model.lock();
@@ -156,7 +203,7 @@ impl Run {
         for _ in 0..self.rng.usize(1..4) {
             match self.rng.usize(..6) {
                 0 => authors::act(&mut self.model.lock()),
-                1 => authors::break_content(&mut self.model.lock(), self.rng.choice(BUNDLES).unwrap()),
+                1 => writing::break_content(&mut self.model.lock(), self.rng.choice(BUNDLES).unwrap()),
                 _ => accidents::happen(&mut self.model.lock()),
             }
             self.check(true);
@@ -179,7 +226,8 @@ impl Run {
             if has_acted {
                 self.check(false);
             } else {
-                self.wait_until(self.process.next_wake().map_or(end, |wake| wake.min(end)));
+                let next_look = end.min(self.now() + admin::PATIENCE);
+                self.wait_until(self.process.next_wake().map_or(next_look, |wake| wake.min(next_look)));
             }
         }
         panic!("invariant 4: the operator never stops working\n{}", self.model.lock().describe());
@@ -188,6 +236,14 @@ impl Run {
     fn advance(&mut self) -> bool {
         let has_moved = self.process.advance(&mut self.rng);
         self.check(false);
+        if let Some((name, id)) = self.process.take_new_removal()
+            && self.model.lock().loses_requests
+            && self.one_in(self.scenario.reaction_odds)
+        {
+            self.process.delay_removals();
+            authors::bring_back(&mut self.model.lock(), &name, &id);
+            self.check(true);
+        }
         if self.process.has_noticed_a_restore() {
             self.model.lock().trace(|| "the operator starts afresh".into());
             self.restart();
@@ -208,7 +264,11 @@ impl Run {
         if has_changed || writes != self.checked_writes {
             self.checked_writes = writes;
             model.storage.ledger.drop_ended_holds(&model.storage.bundles);
+            model.storage.ledger.drift.update(&model.storage.bundles);
             invariants::note_spared_parents(model);
+            invariants::note_skipped(model);
+            invariants::note_awaited(model);
+            invariants::note_running_workloads(model);
             invariants::check_inventories(model);
             invariants::check_runs(model);
             invariants::check_data(model);

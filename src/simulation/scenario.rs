@@ -19,6 +19,9 @@ pub struct Scenario {
     pub bundles: Vec<&'static str>,
     /// The bundles that have their manifests in a ConfigMap.
     pub with_source: Vec<&'static str>,
+    /// The bundles that take a field of each manifest from a ConfigMap of values.
+    pub with_values: Vec<&'static str>,
+    pub reporting_drift: Vec<&'static str>,
     pub second_depends_on_first: bool,
     /// Otherwise the progress deadline never passes.
     pub has_short_deadline: bool,
@@ -26,11 +29,21 @@ pub struct Scenario {
     pub crash_odds: usize,
     /// One request in this many is lost, or its reply is.
     pub loss_odds: usize,
+    /// An author answers a status in one step of this many.
+    pub reaction_odds: usize,
     /// A watch that has died may stay dead.
     pub refuses_watches: bool,
     pub limits_rights: bool,
     pub retires_versions: bool,
     pub is_restored: bool,
+    pub has_pauses: bool,
+    /// Authors also suspend, skip, reconcile and let prunes go ahead.
+    pub has_interventions: bool,
+    pub has_bad_release: bool,
+    /// The seed starts with one bundle's whole life.
+    pub has_life_cycle: bool,
+    /// The bytes that the operator has for content at first, if they may be too few.
+    pub memory_budget: Option<usize>,
 }
 
 /// How every bundle treats one object.
@@ -44,6 +57,78 @@ pub struct Member {
     pub owner: Option<ObjectId>,
     /// The ConfigMap that its manifest refers to.
     pub needs: Option<ObjectId>,
+    /// The ConfigMap that a workload's pods mount, in its first variant only.
+    pub mounts: Option<ObjectId>,
+    /// It has a `waitFor`.
+    pub waits: bool,
+    /// It is a Secret with an ignored key, which cannot be made again.
+    pub has_password: bool,
+    pub hook: Option<Hook>,
+}
+
+/// A Job that is a hook.
+#[derive(Clone, Debug)]
+pub struct Hook {
+    /// No other bundle lists it.
+    pub bundle: &'static str,
+    pub event: HookEvent,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookEvent {
+    PreInstall,
+    PreUpgrade,
+    PreSync,
+    Sync,
+    PostInstall,
+    PostUpgrade,
+    PostSync,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Phase {
+    Before,
+    Main,
+    AfterApplied,
+    AfterReady,
+}
+
+/// When a hook is deleted, besides before it runs again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Policy {
+    Never,
+    Succeeded,
+    Failed,
+}
+
+impl HookEvent {
+    pub const ALL: [Self; 7] = [
+        Self::PreInstall,
+        Self::PreUpgrade,
+        Self::PreSync,
+        Self::Sync,
+        Self::PostInstall,
+        Self::PostUpgrade,
+        Self::PostSync,
+    ];
+
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::PreInstall | Self::PreUpgrade | Self::PreSync => Phase::Before,
+            Self::Sync => Phase::Main,
+            Self::PostInstall | Self::PostUpgrade => Phase::AfterApplied,
+            Self::PostSync => Phase::AfterReady,
+        }
+    }
+
+    pub fn is_for_installs(self) -> bool {
+        !matches!(self, Self::PreUpgrade | Self::PostUpgrade)
+    }
+
+    pub fn is_for_upgrades(self) -> bool {
+        !matches!(self, Self::PreInstall | Self::PostInstall)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,19 +142,52 @@ pub enum Keep {
 
 impl Scenario {
     pub fn new(rng: &mut Rng) -> Self {
+        let bundles = if rng.usize(..4) == 0 { vec![rng.choice(BUNDLES).unwrap()] } else { BUNDLES.into() };
+        let mut members = pick_members(rng);
+        if rng.usize(..3) == 0 {
+            add_workload(&mut members, rng);
+        }
+        if rng.usize(..5) < 2 {
+            add_hooks(&mut members, bundles[0], rng);
+        }
         Self {
-            members: pick_members(rng),
-            bundles: if rng.usize(..4) == 0 { vec![rng.choice(BUNDLES).unwrap()] } else { BUNDLES.into() },
-            with_source: BUNDLES.into_iter().filter(|_| rng.usize(..4) == 0).collect(),
+            members,
+            bundles,
+            with_source: some_bundles(4, rng),
+            with_values: some_bundles(6, rng),
+            reporting_drift: some_bundles(6, rng),
             second_depends_on_first: rng.usize(..3) == 0,
             has_short_deadline: rng.usize(..4) == 0,
             crash_odds: [30, 150, 1_000][rng.usize(..3)],
             loss_odds: [4, 20, 1_000, 1_000][rng.usize(..4)],
+            reaction_odds: [5, 40, 1_000][rng.usize(..3)],
             refuses_watches: rng.bool(),
             limits_rights: rng.usize(..3) == 0,
             retires_versions: rng.usize(..3) == 0,
             is_restored: rng.usize(..4) == 0,
+            has_pauses: rng.usize(..3) == 0,
+            has_interventions: rng.bool(),
+            has_bad_release: rng.bool(),
+            has_life_cycle: rng.usize(..3) == 0,
+            memory_budget: (rng.usize(..8) == 0).then(|| rng.usize(20_000..50_000)),
         }
+    }
+
+    pub fn hook(&self, id: &ObjectId) -> Option<&Hook> {
+        self.members.get(id)?.hook.as_ref()
+    }
+
+    pub fn may_list(&self, bundle: &str, id: &ObjectId) -> bool {
+        self.hook(id).is_none_or(|hook| hook.bundle == bundle)
+    }
+
+    pub fn listable(&self, bundle: &str) -> impl Iterator<Item = &ObjectId> {
+        self.members.keys().filter(move |id| self.may_list(bundle, id))
+    }
+
+    /// The workloads that mount the object in one of their variants.
+    pub fn mounters(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
+        self.members.iter().filter(move |(_, it)| it.mounts.as_ref() == Some(id)).map(|(workload, _)| workload)
     }
 
     /// The members whose manifests refer to the object.
@@ -109,13 +227,36 @@ fn pick_members(rng: &mut Rng) -> BTreeMap<ObjectId, Member> {
         };
         let is_immutable = id.is_job() || rng.usize(..4) == 0;
         let neighbour = previous.filter(|other| other.namespace == id.namespace);
-        let needs = neighbour.clone().filter(|other| other.is_config_map() && rng.usize(..4) == 0);
+        let needs = neighbour.clone().filter(|other| other.is_config_map() && rng.bool());
         let owner = neighbour.filter(|_| rng.usize(..if id.is_claim() { 2 } else { 5 }) == 0);
-        members.insert(
-            id.clone(),
-            Member { keep, is_immutable, recreate: is_immutable && rng.usize(..5) > 0, owner, needs },
-        );
+        let recreate = is_immutable && rng.usize(..5) > 0;
+        let waits = number == 0 && rng.usize(..5) == 0;
+        let has_password = id.is_secret() && rng.bool();
+        let member = Member { keep, is_immutable, recreate, owner, needs, waits, has_password, ..Member::default() };
+        members.insert(id.clone(), member);
         previous = Some(id);
     }
     members
+}
+
+fn some_bundles(odds: usize, rng: &mut Rng) -> Vec<&'static str> {
+    BUNDLES.into_iter().filter(|_| rng.usize(..odds) == 0).collect()
+}
+
+fn add_workload(members: &mut BTreeMap<ObjectId, Member>, rng: &mut Rng) {
+    let settings = id_in("configmaps", BUNDLE_NAMESPACE, "settings").unwrap();
+    let id = id_in(rng.choice(["deployments", "statefulsets"]).unwrap(), BUNDLE_NAMESPACE, "web").unwrap();
+    let is_immutable = id.is_stateful_set();
+    members.insert(settings.clone(), Member::default());
+    members.insert(id, Member { is_immutable, recreate: is_immutable, mounts: Some(settings), ..Member::default() });
+}
+
+fn add_hooks(members: &mut BTreeMap<ObjectId, Member>, bundle: &'static str, rng: &mut Rng) {
+    for number in 0..rng.usize(1..4) {
+        let event = rng.choice(HookEvent::ALL).unwrap();
+        let policy = rng.choice([Policy::Never, Policy::Succeeded, Policy::Failed]).unwrap();
+        let id = id_in("jobs", BUNDLE_NAMESPACE, &format!("hook{number}")).unwrap();
+        members
+            .insert(id, Member { is_immutable: true, hook: Some(Hook { bundle, event, policy }), ..Member::default() });
+    }
 }

@@ -11,4 +11,6 @@ mod supervisor;
 mod turns;
 
 pub use controller::run;
+#[cfg(test)]
+pub use memory::{Consequences, MemoryBudget};
 pub use shared::Shared;

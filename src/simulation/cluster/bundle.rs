@@ -1,17 +1,22 @@
 //! A bundle of the model: what is stored of it, and the truth about what its authors want.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::kinds::BUNDLE_NAMESPACE;
-use crate::{
-    api::{BundleStatus, Entry, State, marks},
-    manifest::ObjectId,
+use super::{
+    kinds::BUNDLE_NAMESPACE,
+    release::{Content, Manifests, Release, Variants},
 };
-
-pub type Manifests = BTreeMap<ObjectId, Value>;
+use crate::{
+    api::{BundleStatus, Entry, READY, State, marks},
+    manifest::ObjectId,
+    util::json::drop_nulls,
+};
 
 /// The API server adds this finalizer for `--cascade=orphan`.
 pub const ORPHAN_FINALIZER: &str = "orphan";
@@ -29,13 +34,31 @@ pub struct Bundle {
     pub is_from_a_backup: bool,
     /// How often a reconcile has been requested.
     pub reconciles: u32,
+    /// How often held prunes have been let go.
+    pub prunes: u32,
+    pub rollback_generation: Option<i64>,
     pub status: BundleStatus,
+    pub is_suspended: bool,
+    pub reconciled_at: Option<Timestamp>,
     /// The variant of each object that its authors list.
-    pub variants: BTreeMap<ObjectId, u8>,
+    pub variants: Variants,
+    /// Those of them that an override skips.
+    pub skipped: BTreeSet<ObjectId>,
+    /// The skipped objects that were wanted until then, so that no prune of them can be under way.
+    pub left_alone: BTreeSet<ObjectId>,
+    /// The objects that were leaving when someone asked for a prune.
+    pub hurried: BTreeSet<ObjectId>,
+    pub release: Release,
+    /// One of its workloads or Jobs has existed before its first status.
+    pub may_adopt: bool,
+    /// It has stored objects, and no record of the content that they are from.
+    pub has_listed_without_content: bool,
+    /// The contents that it has been Ready with, the latest last.
+    pub once_ready: Vec<Variants>,
     /// The name that status has for the present content, if that is usable.
     pub revision: Option<String>,
-    /// The manifests of every usable revision.
-    pub history: BTreeMap<String, Manifests>,
+    /// The content of every usable revision.
+    pub history: BTreeMap<String, Arc<Content>>,
     /// Since when the operator has been bound to know that each object is wanted.
     pub wanted_since: BTreeMap<ObjectId, Timestamp>,
     /// When each object first left the content, since the operator last listed it as wanted.
@@ -48,11 +71,20 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn manifests(&self) -> Option<&Manifests> {
-        self.history.get(self.revision.as_ref()?)
+        Some(&self.history.get(self.revision.as_ref()?)?.manifests)
+    }
+
+    /// Whether its status shows that the operator has read the present content.
+    pub fn is_read(&self) -> bool {
+        self.revision.is_some() && self.status.observed_revision == self.revision
+    }
+
+    pub fn handled_reconciles(&self) -> u32 {
+        self.status.last_handled_reconcile_at.as_ref().map_or(0, |count| count.parse().unwrap())
     }
 
     pub fn lists(&self, id: &ObjectId) -> bool {
-        self.variants.contains_key(id)
+        self.variants.contains_key(id) && !self.skipped.contains(id)
     }
 
     pub fn reconcile_at(&self) -> Option<String> {
@@ -63,8 +95,13 @@ impl Bundle {
         self.spec["manifestsFrom"].is_array()
     }
 
+    /// The stored entries, without those that only say that a manifest is skipped.
+    pub fn inventory(&self) -> impl Iterator<Item = &Entry> {
+        self.status.objects.iter().filter(|entry| entry.state != State::Skipped || entry.uid.is_some())
+    }
+
     pub fn entry(&self, id: &ObjectId) -> Option<&Entry> {
-        self.status.objects.iter().find(|entry| entry.name == *id.name)
+        self.inventory().find(|entry| entry.name == *id.name)
     }
 
     /// Whether the stored inventory has this very object.
@@ -73,22 +110,34 @@ impl Bundle {
     }
 
     /// Returns the objects that it has stopped wanting.
-    pub fn set_content(&mut self, revision: String, manifests: Manifests, now: Timestamp) -> Vec<ObjectId> {
+    pub fn set_content(
+        &mut self,
+        revision: String,
+        content: Content,
+        is_read_at_once: bool,
+        now: Timestamp,
+    ) -> Vec<ObjectId> {
+        let manifests = &content.manifests;
+        let staying = self.wanted_since.keys().filter(|id| !self.dropped_at.contains_key(id));
+        self.left_alone.extend(staying.cloned());
+        self.left_alone.retain(|id| self.skipped.contains(id));
         let dropped = self.stop_wanting(|id| !manifests.contains_key(id), now);
-        // No request can prove that a source has not changed, so what is added to one counts once status lists it.
-        if !self.has_source() {
+        // Otherwise what is added counts once status lists it.
+        if is_read_at_once {
             for id in manifests.keys() {
                 self.wanted_since.entry(id.clone()).or_insert(now);
             }
         }
-        self.history.insert(revision.clone(), manifests);
+        self.release.may_be_renewed |= content.variants != self.release.content.variants;
+        self.variants.clone_from(&content.variants);
+        self.history.insert(revision.clone(), Arc::new(content));
         self.revision = Some(revision);
         dropped
     }
 
     /// What a bundle that cannot be read wants is anyone's guess, but it must not lose what it has.
     pub fn break_content(&mut self, now: Timestamp) {
-        let staying = self.status.objects.iter().filter(|entry| entry.state != State::Deleting);
+        let staying = self.inventory().filter(|entry| entry.state != State::Deleting);
         let staying: Vec<_> = staying.map(ObjectId::from).collect();
         self.stop_wanting(|id| !staying.contains(id), now);
         self.revision = None;
@@ -100,6 +149,8 @@ impl Bundle {
         self.generation += 1;
         self.revision = None;
         self.variants.clear();
+        self.skipped.clear();
+        self.left_alone.clear();
         self.stop_wanting(|_| true, now)
     }
 
@@ -114,21 +165,40 @@ impl Bundle {
     pub fn set_status(&mut self, status: BundleStatus, now: Timestamp) {
         if let Some(revision) = status.observed_revision.as_ref().filter(|_| status.observed_revision == self.revision)
         {
-            for id in self.history[revision].keys() {
+            for id in self.history[revision].manifests.keys() {
                 self.wanted_since.entry(id.clone()).or_insert(now);
                 self.dropped_at.remove(id);
+                self.hurried.remove(id);
             }
         }
+        if let Some(content) = status.observed_revision.as_ref().and_then(|revision| self.history.get(revision)) {
+            self.release = self.release.with(content, &status);
+            self.release.may_be_renewed |= content.variants != self.variants;
+            if status.is(READY) && self.once_ready.last() != Some(&content.variants) {
+                self.once_ready.push(content.variants.clone());
+            }
+            self.release.is_installed |= status.is(READY) && status.objects.iter().any(|entry| entry.uid.is_some());
+        } else if status.observed_revision.is_some() {
+            // The operator has read the source before an edit and the values after it, which makes content of its own.
+            self.release = self.release.with(&Arc::default(), &status);
+        }
+        self.has_listed_without_content |= status.content.is_none() && !status.objects.is_empty();
         self.status = status;
     }
 
     pub fn to_json(&self, name: &str) -> Vec<u8> {
+        let rollback = self.rollback_generation.map(|it| marks::rollback_mark(&self.uid.to_string(), it));
+        let mut annotations = json!({
+            marks::RECONCILE_AT: self.reconcile_at(), marks::ROLLBACK_ANNOTATION: rollback,
+            marks::PRUNE_AT: (self.prunes > 0).then(|| self.prunes.to_string()),
+        });
+        drop_nulls(&mut annotations);
         let metadata = json!({
             "name": name, "namespace": BUNDLE_NAMESPACE, "uid": self.uid.to_string(), "generation": self.generation,
             "resourceVersion": self.version.to_string(), "finalizers": self.finalizers,
             "deletionTimestamp": self.is_deleting.then_some("2000-01-01T00:00:00Z"),
             "labels": self.is_from_a_backup.then(|| json!({marks::RESTORE_LABEL: "nightly"})),
-            "annotations": self.reconcile_at().map(|value| json!({marks::RECONCILE_AT: value})),
+            "annotations": annotations,
         });
         let status = serde_json::to_string(&self.status).unwrap();
         format!(r#"{{"metadata":{metadata},"spec":{},"status":{status}}}"#, self.spec).into()

@@ -1,10 +1,11 @@
-//! The cluster's own controllers: the garbage collector, and those of Namespaces, CRDs, Jobs and Widgets.
+//! The cluster's own controllers: the garbage collector, and those of Namespaces, CRDs, Jobs, workloads and Widgets.
 
 use super::{
     bundle::ORPHAN_FINALIZER,
-    kinds::{is_inside, is_pod, is_widget},
+    kinds::{is_inside, is_pod, is_widget, is_workload},
     model::Model,
     object::Object,
+    workloads::{claim_of, is_doomed, is_server, new_pod, template_of},
 };
 use crate::{manifest::ObjectId, protocol::request::Propagation};
 
@@ -16,6 +17,9 @@ enum Work {
     FinishDeleting(ObjectId),
     MakeReady(ObjectId),
     StartPod(ObjectId),
+    CreateClaim(ObjectId),
+    /// A StatefulSet adopts a pod that its predecessor has left.
+    Adopt(ObjectId, u64),
     RemoveOwner(ObjectId),
     RemoveOrphanFinalizer(String),
 }
@@ -31,6 +35,11 @@ pub fn run_one(model: &mut Model) -> bool {
 }
 
 fn work_on_object(model: &Model, id: &ObjectId, object: &Object) -> Option<Work> {
+    if object.deletion == Some(Propagation::Orphan)
+        && let Some((child, _)) = model.children(id).next()
+    {
+        return Some(Work::RemoveOwner(child.clone()));
+    }
     if let Some(propagation) = object.deletion {
         let mut first =
             model.children(id).filter(|(it, _)| is_inside(it, id) || propagation == Propagation::Foreground);
@@ -48,13 +57,43 @@ fn work_on_object(model: &Model, id: &ObjectId, object: &Object) -> Option<Work>
     if id.is_job() {
         return match model.children(id).find(|(child, _)| is_pod(child)) {
             Some((_, pod)) => pod.is_ready.then(|| Work::MakeReady(id.clone())),
-            None => {
-                let namespace = model.object(&ObjectId::of_namespace(&id.namespace))?;
-                namespace.deletion.is_none().then(|| Work::StartPod(id.clone()))
-            }
+            None => start_pod(model, id),
         };
     }
+    if is_workload(id) {
+        return roll_out(model, id, object);
+    }
+    if is_server(id, object) && is_doomed(model, object) {
+        return None;
+    }
     (is_widget(id) || id.is_crd() || is_pod(id)).then(|| Work::MakeReady(id.clone()))
+}
+
+fn start_pod(model: &Model, owner: &ObjectId) -> Option<Work> {
+    let namespace = model.object(&ObjectId::of_namespace(&owner.namespace))?;
+    namespace.deletion.is_none().then(|| Work::StartPod(owner.clone()))
+}
+
+/// The old pods go only once the new one serves.
+fn roll_out(model: &Model, id: &ObjectId, workload: &Object) -> Option<Work> {
+    if id.is_stateful_set() && model.object(&claim_of(id)).is_none() {
+        return Some(Work::CreateClaim(id.clone()));
+    }
+    let is_orphan = |(_, pod): &(&ObjectId, &Object)| pod.owner.is_none() && pod.owner_id.as_ref() == Some(id);
+    if let Some((orphan, _)) = model.storage.objects.iter().filter(|(it, _)| is_pod(it)).find(is_orphan) {
+        return Some(Work::Adopt(orphan.clone(), workload.uid));
+    }
+    let pods = || model.children(id).filter(|(child, pod)| is_pod(child) && pod.deletion.is_none());
+    let Some((_, new)) = pods().find(|(_, pod)| template_of(pod) == template_of(workload)) else {
+        return start_pod(model, id);
+    };
+    if !new.is_ready {
+        return None;
+    }
+    Some(match pods().find(|(_, pod)| pod.uid != new.uid) {
+        Some((old, _)) => Work::Delete(old.clone()),
+        None => Work::MakeReady(id.clone()),
+    })
 }
 
 /// The garbage collector takes a bundle off what it owns before it removes the `orphan` finalizer.
@@ -77,19 +116,26 @@ fn carry_out(model: &mut Model, work: Work) {
         Work::Delete(id) => model.delete(&id, Propagation::Background, CONTROLLER),
         Work::FinishDeleting(id) => model.store(&id, None, CONTROLLER),
         Work::RemoveOwner(id) => model.store(&id, Some(Object { owner: None, ..stored(&id) }), CONTROLLER),
+        Work::Adopt(id, uid) => model.store(&id, Some(Object { owner: Some(uid), ..stored(&id) }), CONTROLLER),
+        Work::CreateClaim(id) => {
+            let claim = Object { owner: Some(stored(&id).uid), owner_id: Some(id.clone()), ..Object::default() };
+            model.store(&claim_of(&id), Some(claim), CONTROLLER);
+        }
         Work::MakeReady(id) => {
-            let object = stored(&id);
+            let mut object = stored(&id);
+            object.has_failed = is_pod(&id) && is_doomed(model, &object);
             if id.is_job() {
+                object.has_failed = model.children(&id).any(|(_, pod)| pod.has_failed);
                 model.storage.ledger.note_finished_run(&id, &object);
             }
             model.store(&id, Some(Object { is_ready: true, ..object }), CONTROLLER);
         }
         Work::StartPod(id) => {
-            let job = stored(&id);
-            let pod = ObjectId::new("", "Pod", &id.namespace, &format!("{}-{}", id.name, job.uid));
-            model.store(&pod, Some(Object { owner: Some(job.uid), ..Object::default() }), CONTROLLER);
-            // The Job's status counts its pods.
-            model.store_anyway(&id, Some(job), CONTROLLER);
+            let owner = stored(&id);
+            let pod = ObjectId::new("", "Pod", &id.namespace, &format!("{}-{}", id.name, model.next_uid()));
+            model.store(&pod, Some(new_pod(&id, &owner)), CONTROLLER);
+            // The owner's status counts its pods.
+            model.store_anyway(&id, Some(owner), CONTROLLER);
         }
         Work::RemoveOrphanFinalizer(name) => {
             model.trace(|| format!("  the garbage collector is done with {name}"));

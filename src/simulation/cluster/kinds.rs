@@ -12,12 +12,15 @@ pub const WIDGET_VERSIONS: [&str; 2] = ["example.com/v1", "example.com/v2"];
 pub const WIDGET_CRD: &str = "widgets.example.com";
 
 /// Group, kind, plural.
-const KINDS: [(&str, &str, &str); 9] = [
+const KINDS: [(&str, &str, &str); 12] = [
     ("", "ConfigMap", "configmaps"),
     ("", "Secret", "secrets"),
     ("", "Namespace", "namespaces"),
     ("", "Pod", "pods"),
     ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    ("apps", "Deployment", "deployments"),
+    ("apps", "ReplicaSet", "replicasets"),
+    ("apps", "StatefulSet", "statefulsets"),
     ("batch", "Job", "jobs"),
     ("coordination.k8s.io", "Lease", "leases"),
     ("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions"),
@@ -52,6 +55,10 @@ pub fn is_pod(id: &ObjectId) -> bool {
     id.is("", "Pod")
 }
 
+pub fn is_workload(id: &ObjectId) -> bool {
+    &*id.group == "apps"
+}
+
 /// Whether `parent` is the Namespace or the CRD of `id`.
 pub fn is_inside(id: &ObjectId, parent: &ObjectId) -> bool {
     (parent.is_namespace() && id.namespace == parent.name) || (parent.is_crd() && is_widget(id))
@@ -60,4 +67,14 @@ pub fn is_inside(id: &ObjectId, parent: &ObjectId) -> bool {
 /// The ConfigMap that holds a bundle's manifests, if its spec does not.
 pub fn source_of(bundle: &str) -> ObjectId {
     ObjectId::new("", "ConfigMap", BUNDLE_NAMESPACE, &format!("source-{bundle}"))
+}
+
+/// The ConfigMap that holds a bundle's values.
+pub fn values_of(bundle: &str) -> ObjectId {
+    ObjectId::new("", "ConfigMap", BUNDLE_NAMESPACE, &format!("values-{bundle}"))
+}
+
+/// The object that every `waitFor` names. No bundle lists it.
+pub fn awaited_object() -> ObjectId {
+    ObjectId::new("", "ConfigMap", BUNDLE_NAMESPACE, "awaited")
 }

@@ -5,5 +5,7 @@ pub mod controllers;
 pub mod kinds;
 pub mod model;
 pub mod object;
+pub mod release;
 pub mod rights;
 pub mod server;
+pub mod workloads;

@@ -1,6 +1,7 @@
 //! What the model cluster stores, and the changes that its watches deliver.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -11,14 +12,14 @@ use serde_json::json;
 
 use super::{
     bundle::Bundle,
-    kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, WIDGET_GROUP, is_inside, is_pod},
+    kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, WIDGET_GROUP, is_inside, is_pod, is_workload},
     object::Object,
     rights::Rights,
 };
 use crate::{
     manifest::{ObjectId, group_of},
     protocol::request::Propagation,
-    simulation::{invariants::Ledger, scenario::Scenario},
+    simulation::{invariants::Ledger, reach::Goal, scenario::Scenario},
 };
 
 /// Resource versions are this far apart, so that those after a restore can differ from all that were lost.
@@ -37,6 +38,10 @@ pub struct Model {
     pub rights: Rights,
     pub loses_requests: bool,
     pub is_webhook_down: bool,
+    /// The pods of one variant fail.
+    pub is_release_broken: bool,
+    /// What the operator has for content when it next starts, if that may be too little.
+    pub memory_budget: Option<usize>,
     /// The API version that the Widget CRD has stopped serving.
     pub unserved: Option<&'static str>,
     /// The last time at which the operator was down, or a request of its was lost.
@@ -44,6 +49,7 @@ pub struct Model {
     pub restores: u64,
     /// The operator has not been able to list the bundles since the last restore.
     pub is_restore_unseen: bool,
+    pub reached: RefCell<BTreeSet<Goal>>,
     last_uid: u64,
     is_traced: bool,
 }
@@ -78,6 +84,8 @@ pub struct BundleChange {
 impl Model {
     pub fn new(scenario: Scenario, rng: fastrand::Rng, is_traced: bool) -> Self {
         let mut model = Self {
+            is_release_broken: scenario.has_bad_release,
+            memory_budget: scenario.memory_budget,
             scenario,
             now: Timestamp::UNIX_EPOCH,
             rng,
@@ -91,6 +99,7 @@ impl Model {
             last_outage: Timestamp::UNIX_EPOCH,
             restores: 0,
             is_restore_unseen: false,
+            reached: RefCell::default(),
             last_uid: 0,
             is_traced,
         };
@@ -107,6 +116,10 @@ impl Model {
         if self.is_traced {
             println!("{:9.3} {}", self.now.as_duration().as_secs_f64(), line());
         }
+    }
+
+    pub fn reach(&self, goal: Goal) {
+        self.reached.borrow_mut().insert(goal);
     }
 
     pub fn describe(&self) -> String {
@@ -161,7 +174,8 @@ impl Model {
             if object.uid == 0 {
                 object.uid = self.next_uid();
             }
-            if &*id.group == WIDGET_GROUP && before.as_ref().is_none_or(|before| !before.data().eq(object.data())) {
+            let follows_data = &*id.group == WIDGET_GROUP || is_workload(id);
+            if follows_data && before.as_ref().is_none_or(|before| !before.data().eq(object.data())) {
                 object.is_ready = false;
             }
             self.storage.objects.insert(id.clone(), object.clone());

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::kinds::{WIDGET_GROUP, first_version, is_pod};
+use super::{
+    kinds::{WIDGET_GROUP, first_version, is_pod, is_workload},
+    workloads::{self, MOUNT_KEY},
+};
 use crate::{
     api::marks, manifest::ObjectId, object::managed_fields::visit_leaves, protocol::request::Propagation,
     util::json::Lenient,
@@ -29,8 +32,11 @@ pub struct Object {
     pub owner: Option<u64>,
     /// The name in its `ownerReferences`, unless that is a bundle's.
     pub owner_id: Option<ObjectId>,
-    /// A Widget's controller has caught up with `data`, a CRD is established, or a Job or its pod has finished.
+    /// A Widget's controller has caught up with `data`, a CRD is established, a Job or its pod has finished, a workload
+    /// has rolled out, or its pod serves.
     pub is_ready: bool,
+    /// It is a Job, or a Job's pod, that has finished badly.
+    pub has_failed: bool,
     pub has_finalizer: bool,
     /// How it is being deleted, if it is.
     pub deletion: Option<Propagation>,
@@ -59,6 +65,11 @@ fn fields_of(object: &Value) -> impl Iterator<Item = (Field, &Value)> {
 impl Object {
     pub fn is_labelled(&self) -> bool {
         self.field("labels", marks::MANAGED_LABEL).is_some()
+    }
+
+    /// Each pause has a text of its own.
+    pub fn pause(&self) -> Option<&str> {
+        self.field("annotations", marks::PAUSED_ANNOTATION)
     }
 
     pub fn field(&self, section: &'static str, key: &str) -> Option<&str> {
@@ -159,17 +170,23 @@ impl Object {
                 |id: &ObjectId| json!({"apiVersion": first_version(&id.group), "kind": id.kind, "name": id.name});
             let mut reference = self.owner_id.as_ref().map(named).unwrap_or_default();
             reference["uid"] = owner.to_string().into();
+            reference["controller"] = is_pod(id).into();
             object["metadata"]["ownerReferences"] = json!([reference]);
         }
         if id.is_crd() {
             object["spec"] = crd_spec();
         }
         if is_pod(id) {
-            object["status"] = json!({"phase": if self.is_ready { "Succeeded" } else { "Running" }});
+            object["status"] = json!({"phase": workloads::pod_phase(id, self)});
+            object["spec"] = workloads::pod_spec(self.field("data", MOUNT_KEY));
+        } else if is_workload(id) {
+            object["status"] = workloads::workload_status(self);
+            object["spec"] = workloads::workload_spec(id, self.field("data", MOUNT_KEY));
         } else if id.is_claim() {
             object["status"] = json!({"phase": "Bound"});
         } else if self.is_ready {
             let condition = match &*id.kind {
+                "Job" if self.has_failed => "Failed",
                 "Job" => "Complete",
                 "CustomResourceDefinition" => "Established",
                 _ => "Ready",

@@ -5,19 +5,21 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{
+    bundle::Bundle,
     kinds::{WIDGET_CRD, id_at, id_in, is_widget},
     model::Model,
     object::{IMMUTABLE_KEY, Object},
     rights::Access,
 };
 use crate::{
-    api::{self, BundleStatus, marks},
+    api::{self, BundleStatus, READY, marks},
     manifest::ObjectId,
     object::adoption::has_adopted_mark,
     protocol::{
         failure::{Class, Failure, Webhook},
         request::{Actor, Address, Verb},
     },
+    simulation::reach::{Goal, REASONS},
     util::json::Lenient,
 };
 
@@ -93,11 +95,27 @@ fn write_bundle(model: &mut Model, name: &str, verb: Verb) -> Result<Value, Fail
         Some(status) if status == bundle.status => {
             return Ok(json!({"metadata": {"resourceVersion": bundle.version.to_string()}}));
         }
-        Some(status) => bundle.set_status(status, model.now),
+        Some(status) => {
+            bundle.set_status(status, model.now);
+            note_reached(model, &model.storage.bundles[name]);
+        }
         None => bundle.finalizers = serde_json::from_value(body["metadata"]["finalizers"].take()).unwrap(),
     }
     model.trace(|| format!("  {name} stores {}", json!(model.storage.bundles[name].status.objects)));
     Ok(json!({"metadata": {"resourceVersion": model.bundle_changed(name).to_string()}}))
+}
+
+fn note_reached(model: &Model, bundle: &Bundle) {
+    let status = &bundle.status;
+    let of_entries = status.objects.iter().filter_map(|entry| entry.reason.as_deref());
+    for reason in of_entries.chain(status.condition(READY).map(|ready| ready.reason.as_str())) {
+        if let Some(counted) = REASONS.into_iter().find(|counted| *counted == reason) {
+            model.reach(Goal::Reason(counted));
+        }
+    }
+    if status.is(READY) && bundle.release.content.is_rollback {
+        model.reach(Goal::ReadyAfterRollback);
+    }
 }
 
 /// Makes the checks that come before storage, in the real server's order.
@@ -125,6 +143,9 @@ fn serve_object(model: &mut Model, asker: &str, id: &ObjectId, verb: Verb) -> Re
         Verb::Create { object, .. } => {
             Object { owner: object["metadata"]["ownerReferences"][0]["uid"].text().parse().ok(), ..Object::default() }
         }
+        Verb::Apply { body, manager, force, dry_run: true } => {
+            return apply(model, id, &serde_json::from_slice(&body).unwrap(), &manager, force);
+        }
         Verb::Apply { body, manager, force, .. } => {
             apply(model, id, &serde_json::from_slice(&body).unwrap(), &manager, force)?
         }
@@ -132,6 +153,9 @@ fn serve_object(model: &mut Model, asker: &str, id: &ObjectId, verb: Verb) -> Re
             let mut object = live?;
             check_preconditions(&patch["metadata"], object.uid, object.version)?;
             object.merge(&manager, &patch);
+            if patch["metadata"]["ownerReferences"].as_array().is_some_and(Vec::is_empty) {
+                object.owner = None;
+            }
             let managers = patch["metadata"]["managedFields"].items();
             object.is_handed_over |= managers.iter().any(|entry| entry["manager"] == marks::HANDOVER_MANAGER);
             object

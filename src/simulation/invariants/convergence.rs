@@ -1,6 +1,6 @@
 //! 4. Once faults stop, every bundle is Ready, and nothing is left that no spec holds, not after a restore either.
 
-use super::{keep::is_kept, ready::is_as_wanted};
+use super::{hooks, keep::is_kept, ready::is_as_wanted};
 use crate::{
     api::READY,
     manifest::ObjectId,
@@ -26,7 +26,9 @@ fn has_converged(model: &Model, bundle: &Bundle) -> bool {
     let Some(manifests) = bundle.manifests() else { return false };
     bundle.status.is(READY)
         && bundle.status.observed_revision == bundle.revision
-        && manifests.iter().all(|(id, manifest)| is_as_wanted(model, id, manifest))
+        && manifests.iter().all(|(id, manifest)| model.scenario.hook(id).is_some() || is_as_wanted(model, id, manifest))
+        && hooks::outstanding(model, bundle).next().is_none()
+        && hooks::uncleared(model, bundle).is_none()
 }
 
 fn may_remain(model: &Model, id: &ObjectId, object: &Object) -> bool {
@@ -46,11 +48,23 @@ pub fn note_spared_parents(model: &mut Model) {
     for (id, object) in &model.storage.objects {
         let is_leaving =
             |bundle: &Bundle| (!bundle.lists(id) || bundle.dropped_at.contains_key(id)) && bundle.entry(id).is_some();
-        if model.scenario.possible_children(id).chain(model.scenario.users(id)).any(is_in_use)
-            && bundles().any(is_leaving)
-        {
+        let scenario = &model.scenario;
+        let mut needing = scenario.possible_children(id).chain(scenario.users(id)).chain(scenario.mounters(id));
+        let owns_a_claim = id.is_stateful_set() && model.children(id).any(|(child, _)| child.is_claim());
+        if (needing.any(is_in_use) || owns_a_claim) && bundles().any(is_leaving) {
             spared.push(object.uid);
         }
     }
     model.storage.ledger.spared_parents.extend(spared);
+}
+
+/// A skipped object is left alone, so it may stay. This has to be called after every write.
+pub fn note_skipped(model: &mut Model) {
+    let storage = &mut model.storage;
+    for bundle in storage.bundles.values() {
+        let listed_hooks = bundle.release.content.manifests.keys().filter(|id| model.scenario.hook(id).is_some());
+        let idle_hooks = listed_hooks.filter(|id| !bundle.is_deleting && hooks::is_called_skipped(&bundle.status, id));
+        let skipped = bundle.skipped.iter().chain(idle_hooks);
+        storage.ledger.skipped.extend(skipped.filter_map(|id| Some(storage.objects.get(id)?.uid)));
+    }
 }

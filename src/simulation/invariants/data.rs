@@ -38,7 +38,9 @@ pub fn check_data(model: &mut Model) {
             let is_gone = model.object(id).is_none_or(|object| object.uid.to_string() != uid);
             let is_disposable = member.recreate && member.keep == Keep::No;
             let has_stayed = !bundle.dropped_at.contains_key(id);
-            if is_gone && data.noted.insert((name.clone(), uid)) && has_stayed && !is_disposable {
+            // The operator cannot tell whether a request that it has yet to act on came before the loss.
+            let is_asked_for = bundle.handled_reconciles() != bundle.reconciles;
+            if is_gone && data.noted.insert((name.clone(), uid)) && has_stayed && !is_disposable && !is_asked_for {
                 data.missing.insert((name.clone(), id.clone()));
             }
         }
@@ -66,6 +68,11 @@ pub fn against_removing(model: &Model, sender: &Sender, id: &ObjectId) -> Option
         return None;
     }
     claim_below(model, sender, id).map(|claim| format!("and with it {claim}"))
+}
+
+/// Not even `keep: false` lets a recreate take a volume claim with it.
+pub fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
+    claim_below(model, sender, id).map(|claim| format!("to recreate it, and with it {claim}"))
 }
 
 /// A claim that was there when the action started, and that goes if its owner does.

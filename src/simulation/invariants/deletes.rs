@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    data, jobs,
+    data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
+    known_faults::KnownFault,
     sender::{Sender, Task},
 };
 use crate::{
@@ -47,9 +48,15 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     let objection = if jobs::is_cut_short(model, &id) {
         Some("whose run has started, and is not late".into())
     } else if sender.is_applying() {
-        against_recreating(model, sender, &id, object)
+        against_recreating(model, sender, &id, object).or_else(|| data::against_recreating(model, sender, &id))
+    } else if has_come_back_idle(model, sender, &id) && KnownFault::SkippedObjectIsNoClaim.is_excused(model) {
+        None
+    } else if sender.task == Task::Clear {
+        hooks::against_clearing(model, &id, object)
     } else {
-        against_removing(model, &sender.bundle, &id, object).or_else(|| data::against_removing(model, sender, &id))
+        against_removing(model, &sender.bundle, &id, object)
+            .or_else(|| data::against_removing(model, sender, &id))
+            .or_else(|| against_removing_skipped(model, sender, &id))
     };
     if let Some(why) = objection.or_else(|| against_the_cascade(model, sender, &id, &id)) {
         panic!("invariant 3: {} deletes {id}, {why}\n{}", sender.bundle, model.describe());
@@ -71,8 +78,28 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     Some(format!("which {wanting} wants"))
 }
 
+/// Whether the object has come back, as a hook that does not run, since its removal started.
+fn has_come_back_idle(model: &Model, sender: &Sender, id: &ObjectId) -> bool {
+    let Some(bundle) = model.bundle(&sender.bundle) else { return false };
+    sender.task == Task::Remove
+        && model.scenario.hook(id).is_some()
+        && hooks::is_called_skipped(&bundle.status, id)
+        && !bundle.dropped_at.contains_key(id)
+        && bundle.wanted_since.get(id).is_some_and(|since| *since >= sender.started_at)
+}
+
+fn against_removing_skipped(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
+    if sender.skippers.contains(&sender.bundle) || model.bundle(&sender.bundle)?.left_alone.contains(id) {
+        return Some("which it skips".into());
+    }
+    let other = sender.skippers.iter().find(|name| model.bundle(name).is_some_and(|it| it.left_alone.contains(id)))?;
+    (!KnownFault::SkippedObjectIsNoClaim.is_excused(model)).then(|| format!("which {other} skips"))
+}
+
 fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId, object: &Object) -> Option<String> {
-    if !model.scenario.members[id].recreate || is_marked_keep(model, id, object) {
+    let member = &model.scenario.members[id];
+    let is_rerun = object.has_failed && model.bundle(&sender.bundle).is_some_and(|bundle| bundle.reconciles > 0);
+    if !(member.recreate || member.hook.is_some() || is_rerun) || is_marked_keep(model, id, object) {
         return Some("which may not be recreated".into());
     }
     let has_it = |name: &str| object.is_applied_by(name) && model.storage.bundles[name].entry(id).is_some();
@@ -90,6 +117,9 @@ fn against_the_cascade(model: &Model, sender: &Sender, deleted: &ObjectId, paren
     for (child, object) in model.children(parent).filter(|(child, it)| !is_pod(child) && it.deletion.is_none()) {
         // The API cannot list what an object owns, so a bundle knows that only of the objects that it has applied.
         let is_own = sender.has_recorded(object.uid);
+        if is_own && !is_inside(child, parent) && sender.knows_of_pause(object) {
+            return Some(format!("and with it {child}, which is paused"));
+        }
         let mut holds = model.storage.ledger.holds.iter();
         if holds.any(|hold| hold.holder == deleter && hold.parent == *parent && hold.child_uid == object.uid) {
             return Some(format!("and with it {child}, which is kept"));

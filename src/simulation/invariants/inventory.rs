@@ -26,7 +26,8 @@ pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
     let pair = (object.uid, bundle.into());
     // An object that leaves while it is being adopted is kept even if its manifest had `keep: false`.
     let is_adopted = object.field("annotations", marks::ADOPTED_ANNOTATION).is_some();
-    if is_kept(model, id, object) || is_adopted || model.storage.ledger.orphaned.contains(&pair) {
+    let is_skipped = model.storage.ledger.skipped.contains(&object.uid);
+    if is_kept(model, id, object) || is_skipped || is_adopted || model.storage.ledger.orphaned.contains(&pair) {
         model.storage.ledger.unlisted.insert(pair);
     }
 }

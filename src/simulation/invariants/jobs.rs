@@ -1,19 +1,9 @@
 //! A delete lets a Job's run finish, and after a recreate the next run never overlaps it.
 
-use super::sender::Sender;
 use crate::{
     manifest::ObjectId,
-    protocol::request::{Address, Verb},
     simulation::cluster::{kinds::is_pod, model::Model},
 };
-
-/// The UID of the Job that the request deletes in order to create it again, if it does that.
-pub fn job_to_recreate(sender: &Sender, address: &Address, verb: &Verb) -> Option<u64> {
-    match verb {
-        Verb::Delete { uid, .. } if sender.is_applying() && address.plural == "jobs" => uid.parse().ok(),
-        _ => None,
-    }
-}
 
 /// Whether deleting the object now would stop a run before the progress deadline.
 pub fn is_cut_short(model: &Model, id: &ObjectId) -> bool {

@@ -14,9 +14,10 @@ pub const KEEP_BY_HAND: &str = "kapp.k14s.io/delete-strategy";
 
 /// Whether not even a recreate may delete it.
 pub fn is_marked_keep(model: &Model, id: &ObjectId, object: &Object) -> bool {
-    let is_by_the_spec = match model.scenario.members[id].keep {
+    let member = &model.scenario.members[id];
+    let is_by_the_spec = match member.keep {
         Keep::ByAnnotation | Keep::ByOverride => true,
-        Keep::Unsaid => id.is_namespace() || id.is_crd() || id.is_claim(),
+        Keep::Unsaid => id.is_namespace() || id.is_crd() || id.is_claim() || member.has_password,
         Keep::No => false,
     };
     is_by_the_spec || object.field("annotations", KEEP_BY_HAND).is_some()
@@ -39,7 +40,7 @@ pub fn note_dropped(model: &mut Model, keeper: &str, dropped: &[ObjectId]) {
             continue;
         }
         for (holder, other) in &model.storage.bundles {
-            for parent in other.status.objects.iter().map(ObjectId::from) {
+            for parent in other.inventory().map(ObjectId::from) {
                 let is_owner = model.object(&parent).is_some_and(|parent| object.owner == Some(parent.uid));
                 if is_inside(child, &parent) || (is_owner && holder == keeper) {
                     let (keeper, holder) = (keeper.into(), holder.clone());

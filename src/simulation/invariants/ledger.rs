@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::data::MissingData;
+use super::{data::MissingData, drift::ReportedDrift, hooks::HookRun, waits::variant_of};
 use crate::{
+    api::Outcome,
     manifest::ObjectId,
     simulation::cluster::{
         bundle::Bundle,
@@ -18,6 +19,14 @@ use crate::{
 pub struct Ledger {
     pub holds: Vec<Hold>,
     pub data: MissingData,
+    pub drift: ReportedDrift,
+    pub hook_runs: Vec<HookRun>,
+    /// Each variant of each object that a bundle of this name has ever applied.
+    pub applied: BTreeSet<(String, ObjectId, String)>,
+    /// The variants of the object with `waitFor` that a bundle of this name had listed when the awaited one existed.
+    pub awaited_was_there: BTreeSet<(String, String)>,
+    /// The UIDs of the objects whose manifest a bundle has skipped.
+    pub skipped: BTreeSet<u64>,
     /// The UIDs of the objects that a bundle of this name has been asked to leave behind.
     pub orphaned: BTreeSet<(u64, String)>,
     /// The UIDs of the objects that may be missing from the inventory of a bundle of this name.
@@ -44,11 +53,24 @@ pub struct Hold {
 
 impl Ledger {
     pub fn note_finished_run(&mut self, id: &ObjectId, job: &Object) {
-        self.finished_runs.insert((id.clone(), job.field("data", IMMUTABLE_KEY).unwrap_or_default().into()));
+        for run in self.hook_runs.iter_mut().filter(|run| run.job_uid == job.uid) {
+            run.outcome = Some(if job.has_failed { Outcome::Failed } else { Outcome::Complete });
+        }
+        if !job.has_failed {
+            self.finished_runs.insert((id.clone(), job.field("data", IMMUTABLE_KEY).unwrap_or_default().into()));
+        }
+    }
+
+    pub fn has_applied(&self, bundle: &str, id: &ObjectId, manifest: &Value) -> bool {
+        self.applied.contains(&(bundle.into(), id.clone(), variant_of(manifest)))
     }
 
     pub fn copy_finished_runs(&mut self, id: &ObjectId, other: &Self) {
         self.finished_runs.extend(other.finished_runs.iter().filter(|(job, _)| job == id).cloned());
+        self.hook_runs.extend(
+            other.hook_runs.iter().filter(|run| run.id == *id).map(|run| HookRun { is_void: true, ..run.clone() }),
+        );
+        self.applied.extend(other.applied.iter().filter(|(_, applied, _)| applied == id).cloned());
     }
 
     pub fn has_run(&self, id: &ObjectId, manifest: &Value) -> bool {
@@ -57,6 +79,7 @@ impl Ledger {
 
     pub fn may_be_left_behind(&self, object: &Object) -> bool {
         self.spared_parents.contains(&object.uid)
+            || self.skipped.contains(&object.uid)
             || self.orphaned.iter().chain(&self.unlisted).any(|(uid, _)| *uid == object.uid)
     }
 

@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::hooks;
 use crate::{
     api::{BundleStatus, READY, State},
     manifest::{Gvk, ObjectId},
     simulation::cluster::{
-        kinds::{is_widget, source_of},
+        kinds::{is_widget, is_workload, source_of},
         model::Model,
     },
     util::json::Lenient,
@@ -26,7 +27,7 @@ pub fn is_as_wanted(model: &Model, id: &ObjectId, manifest: &Value) -> bool {
         return model.storage.ledger.has_run(id, manifest);
     }
     let Some(object) = model.object(id).filter(|object| object.deletion.is_none()) else { return false };
-    let is_ready = object.is_ready || !(is_widget(id) || id.is_crd());
+    let is_ready = object.is_ready || !(is_widget(id) || is_workload(id) || id.is_crd());
     is_ready && object.holds(manifest) && model.serves(manifest["apiVersion"].text())
 }
 
@@ -42,12 +43,16 @@ pub fn check_status(
     let Some(bundle) = model.bundle(name).filter(|bundle| bundle.version == version && !bundle.is_deleting) else {
         return;
     };
-    let Some(wanted) = status.observed_revision.as_ref().and_then(|revision| bundle.history.get(revision)) else {
+    let Some(content) = status.observed_revision.as_ref().and_then(|revision| bundle.history.get(revision)) else {
         return assert!(!status.is(READY), "invariant 1: {name} is Ready with no usable content");
     };
+    if let Some(what) = hooks::against_status(model, bundle, &bundle.release.with(content, status), status) {
+        panic!("invariant 1: {name} {what}\n{}", model.describe());
+    }
+    let wanted = content.manifests.iter().filter(|(id, _)| model.scenario.hook(id).is_none());
     let is_called_ready =
         |id: &ObjectId| status.objects.iter().any(|entry| entry.state == State::Ready && ObjectId::from(entry) == *id);
-    for (id, manifest) in wanted.iter().filter(|(id, _)| status.is(READY) || is_called_ready(id)) {
+    for (id, manifest) in wanted.filter(|(id, _)| status.is(READY) || is_called_ready(id)) {
         let gvk = Gvk::new(manifest["apiVersion"].text(), &id.kind);
         // `StaleReady` limits how long either of these may serve as an excuse.
         let is_excused = is_news(id, &gvk) || !model.serves(&gvk.api_version);
@@ -72,7 +77,10 @@ impl StaleReady {
                 continue;
             }
             let untrue = match bundle.manifests().filter(|_| bundle.status.observed_revision == bundle.revision) {
-                Some(all) => all.keys().filter(|id| !is_as_wanted(model, id, &all[id])).cloned().collect(),
+                Some(all) => {
+                    let ordinary = all.keys().filter(|id| model.scenario.hook(id).is_none());
+                    ordinary.filter(|id| !is_as_wanted(model, id, &all[id])).cloned().collect()
+                }
                 None => vec![source_of(name)],
             };
             for id in untrue {

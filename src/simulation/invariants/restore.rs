@@ -9,10 +9,11 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
         if known_version(name).is_none_or(|known| known > bundle.version) {
             continue;
         }
+        bundle.release.may_be_renewed = true;
         // Its source may have changed since the backup, though the bundle itself has not.
         if let Some(later) = lost.bundles.get(name).filter(|later| later.uid == bundle.uid) {
-            for (revision, manifests) in &later.history {
-                bundle.history.entry(revision.clone()).or_insert_with(|| manifests.clone());
+            for (revision, content) in &later.history {
+                bundle.history.entry(revision.clone()).or_insert_with(|| content.clone());
             }
         }
         for id in bundle.status.objects.iter().map(ObjectId::from) {

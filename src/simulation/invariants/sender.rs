@@ -4,9 +4,18 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::{engine::Action, manifest::ObjectId, simulation::cluster::model::Model};
+use super::{
+    drift::{Request, has_drifted},
+    hooks, waits,
+};
+use crate::{
+    engine::Action,
+    manifest::ObjectId,
+    simulation::cluster::{model::Model, object::Object},
+};
 
 /// The action that sends a request.
+#[derive(Default)]
 pub struct Sender {
     pub bundle: String,
     pub task: Task,
@@ -17,12 +26,34 @@ pub struct Sender {
     recorded_uids: BTreeSet<u64>,
     /// UIDs only grow, so every object with a larger one is newer than the action.
     newest_uid: u64,
+    /// The texts of the pauses that were in force.
+    pauses: BTreeSet<String>,
+    pub bundle_uid: u64,
+    /// The number of the release that the stored status was about.
+    pub release: u32,
+    pub handled_reconciles: u32,
+    pub request: Option<Request>,
+    /// The object had drifted, and that was only to be reported.
+    pub may_not_repair: bool,
+    /// The UID of a hook of earlier content that was running.
+    pub earlier_run: Option<u64>,
+    pub is_prune_requested: bool,
+    /// Why each kind of write was not allowed then. The action may still read.
+    pub against_any_write: Option<String>,
+    pub against_applying: Option<String>,
+    pub against_starting: Option<String>,
+    pub against_pruning: Option<String>,
+    /// The bundles whose status showed that they skip the action's object.
+    pub skippers: Vec<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 pub enum Task {
     Apply,
     Remove,
+    /// It carries out a hook's delete policy.
+    Clear,
+    #[default]
     Other,
 }
 
@@ -31,19 +62,56 @@ impl Sender {
         let task = match action {
             Action::Apply(_) => Task::Apply,
             Action::Remove(_) => Task::Remove,
+            Action::DeleteHook(_) => Task::Clear,
             _ => Task::Other,
         };
         let bundles = model.storage.bundles.iter();
-        let read = bundles.filter(|(_, it)| it.revision.is_some() && it.status.observed_revision == it.revision);
+        let read = bundles.filter(|(_, it)| it.is_read());
         let entries = model.bundle(bundle).into_iter().flat_map(|it| &it.status.objects);
-        Self {
+        let mut sender = Self {
             bundle: bundle.into(),
             task,
             started_at: model.now,
             newest_uid: model.storage.objects.values().map(|object| object.uid).max().unwrap_or_default(),
             read_bundles: read.map(|(name, _)| name.clone()).collect(),
             recorded_uids: entries.filter_map(|entry| entry.uid.as_ref()?.parse().ok()).collect(),
+            pauses: model.storage.objects.values().filter_map(Object::pause).map(String::from).collect(),
+            ..Self::default()
+        };
+        sender.note_waits(model, action);
+        sender
+    }
+
+    fn note_waits(&mut self, model: &Model, action: &Action) {
+        let name = &self.bundle;
+        let Some(bundle) = model.bundle(name) else { return };
+        self.bundle_uid = bundle.uid;
+        self.release = bundle.release.number;
+        self.handled_reconciles = bundle.handled_reconciles();
+        self.against_any_write = waits::against_any_write(bundle);
+        match action {
+            Action::Apply(params) => {
+                let node = params.object.node();
+                self.request = Request::of(bundle, &node.id);
+                self.may_not_repair = has_drifted(model.object(&node.id))
+                    && model.storage.ledger.drift.is_only_reported(model, name, &node.id);
+                self.earlier_run = hooks::earlier_run_under_way(model, bundle);
+                self.against_applying = waits::against_applying(model, name, &node.id, &node.manifest.value());
+                self.against_starting = waits::against_starting_a_hook(model, name, &node.id);
+            }
+            Action::Remove(removal) => {
+                self.is_prune_requested = bundle.hurried.contains(&removal.id);
+                self.against_pruning = waits::against_pruning(model, name, &removal.id);
+                let skippers =
+                    model.storage.bundles.iter().filter(|(_, it)| it.is_read() && it.skipped.contains(&removal.id));
+                self.skippers = skippers.map(|(name, _)| name.clone()).collect();
+            }
+            _ => {}
         }
+    }
+
+    pub fn knows_of_pause(&self, object: &Object) -> bool {
+        object.pause().is_some_and(|why| self.pauses.contains(why))
     }
 
     /// If an apply deletes its object, that is a recreate.

@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, sync::Arc, task::Poll};
 
 use parking_lot::Mutex;
 
-use super::watches::Watches;
+use super::{memory::Memory, watches::Watches};
 use crate::{
-    actions::{Host, OwnerSearches, Watched},
+    actions::{Host, MemoryNeed, OwnerSearches, Watched},
     claims::ClaimIndex,
     manifest::{Gvk, ObjectId},
     protocol::{
@@ -21,15 +21,21 @@ use crate::{
             model::SharedModel,
             server,
         },
-        invariants::{self, Sender},
+        invariants::{self, Sender, Write},
+        reach::Goal,
     },
 };
+
+/// One message in this many is slow enough for whole actions to overtake it.
+const SLOW_ODDS: usize = 30;
+const SLOW_PAUSES: usize = 15;
 
 /// What all bundles share in one run of the operator.
 pub struct Shared {
     pub model: SharedModel,
     pub claims: ClaimIndex,
     pub owner_searches: OwnerSearches,
+    pub memory: Mutex<Memory>,
     pub watches: Mutex<Watches>,
     /// The kinds that discovery answers for from memory.
     pub discovered: Mutex<BTreeSet<Gvk>>,
@@ -54,7 +60,10 @@ impl ModelHost {
     /// A message is lost by chance, or because the API server is stopped for a restore while it travels.
     async fn travel(&self, what: &str) -> Result<(), Failure> {
         let restores = self.shared.model.lock().restores;
-        pause().await;
+        let is_slow = self.shared.model.lock().rng.usize(..SLOW_ODDS) == 0;
+        for _ in 0..if is_slow { SLOW_PAUSES } else { 1 } {
+            pause().await;
+        }
         let is_cut_off = self.shared.model.lock().restores != restores;
         self.maybe_lose(what, is_cut_off)
     }
@@ -72,13 +81,18 @@ impl ModelHost {
 
     fn serve(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Vec<u8>, Failure> {
         let (mut model, bundle, name) = (self.shared.model.lock(), &self.sender.bundle, verb.name());
-        let recreated = invariants::job_to_recreate(&self.sender, address, &verb);
+        let member = kinds::id_at(address).filter(|id| model.scenario.members.contains_key(id));
+        let before = member.as_ref().and_then(|id| model.object(id)).cloned();
+        let write = Write::of(&verb);
         let reply = server::serve(&mut model, bundle, actor, address, verb);
-        if let (Some(uid), Ok(_)) = (recreated, &reply) {
-            model.storage.ledger.recreated_jobs.insert(uid);
-        }
         let outcome = reply.as_ref().err().map(|failure| &failure.class);
         model.trace(|| format!("{bundle} {name} {}/{}: {outcome:?}", address.plural, address.name));
+        if reply.is_ok()
+            && let Some(id) = member
+            && let Some(write) = write
+        {
+            invariants::check_write(&mut model, &self.sender, &id, before.as_ref(), &write);
+        }
         reply
     }
 }
@@ -121,6 +135,14 @@ impl Host for ModelHost {
     async fn compute<T: Send + 'static>(&self, _: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
         pause().await;
         work()
+    }
+
+    fn reserve_memory(&self, need: MemoryNeed) -> Result<(), String> {
+        self.shared.memory.lock().reserve(&self.sender.bundle, need)
+    }
+
+    fn on_objection(&self, guard: usize) {
+        self.shared.model.lock().reach(Goal::Guard(guard));
     }
 
     fn claims(&self) -> &ClaimIndex {

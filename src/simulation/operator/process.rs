@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::{
     host::{ModelHost, Shared},
+    memory::Memory,
     watch::{Delivery, Refusals, Selection},
     watches::Watches,
 };
@@ -25,8 +26,11 @@ use crate::{
     simulation::{
         cluster::{kinds::BUNDLE_NAMESPACE, model::SharedModel},
         invariants::{self, Sender},
+        reach::Goal,
     },
 };
+
+const LONGEST_DELAY: usize = 40;
 
 /// Does what `operator/schedule` does, one move at a time.
 pub struct Process {
@@ -37,6 +41,8 @@ pub struct Process {
     /// The newest resource version of any bundle that the watch has delivered.
     newest_version: u64,
     has_noticed_a_restore: bool,
+    /// The bundle and the object of a removal that has just started.
+    new_removal: Option<(String, ObjectId)>,
 }
 
 struct RunningBundle {
@@ -52,6 +58,9 @@ struct RunningAction {
     bundle: String,
     /// The object, if the action polls one.
     polled: Option<ObjectId>,
+    is_removal: bool,
+    /// How many of its turns it has yet to sit out.
+    delay: usize,
     future: LocalBoxFuture<'static, ActionResult>,
 }
 
@@ -68,6 +77,7 @@ impl Process {
             model: model.clone(),
             claims: ClaimIndex::default(),
             owner_searches: Default::default(),
+            memory: Mutex::new(Memory::new(model.lock().memory_budget.unwrap_or(usize::MAX))),
             watches,
             discovered: Mutex::default(),
         };
@@ -78,12 +88,24 @@ impl Process {
             running: Vec::new(),
             newest_version: 0,
             has_noticed_a_restore: false,
+            new_removal: None,
         }
     }
 
     /// The real operator then stops, and starts afresh.
     pub fn has_noticed_a_restore(&self) -> bool {
         self.has_noticed_a_restore
+    }
+
+    pub fn take_new_removal(&mut self) -> Option<(String, ObjectId)> {
+        self.new_removal.take()
+    }
+
+    /// Gives an edit the time to overtake the removals that are under way.
+    pub fn delay_removals(&mut self) {
+        for action in self.running.iter_mut().filter(|action| action.is_removal) {
+            action.delay = self.shared.model.lock().rng.usize(..LONGEST_DELAY);
+        }
     }
 
     pub fn known_version(&self, name: &str) -> Option<u64> {
@@ -135,7 +157,35 @@ impl Process {
                 self.deliver(&selection, delivery);
             }
         }
+        let to_tell = std::mem::take(&mut self.shared.memory.lock().to_tell);
+        for name in to_tell {
+            self.tell(&name, Event::MemoryChanged);
+        }
         true
+    }
+
+    pub fn has_room_for(&self, name: &str) -> bool {
+        self.shared.memory.lock().has_room_for(name)
+    }
+
+    /// To the engine this is a crash. The actions under way end first, and the next engine starts from the cluster.
+    fn evict(&mut self, name: &str) {
+        let bundle = self.bundles.get_mut(name).unwrap();
+        bundle.wake = None;
+        let model = &mut *self.shared.model.lock();
+        let stored = model.bundle(name).filter(|stored| Some(stored.uid.to_string()) == bundle.uid);
+        let Some(stored) = stored.filter(|_| self.running.iter().all(|action| action.bundle != name)) else { return };
+        let (engine, claims) = Engine::start(Snapshot::parse(&stored.to_json(name)).unwrap(), true, model.now);
+        self.shared.claims.update(&key(name), claims);
+        bundle.engine = engine;
+        bundle.known_version = stored.version;
+        bundle.topics.clear();
+        bundle.wake = Some(model.now);
+        self.shared.memory.lock().evicted.remove(name);
+        self.shared.watches.lock().let_go(name, |selection| matches!(selection, Selection::Source(_)));
+        model.storage.ledger.drop_unrecorded_holds(&model.storage.bundles);
+        model.trace(|| format!("{name} is evicted"));
+        model.reach(Goal::Eviction);
     }
 
     fn moves(&self) -> Vec<Move> {
@@ -152,6 +202,10 @@ impl Process {
     }
 
     fn poll(&mut self, index: usize) {
+        if self.running[index].delay > 0 {
+            self.running[index].delay -= 1;
+            return;
+        }
         let Poll::Ready(result) = self.running[index].future.poll_unpin(&mut Context::from_waker(Waker::noop())) else {
             return;
         };
@@ -163,6 +217,9 @@ impl Process {
     }
 
     fn step(&mut self, name: &str) {
+        if self.shared.memory.lock().evicted.contains(name) {
+            return self.evict(name);
+        }
         let now = self.now();
         let bundle = self.bundles.get_mut(name).unwrap();
         let step = bundle.engine.step(now, &self.probes);
@@ -218,11 +275,18 @@ impl Process {
                 }
             }
             Report::ClusterRestored => self.has_noticed_a_restore = true,
-            Report::ApplyEnded(_) | Report::DriftRepaired(_) | Report::ContentBytes(_) | Report::Summary(_) => {}
+            Report::ContentBytes(bytes) => self.shared.memory.lock().settle(name, bytes),
+            Report::ApplyEnded(_) | Report::DriftRepaired(_) | Report::Summary(_) => {}
         }
     }
 
-    fn start_action(&mut self, name: &str, action: Action) {
+    fn start_action(&mut self, name: &str, mut action: Action) {
+        // A random salt would keep a seed from being replayed exactly.
+        if let Action::Load { facts, .. } = &mut action
+            && facts.new_salt.is_empty()
+        {
+            facts.new_salt = format!("{:032x}", self.shared.model.lock().rng.u128(..));
+        }
         if let Action::SaveStatus { status, version } = &action {
             let (model, watches) = (self.shared.model.lock(), self.shared.watches.lock());
             // What the watch delivers during a poll is taken in when that has ended.
@@ -231,11 +295,15 @@ impl Process {
             invariants::check_status(&model, name, *version, status, is_news);
         }
         let polled = if let Action::Poll(object) = &action { Some(object.node().id.clone()) } else { None };
+        let is_removal = matches!(action, Action::Remove(_));
+        if let Action::Remove(removal) = &action {
+            self.new_removal = Some((name.into(), removal.id.clone()));
+        }
         let sender = Sender::new(&self.shared.model.lock(), name, &action);
         let host = ModelHost { sender, shared: self.shared.clone() };
         let identity = self.bundles[name].engine.identity().clone();
         let future = async move { perform(action, &identity, &host).await }.boxed_local();
-        self.running.push(RunningAction { bundle: name.into(), polled, future });
+        self.running.push(RunningAction { bundle: name.into(), polled, is_removal, delay: 0, future });
     }
 
     fn tell(&mut self, name: &str, event: Event) {
@@ -298,6 +366,7 @@ impl Process {
             self.running.retain(|action| action.bundle != name);
             self.shared.watches.lock().let_go(name, |_| true);
             self.shared.claims.forget(&key(name));
+            self.shared.memory.lock().forget(name);
         }
         if let Some(snapshot) = snapshot {
             self.newest_version = self.newest_version.max(snapshot.version);

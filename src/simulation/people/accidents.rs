@@ -8,12 +8,12 @@ use crate::{
     protocol::request::Propagation,
     simulation::{
         cluster::{
-            kinds::{BUNDLE_NAMESPACE, WIDGET_VERSIONS, is_widget},
+            kinds::{BUNDLE_NAMESPACE, WIDGET_VERSIONS, awaited_object, is_widget},
             model::Model,
             object::Object,
             rights::Access,
         },
-        invariants::{KEEP_BY_HAND, UNLISTED_KEY},
+        invariants::{KEEP_BY_HAND, UNLISTED_KEY, note_deleted_by_hand},
     },
 };
 
@@ -21,6 +21,14 @@ const PERSON: &str = "person";
 
 pub fn happen(model: &mut Model) {
     let id = model.rng.choice(model.scenario.members.keys()).unwrap().clone();
+    if model.scenario.has_pauses && model.rng.usize(..3) == 0 {
+        let is_paused = model.object(&id).is_some_and(|object| object.pause().is_some());
+        return set_pause(model, &id, !is_paused);
+    }
+    if model.scenario.members.values().any(|member| member.waits) && model.rng.usize(..4) == 0 {
+        let is_missing = model.object(&awaited_object()).is_none();
+        return model.store(&awaited_object(), is_missing.then(Object::default), PERSON);
+    }
     match model.rng.usize(..10) {
         0..=1 => {
             model.is_webhook_down = !model.is_webhook_down;
@@ -35,10 +43,23 @@ pub fn happen(model: &mut Model) {
             model.unserved = WIDGET_VERSIONS.get(model.rng.usize(..3)).copied();
             model.trace(|| format!("not served: {:?}", model.unserved));
         }
+        _ if model.scenario.hook(&id).is_some() => delete_by_hand(model, &id),
         _ if id.namespace().is_some() => tamper(model, &id),
         _ if model.rng.usize(..4) == 0 => model.delete(&id, Propagation::Background, PERSON),
         _ => {}
     }
+}
+
+pub fn set_pause(model: &mut Model, id: &ObjectId, is_paused: bool) {
+    let Some(mut object) = model.object(id).cloned() else { return };
+    let why = is_paused.then(|| format!("incident {}", model.next_uid()));
+    object.merge("kubectl-annotate", &json!({"metadata": {"annotations": {marks::PAUSED_ANNOTATION: why}}}));
+    model.store(id, Some(object), PERSON);
+}
+
+pub fn delete_by_hand(model: &mut Model, id: &ObjectId) {
+    note_deleted_by_hand(model, id);
+    model.delete(id, Propagation::Background, PERSON);
 }
 
 fn tamper(model: &mut Model, id: &ObjectId) {

@@ -1,14 +1,15 @@
 //! The person who puts right what no operator could.
 
-use super::authors;
+use std::time::Duration;
+
+use super::{accidents, authors};
 use crate::{
-    api::reason,
+    api::{Entry, Outcome, reason},
     manifest::ObjectId,
-    protocol::request::Propagation,
     simulation::{
         cluster::{
             bundle::Bundle,
-            kinds::{is_inside, is_widget},
+            kinds::{awaited_object, is_inside, is_widget},
             model::Model,
             object::Object,
         },
@@ -17,11 +18,20 @@ use crate::{
     },
 };
 
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
 /// Ends every fault and every disagreement, so that all bundles are valid.
 pub fn calm_down(model: &mut Model) {
     model.trace(|| "calm".into());
     model.loses_requests = false;
     model.is_webhook_down = false;
+    model.is_release_broken = false;
+    for id in model.scenario.members.keys().cloned().collect::<Vec<_>>() {
+        accidents::set_pause(model, &id, false);
+    }
+    if model.object(&awaited_object()).is_none() {
+        model.store(&awaited_object(), Some(Object::default()), "admin");
+    }
     model.rights.grant_all(model.now);
     authors::agree(model);
     match model.unserved {
@@ -42,43 +52,53 @@ pub fn help(model: &mut Model) -> bool {
     if let Some(id) = members().find(|id| is_missing_parent(model, id)).cloned() {
         model.store(&id, Some(Object::default()), "admin");
     } else if let Some(id) = members().find(|id| needs_deleting_by_hand(model, id)).cloned() {
-        model.delete(&id, Propagation::Background, "admin");
-    } else if let Some(name) = BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(reports_a_loss)) {
-        model.trace(|| format!("reconcile {name}"));
-        model.storage.bundles.get_mut(name).unwrap().reconciles += 1;
-        model.storage.ledger.data.accept_losses(name);
-        model.bundle_changed(name);
+        accidents::delete_by_hand(model, &id);
+    } else if let Some(name) =
+        BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(|it| needs_a_reconcile(model, it)))
+    {
+        authors::reconcile(model, name);
     } else {
         return false;
     }
     true
 }
 
-fn reports_a_loss(bundle: &Bundle) -> bool {
-    bundle.status.last_handled_reconcile_at == bundle.reconcile_at()
-        && bundle.revision.is_some()
-        && bundle.status.observed_revision == bundle.revision
-        && bundle.status.objects.iter().any(|entry| entry.reason.as_deref() == Some(reason::LOST))
+/// Whether status tells of a loss, of drift or of a failed run. The admin asks no more than once in a while.
+fn needs_a_reconcile(model: &Model, bundle: &Bundle) -> bool {
+    let is_waiting = |entry: &Entry| {
+        matches!(entry.reason.as_deref(), Some(reason::LOST | reason::DRIFTED))
+            || (entry.outcome == Some(Outcome::Failed) && !model.is_release_broken)
+    };
+    bundle.handled_reconciles() == bundle.reconciles
+        && bundle.is_read()
+        && bundle.reconciled_at.is_none_or(|time| model.now >= time + PATIENCE)
+        && bundle.status.objects.iter().any(is_waiting)
 }
 
 /// Whether a bundle lists something inside a Namespace or CRD that it does not list, and that does not exist.
 fn is_missing_parent(model: &Model, id: &ObjectId) -> bool {
     let mut others = model.storage.bundles.values().filter(|bundle| !bundle.lists(id));
-    model.object(id).is_none() && others.any(|bundle| bundle.variants.keys().any(|child| is_inside(child, id)))
+    model.object(id).is_none()
+        && others.any(|bundle| bundle.variants.keys().any(|child| bundle.lists(child) && is_inside(child, id)))
 }
 
-/// Whether status says that an immutable field has to change, in an object that may not be recreated.
+/// Whether status says that an immutable field has to change or that a Job has failed, and the object may not be
+/// recreated.
 fn needs_deleting_by_hand(model: &Model, id: &ObjectId) -> bool {
     let Some(object) = model.object(id).filter(|object| object.deletion.is_none()) else { return false };
     let listing: Vec<_> = model.storage.bundles.values().filter(|bundle| bundle.lists(id)).collect();
+    let member = &model.scenario.members[id];
+    let has_others = model.storage.bundles.values().filter(|it| it.lists(id) || it.entry(id).is_some()).count() > 1;
+    let is_spared = has_others
+        || is_marked_keep(model, id, object)
+        || model.scenario.possible_children(id).any(|child| model.object(child).is_some());
+    if object.has_failed && !model.is_release_broken && !listing.is_empty() {
+        let is_adopted = object.was_adopted || !object.made_by_a_bundle;
+        return is_spared || (is_adopted && !member.recreate);
+    }
     let is_stuck = listing.iter().any(|bundle| {
         let is_reported = bundle.entry(id).is_some_and(|entry| entry.reason.as_deref() == Some(reason::IMMUTABLE));
         is_reported && bundle.manifests().is_some_and(|manifests| !object.holds(&manifests[id]))
     });
-    let has_others = model.storage.bundles.values().filter(|it| it.lists(id) || it.entry(id).is_some()).count() > 1;
-    let may_be_recreated = model.scenario.members[id].recreate
-        && !has_others
-        && !is_marked_keep(model, id, object)
-        && model.scenario.possible_children(id).all(|child| model.object(child).is_none());
-    is_stuck && !may_be_recreated
+    is_stuck && (is_spared || !(member.recreate || member.hook.is_some()))
 }

@@ -1,25 +1,18 @@
 //! Those who create, edit and delete bundles.
 
-use serde_json::{Value, json};
-
-use super::content::{self, Variants};
+use super::writing::{self, break_content, write};
 use crate::{
-    content::{File, FileSet, revision},
+    api::{Entry, reason},
     manifest::ObjectId,
     simulation::{
-        cluster::{
-            bundle::{Bundle, Manifests, ORPHAN_FINALIZER},
-            kinds::source_of,
-            model::Model,
-            object::Object,
-        },
+        cluster::{bundle::ORPHAN_FINALIZER, model::Model, release::Variants},
         invariants,
         scenario::BUNDLES,
     },
-    tailor::Values,
 };
 
 const VARIANTS: u8 = 3;
+const WAYS_TO_DELETE: [&str; 5] = ["Orphan", "--cascade=orphan", "Delete", "Delete", "Delete"];
 
 pub fn act(model: &mut Model) {
     let mut rng = model.rng.fork();
@@ -29,9 +22,18 @@ pub fn act(model: &mut Model) {
     let Some(bundle) = model.bundle(name) else {
         let share = rng.usize(1..=4);
         let listed = model.scenario.members.keys().filter(|_| rng.usize(..4) < share);
-        return write(model, name, listed.map(|id| (id.clone(), variant)).collect());
+        let variants = listed.map(|id| (id.clone(), variant)).collect();
+        return if rng.usize(..8) == 0 {
+            writing::restore(model, name, variants)
+        } else {
+            write(model, name, variants)
+        };
     };
-    match (rng.usize(..16), rng.choice(bundle.variants.keys()).cloned()) {
+    if model.scenario.has_interventions && !bundle.is_deleting && rng.usize(..4) == 0 {
+        let listed = rng.choice(bundle.variants.keys()).cloned();
+        return intervene(model, name, &listed.unwrap_or(id));
+    }
+    match (rng.usize(..20), rng.choice(bundle.variants.keys()).cloned()) {
         (0..=2, Some(listed)) => edit(model, name, &listed, None),
         (3..=5, Some(listed)) if name != other => {
             let mut edits = [(name, None), (other, Some(variant))];
@@ -40,7 +42,7 @@ pub fn act(model: &mut Model) {
                 edit(model, name, &listed, variant);
             }
         }
-        (6..=7, Some(_)) => delete(model, name),
+        (6..=7, Some(_)) => delete(model, name, rng.choice(WAYS_TO_DELETE).unwrap()),
         (8, Some(_)) => break_content(model, name),
         (9, Some(_)) => {
             let mut variants = bundle.variants.clone();
@@ -48,16 +50,108 @@ pub fn act(model: &mut Model) {
             write(model, name, variants);
         }
         (10..=11, Some(listed)) => edit_everywhere(model, &listed, variant),
+        (12, Some(_)) => writing::roll_back(model, name),
+        (13, Some(_)) => rename(model, name),
+        (14, Some(_)) => writing::empty_a_file(model, name),
+        (15, Some(_)) => writing::touch_source(model, name),
         _ => edit(model, name, &id, Some(variant)),
     }
+}
+
+/// An author answers what a status says. Edits at random times seldom hit these moments.
+pub fn react(model: &mut Model) {
+    let name = *model.rng.choice(&model.scenario.bundles).unwrap();
+    let Some(bundle) = model.bundle(name).filter(|bundle| bundle.is_read()) else { return };
+    let is_held = |entry: &Entry| entry.reason.as_deref() == Some(reason::PRUNE_HELD);
+    let is_skipped_elsewhere =
+        |id: &&ObjectId| bundle.lists(id) && model.storage.bundles.values().any(|it| it.left_alone.contains(id));
+    if let Some(id) = bundle.variants.keys().find(is_skipped_elsewhere).cloned() {
+        edit(model, name, &id, None);
+    } else if let Some(id) = model.scenario.members.keys().find(|id| has_stray_marks(model, id)).cloned() {
+        let has_it = model.storage.objects[&id].is_applied_by(name);
+        edit(model, name, &id, (!has_it).then_some(0));
+    } else if model.scenario.has_interventions && bundle.inventory().any(is_held) {
+        hurry_prunes(model, name);
+    }
+}
+
+pub fn bring_back(model: &mut Model, name: &str, id: &ObjectId) {
+    if model.bundle(name).is_some_and(|bundle| !bundle.variants.contains_key(id)) {
+        edit(model, name, id, Some(0));
+    }
+}
+
+/// Whether it has the field manager of a bundle that could not release it.
+fn has_stray_marks(model: &Model, id: &ObjectId) -> bool {
+    let has_let_go = |name| model.bundle(name).is_none_or(|bundle| bundle.entry(id).is_none());
+    model.object(id).is_some_and(|object| object.appliers().any(|(name, _)| has_let_go(name)))
+}
+
+/// Changes how the bundle is carried out, and none of its manifests.
+fn intervene(model: &mut Model, name: &str, id: &ObjectId) {
+    let bundle = model.storage.bundles.get_mut(name).unwrap();
+    match model.rng.usize(..6) {
+        0 => reconcile(model, name),
+        1 => hurry_prunes(model, name),
+        _ if bundle.is_suspended => {
+            bundle.is_suspended = false;
+            writing::rewrite(model, name);
+        }
+        2 => {
+            bundle.is_suspended = true;
+            writing::rewrite(model, name);
+        }
+        _ if id.namespace().is_some() && model.scenario.hook(id).is_none() => {
+            if !bundle.skipped.remove(id) {
+                bundle.skipped.insert(id.clone());
+            }
+            writing::rewrite(model, name);
+        }
+        _ => {}
+    }
+}
+
+pub fn reconcile(model: &mut Model, name: &str) {
+    let bundle = model.storage.bundles.get_mut(name).unwrap();
+    bundle.reconciles += 1;
+    bundle.reconciled_at = Some(model.now);
+    model.storage.ledger.data.accept_losses(name);
+    model.trace(|| format!("reconcile {name}"));
+    model.bundle_changed(name);
+}
+
+/// Nobody asks while the content is broken, since that would make an empty file valid.
+pub fn hurry_prunes(model: &mut Model, name: &str) {
+    let Some(bundle) = model.storage.bundles.get_mut(name).filter(|bundle| bundle.revision.is_some()) else { return };
+    bundle.prunes += 1;
+    bundle.hurried.extend(bundle.dropped_at.keys().cloned());
+    model.trace(|| format!("prune {name}"));
+    model.bundle_changed(name);
+}
+
+/// One object takes the place of another in one edit. The one that goes is in use, if any is.
+pub fn rename(model: &mut Model, name: &str) {
+    let Some(mut variants) = model.bundle(name).map(|bundle| bundle.variants.clone()) else { return };
+    let unlisted: Vec<_> = model.scenario.listable(name).filter(|id| !variants.contains_key(id)).cloned().collect();
+    let in_use =
+        variants.keys().find(|id| model.scenario.mounters(id).chain(model.scenario.users(id)).next().is_some());
+    let Some(old) = in_use.or(model.rng.choice(variants.keys())).cloned() else { return };
+    variants.remove(&old);
+    variants.extend(model.rng.choice(unlisted).map(|new| (new, 0)));
+    for workload in model.scenario.mounters(&old) {
+        variants.entry(workload.clone()).and_modify(|variant| *variant = model.rng.u8(..VARIANTS));
+    }
+    write(model, name, variants);
 }
 
 /// Ends every disagreement, and makes every bundle valid.
 pub fn agree(model: &mut Model) {
     let agreed: Variants = model.storage.bundles.values().flat_map(|bundle| bundle.variants.clone()).collect();
     for name in BUNDLES {
-        if let Some(bundle) = model.bundle(name) {
-            write(model, name, bundle.variants.keys().map(|id| (id.clone(), agreed[id])).collect());
+        if let Some(bundle) = model.storage.bundles.get_mut(name) {
+            bundle.is_suspended = false;
+            let variants = bundle.variants.keys().map(|id| (id.clone(), agreed[id])).collect();
+            write(model, name, variants);
         }
     }
 }
@@ -79,77 +173,17 @@ fn edit(model: &mut Model, name: &str, id: &ObjectId, variant: Option<u8>) {
     write(model, name, variants);
 }
 
-fn write(model: &mut Model, name: &str, variants: Variants) {
-    if model.bundle(name).is_some_and(|bundle| bundle.is_deleting) {
+pub fn delete(model: &mut Model, name: &str, how: &str) {
+    if model.bundle(name).is_none_or(|bundle| bundle.is_deleting) {
         return;
     }
-    let manifest = |(id, variant): (&ObjectId, &u8)| (id.clone(), content::manifest(model, name, id, *variant));
-    let manifests: Manifests = variants.iter().map(manifest).collect();
-    let list = json!(manifests.values().collect::<Vec<_>>());
-    let mut spec = content::settings(model, name, &variants);
-    // A source that holds no object is invalid.
-    let mut sets = Vec::new();
-    if model.scenario.with_source.contains(&name) && !variants.is_empty() {
-        spec["manifestsFrom"] = json!([{"configMap": {"name": source_of(name).name}}]);
-        write_source(model, name, &list.to_string());
-        let name = format!("ConfigMap {}, key manifests", source_of(name).name);
-        let files = vec![File { name, bytes: list.to_string().into(), salt: None }];
-        sets.push(FileSet { name: String::new(), files, may_be_empty: false });
-    } else {
-        spec["manifests"] = list;
-    }
-    if model.bundle(name).is_none() && model.rng.usize(..8) == 0 {
-        let bundle = Bundle { uid: model.next_uid(), is_from_a_backup: true, ..Bundle::default() };
-        model.storage.bundles.insert(name.into(), bundle);
-        model.storage.ledger.data.expect_restore(name, variants.keys());
-    }
-    write_spec(model, name, spec);
-    let bundle = model.storage.bundles.get_mut(name).unwrap();
-    bundle.variants = variants;
-    let dropped = bundle.set_content(revision(bundle.generation, &sets, &Values::default()), manifests, model.now);
-    invariants::note_dropped(model, name, &dropped);
-}
-
-fn write_source(model: &mut Model, name: &str, text: &str) {
-    let id = source_of(name);
-    let mut source: Object = model.object(&id).cloned().unwrap_or_default();
-    source.merge("kubectl-edit", &json!({"data": {"manifests": text}}));
-    model.store(&id, Some(source), "author");
-}
-
-fn write_spec(model: &mut Model, name: &str, spec: Value) {
-    let uid = model.next_uid();
-    let bundle = model.storage.bundles.entry(name.into()).or_insert_with(|| Bundle { uid, ..Bundle::default() });
-    if bundle.spec != spec {
-        bundle.spec = spec;
-        bundle.generation += 1;
-        model.trace(|| format!("edit {name}: {}", model.storage.bundles[name].spec));
-        model.bundle_changed(name);
-    }
-}
-
-pub fn break_content(model: &mut Model, name: &str) {
-    let Some(bundle) = model.storage.bundles.get_mut(name).filter(|bundle| !bundle.is_deleting) else { return };
-    bundle.break_content(model.now);
-    if !bundle.has_source() {
-        let mut spec = bundle.spec.clone();
-        spec["manifests"].as_array_mut().unwrap().push("{ broken".into());
-        write_spec(model, name, spec);
-    } else if model.rng.bool() {
-        write_source(model, name, "{ broken");
-    } else {
-        model.store(&source_of(name), None, "author");
-    }
-}
-
-fn delete(model: &mut Model, name: &str) {
-    let how = model.rng.choice(["Orphan", "--cascade=orphan", "Delete", "Delete", "Delete"]).unwrap();
     model.trace(|| format!("delete {name}: {how}"));
     // Whoever tears a bundle down often takes away the webhook's backend too.
     if model.rng.usize(..3) == 0 {
         model.is_webhook_down = true;
         model.trace(|| "the webhook is down: true".into());
     }
+    invariants::note_deletion(model, name);
     let uid = model.storage.bundles[name].uid;
     let has_marker = model.storage.objects.values().any(|object| object.owner == Some(uid));
     let bundle = model.storage.bundles.get_mut(name).unwrap();

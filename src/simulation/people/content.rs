@@ -1,23 +1,21 @@
 //! The manifests and the spec that authors write.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::{
     manifest::ObjectId,
     simulation::{
         cluster::{
-            kinds::{WIDGET_VERSIONS, first_version, is_widget},
+            kinds::{WIDGET_VERSIONS, awaited_object, first_version, is_widget, is_workload, values_of},
             model::Model,
             object::{IMMUTABLE_KEY, crd_spec},
+            release::Variants,
             rights::TENANT,
+            workloads::{MOUNT_KEY, workload_spec},
         },
-        scenario::Keep,
+        scenario::{Hook, HookEvent, Keep, Policy},
     },
 };
-
-pub type Variants = BTreeMap<ObjectId, u8>;
 
 /// Two bundles agree about an object if they list the same variant, though each also sets a field of its own.
 pub fn manifest(model: &Model, bundle: &str, id: &ObjectId, variant: u8) -> Value {
@@ -41,7 +39,57 @@ pub fn manifest(model: &Model, bundle: &str, id: &ObjectId, variant: u8) -> Valu
     if member.keep == Keep::ByAnnotation {
         manifest["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
     }
+    if let Some(hook) = &member.hook {
+        manifest["metadata"]["annotations"] = hook_annotations(hook);
+    }
+    if is_workload(id) {
+        let mount = member.mounts.as_ref().filter(|_| variant == 0).map(|mounted| &*mounted.name);
+        manifest["spec"] = workload_spec(id, mount);
+        manifest["data"][MOUNT_KEY] = mount.unwrap_or_default().into();
+    }
+    // Other variants have to make other content, whatever the kind.
+    if id.namespace().is_none() {
+        manifest["variant"] = variant.into();
+    }
     manifest
+}
+
+fn hook_annotations(hook: &Hook) -> Value {
+    let (key, event) = match hook.event {
+        HookEvent::PreInstall => ("helm.sh/hook", "pre-install"),
+        HookEvent::PreUpgrade => ("helm.sh/hook", "pre-upgrade"),
+        HookEvent::PostInstall => ("helm.sh/hook", "post-install"),
+        HookEvent::PostUpgrade => ("helm.sh/hook", "post-upgrade"),
+        HookEvent::PreSync => ("argocd.argoproj.io/hook", "PreSync"),
+        HookEvent::Sync => ("argocd.argoproj.io/hook", "Sync"),
+        HookEvent::PostSync => ("argocd.argoproj.io/hook", "PostSync"),
+    };
+    let [helms, argos] = match hook.policy {
+        Policy::Never => ["before-hook-creation", "BeforeHookCreation"],
+        Policy::Succeeded => ["hook-succeeded", "HookSucceeded"],
+        Policy::Failed => ["hook-failed", "HookFailed"],
+    };
+    json!({key: event, format!("{key}-delete-policy"): if key.starts_with("helm") { helms } else { argos }})
+}
+
+/// The manifest as it is written, before any value is put in.
+pub fn template(model: &Model, bundle: &str, id: &ObjectId, variant: u8) -> Value {
+    let mut manifest = manifest(model, bundle, id, variant);
+    if model.scenario.with_values.contains(&bundle) && takes_a_value(id) {
+        manifest["data"]["shared"] = format!("${{{}}}", id.name).into();
+    }
+    manifest
+}
+
+/// The model does not encode the data of a Secret, which is where a value would go.
+fn takes_a_value(id: &ObjectId) -> bool {
+    id.namespace().is_some() && !id.is_secret()
+}
+
+/// The data of a bundle's ConfigMap of values.
+pub fn values(model: &Model, variants: &Variants) -> Value {
+    let ids = model.scenario.members.keys().filter(|id| id.namespace().is_some());
+    ids.map(|id| (&*id.name, variants.get(id).unwrap_or(&0).to_string())).collect()
 }
 
 /// All of the spec but the manifests and the source.
@@ -51,6 +99,17 @@ pub fn settings(model: &Model, bundle: &str, variants: &Variants) -> Value {
     let mut spec = json!({"overrides": overrides(model, bundle, variants), "progressDeadline": deadline});
     if bundle == TENANT {
         spec["serviceAccountName"] = "deployer".into();
+    }
+    if model.storage.bundles[bundle].is_suspended {
+        spec["suspend"] = true.into();
+    }
+    if scenario.reporting_drift.contains(&bundle) {
+        spec["driftPolicy"] = "Report".into();
+    }
+    if scenario.with_values.contains(&bundle) {
+        let value =
+            |id: &ObjectId| json!({"name": id.name, "configMap": {"name": values_of(bundle).name, "key": id.name}});
+        spec["values"] = scenario.members.keys().filter(|id| id.namespace().is_some()).map(value).collect();
     }
     let has_first = model.bundle("first").is_some_and(|first| !first.is_deleting);
     if bundle == "second" && scenario.second_depends_on_first && has_first {
@@ -70,9 +129,20 @@ fn overrides(model: &Model, bundle: &str, variants: &Variants) -> Vec<Value> {
         if member.recreate {
             overrides.push(json!({"target": {"name": id.name}, "recreate": true}));
         }
+        if member.has_password {
+            overrides.push(json!({"target": {"name": id.name}, "ignoreFields": ["/data/password"]}));
+        }
+        if member.waits {
+            let awaited = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": awaited_object().name});
+            overrides.push(json!({"target": {"name": id.name}, "waitFor": [awaited]}));
+        }
     }
+    let skipped = &model.storage.bundles[bundle].skipped;
+    overrides.extend(skipped.iter().map(|id| json!({"target": {"name": id.name}, "skip": true})));
+    let is_ordinary =
+        |id: &ObjectId| id.namespace().is_some() && !skipped.contains(id) && model.scenario.hook(id).is_none();
     // Which pairs depend on each other follows from their variants, so the graph changes with the edits.
-    let listed: Vec<_> = variants.iter().filter(|(id, _)| !has_source && id.namespace().is_some()).collect();
+    let listed: Vec<_> = variants.iter().filter(|(id, _)| !has_source && is_ordinary(id)).collect();
     for pair in listed.windows(2) {
         if let [(first, 1), (then, _)] = pair {
             overrides.push(json!({"target": {"name": then.name}, "dependsOn": [{"name": first.name}]}));

@@ -4,3 +4,6 @@ pub mod accidents;
 pub mod admin;
 pub mod authors;
 mod content;
+pub mod life_cycle;
+mod revision;
+pub mod writing;

@@ -1,0 +1,54 @@
+//! A bundle's contents, and which of them its status has told of.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::Value;
+
+use crate::{api::BundleStatus, manifest::ObjectId};
+
+pub type Manifests = BTreeMap<ObjectId, Value>;
+pub type Variants = BTreeMap<ObjectId, u8>;
+
+/// What a bundle's authors have written at one time.
+#[derive(Debug, Default)]
+pub struct Content {
+    /// Every manifest, skipped or not. Other variants make other content.
+    pub variants: Variants,
+    /// The manifests that no override skips, with the values in them.
+    pub manifests: Manifests,
+    pub is_rollback: bool,
+}
+
+/// The content that a stored status is about. Its hooks run once.
+#[derive(Clone, Debug, Default)]
+pub struct Release {
+    /// Counts from 1. It is 0 until the first.
+    pub number: u32,
+    pub content: Arc<Content>,
+    /// The bundle has been Ready with earlier content, and had applied some of that.
+    pub follows_an_install: bool,
+    pub is_installed: bool,
+    /// Some revision with this content came from a rollback.
+    pub is_rollback: bool,
+    /// The operator may have seen other content since, without storing that. The same manifests are then new again.
+    pub may_be_renewed: bool,
+    /// The number that status has given it.
+    counted_as: Option<i64>,
+}
+
+impl Release {
+    /// The release once a status tells of this content.
+    pub fn with(&self, content: &Arc<Content>, status: &BundleStatus) -> Self {
+        let counted_as = status.content.as_ref().map(|record| record.number);
+        let is_renewed = self.may_be_renewed && counted_as != self.counted_as;
+        let mut next = Self { content: content.clone(), counted_as, ..self.clone() };
+        if self.number == 0 || is_renewed || content.variants != self.content.variants {
+            next.number += 1;
+            next.follows_an_install = self.is_installed;
+            next.is_rollback = false;
+            next.may_be_renewed = false;
+        }
+        next.is_rollback |= content.is_rollback;
+        next
+    }
+}

@@ -1,0 +1,175 @@
+//! A hook runs at its event, once for each content, and goes only as its policy says. See `docs/hooks.md`.
+
+use crate::{
+    api::{BundleStatus, Outcome, READY, State},
+    manifest::ObjectId,
+    simulation::{
+        cluster::{bundle::Bundle, kinds::is_workload, model::Model, object::Object, release::Release},
+        invariants::{KnownFault, Sender, jobs},
+        scenario::{Hook, HookEvent, Phase, Policy},
+    },
+};
+
+/// One Job that a bundle has created for a hook.
+#[derive(Clone, Debug)]
+pub struct HookRun {
+    pub id: ObjectId,
+    pub job_uid: u64,
+    pub bundle_uid: u64,
+    pub release: u32,
+    /// How many reconciles had been acted on before it.
+    pub reconciles: u32,
+    pub outcome: Option<Outcome>,
+    /// A person has deleted it, and the bundle had not stored that it succeeded.
+    pub is_void: bool,
+}
+
+fn runs<'a>(model: &'a Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> Vec<&'a HookRun> {
+    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == release.number;
+    model.storage.ledger.hook_runs.iter().filter(is_its).collect()
+}
+
+pub fn has_succeeded(model: &Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> bool {
+    runs(model, bundle, release, id).iter().any(|run| run.outcome == Some(Outcome::Complete))
+}
+
+/// Nothing is checked of the hooks of such a release.
+pub fn is_mistaken(model: &Model, bundle: &Bundle, release: &Release) -> bool {
+    bundle.has_listed_without_content
+        && release.number == 1
+        && KnownFault::InstallIsTakenForAnOldBundle.is_excused(model)
+}
+
+/// Whether the hook runs for this release. `None` means that either is right, as it depends on how far an install had
+/// got or on whether a workload was running already.
+fn is_due(bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> {
+    if release.content.is_rollback || (release.number == 1 && bundle.is_from_a_backup && bundle.reconciles == 0) {
+        Some(false)
+    } else if release.is_rollback {
+        None
+    } else if release.follows_an_install {
+        Some(event.is_for_upgrades())
+    } else if release.number == 1 && !event.is_for_installs() {
+        Some(false)
+    } else if release.number == 1 && !bundle.is_from_a_backup && !bundle.may_adopt {
+        Some(true)
+    } else {
+        None
+    }
+}
+
+/// The hooks of the stored release that the bundle has to run, and that have yet to succeed.
+pub fn outstanding<'a>(model: &'a Model, bundle: &'a Bundle) -> impl Iterator<Item = (&'a ObjectId, HookEvent)> {
+    let release = &bundle.release;
+    let hooks = release.content.manifests.keys().filter_map(|id| Some((id, model.scenario.hook(id)?.event)));
+    hooks.filter(move |(id, event)| {
+        let is_due = is_due(bundle, release, *event).unwrap_or_else(|| !is_called_skipped(&bundle.status, id));
+        is_due && !has_succeeded(model, bundle, release, id) && !is_mistaken(model, bundle, release)
+    })
+}
+
+/// An idle hook is `Deleting` while its earlier run is being released.
+pub fn is_called_skipped(status: &BundleStatus, id: &ObjectId) -> bool {
+    status.objects.iter().any(|entry| entry.name == *id.name && matches!(entry.state, State::Skipped | State::Deleting))
+}
+
+/// Says what is untrue in a status about this release, if anything.
+pub fn against_status(model: &Model, bundle: &Bundle, release: &Release, status: &BundleStatus) -> Option<String> {
+    for id in release.content.manifests.keys() {
+        let Some(hook) = model.scenario.hook(id) else { continue };
+        if has_succeeded(model, bundle, release, id) || is_mistaken(model, bundle, release) {
+            continue;
+        }
+        if status.objects.iter().any(|entry| entry.name == *id.name && entry.state == State::Ready) {
+            return Some(format!("calls the hook {id} Ready, which has not succeeded for this content"));
+        }
+        let may_be_left_out = is_called_skipped(status, id) && is_due(bundle, release, hook.event) != Some(true);
+        if status.is(READY) && !may_be_left_out {
+            return Some(format!("is Ready without having run the hook {id}"));
+        }
+    }
+    None
+}
+
+pub fn against_starting(model: &Model, bundle: &Bundle, hook: &Hook) -> Option<String> {
+    let release = &bundle.release;
+    if is_due(bundle, release, hook.event) == Some(false) {
+        return Some(format!("though this content is not for {:?}", hook.event));
+    }
+    // A `Sync` hook goes with the other objects, so Helm's last hooks need only that it is applied.
+    let goes_first =
+        |phase: Phase| phase < hook.event.phase() && (phase != Phase::Main || hook.event == HookEvent::PostSync);
+    if let Some((earlier, _)) = outstanding(model, bundle).find(|(_, event)| goes_first(event.phase())) {
+        return Some(format!("before the hook {earlier} has succeeded"));
+    }
+    None
+}
+
+pub fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
+    let bundle = model.bundle(&sender.bundle).filter(|bundle| bundle.uid == sender.bundle_uid)?;
+    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == sender.release;
+    let last = model.storage.ledger.hook_runs.iter().rfind(is_its).filter(|run| !run.is_void)?;
+    // A reconcile runs a failed hook again. One that ends a restore installs the same manifests anew.
+    let may_run_again = last.outcome != Some(Outcome::Complete) || bundle.is_from_a_backup;
+    if (may_run_again && bundle.reconciles > last.reconciles) || is_mistaken(model, bundle, &bundle.release) {
+        return None;
+    }
+    Some("which has run for this content".into())
+}
+
+/// A hook of earlier content whose pod is running.
+pub fn earlier_run_under_way(model: &Model, bundle: &Bundle) -> Option<u64> {
+    let is_earlier = |run: &&HookRun| run.bundle_uid == bundle.uid && run.release < bundle.release.number;
+    let is_running = |run: &&HookRun| {
+        let is_there = model.object(&run.id).is_some_and(|job| job.uid == run.job_uid && job.deletion.is_none());
+        is_there && jobs::is_cut_short(model, &run.id)
+    };
+    model.storage.ledger.hook_runs.iter().filter(is_earlier).find(is_running).map(|run| run.job_uid)
+}
+
+pub fn against_clearing(model: &Model, id: &ObjectId, job: &Object) -> Option<String> {
+    let policy = if job.has_failed { Policy::Failed } else { Policy::Succeeded };
+    let is_allowed = job.is_ready && model.scenario.hook(id).is_some_and(|hook| hook.policy == policy);
+    (!is_allowed).then(|| "though no delete policy says so".into())
+}
+
+/// A hook of a Ready bundle that its delete policy should have removed.
+pub fn uncleared<'a>(model: &'a Model, bundle: &'a Bundle) -> Option<&'a ObjectId> {
+    bundle.release.content.manifests.keys().find(|id| {
+        let is_there = |run: &&HookRun| model.object(id).is_some_and(|job| job.uid == run.job_uid && !job.was_adopted);
+        model.scenario.hook(id).is_some_and(|hook| hook.policy == Policy::Succeeded)
+            && !is_called_skipped(&bundle.status, id)
+            && runs(model, bundle, &bundle.release, id).iter().any(is_there)
+            && !is_mistaken(model, bundle, &bundle.release)
+    })
+}
+
+/// Notes the bundles whose first content may find a workload running. This has to be called after every write.
+pub fn note_running_workloads(model: &mut Model) {
+    let is_running = |id: &ObjectId| (is_workload(id) || id.is_job()) && model.scenario.hook(id).is_none();
+    let running: Vec<_> = model.storage.objects.keys().filter(|id| is_running(id)).collect();
+    for bundle in model.storage.bundles.values_mut().filter(|bundle| bundle.release.number == 0) {
+        bundle.may_adopt |= running.iter().any(|id| bundle.variants.contains_key(id));
+    }
+}
+
+/// A deletion reads the content once more, and releases the hooks that turn out not to run for it.
+pub fn note_deletion(model: &mut Model, name: &str) {
+    let bundle = &model.storage.bundles[name];
+    for id in bundle.variants.keys().filter(|id| model.scenario.hook(id).is_some() && !bundle.is_read()) {
+        model.storage.ledger.skipped.extend(model.storage.objects.get(id).map(|job| job.uid));
+    }
+}
+
+/// A person deletes the hook's Job.
+pub fn note_deleted_by_hand(model: &mut Model, id: &ObjectId) {
+    let Some(uid) = model.object(id).map(|job| job.uid) else { return };
+    let is_stored = |bundle: &Bundle| {
+        bundle.has_recorded(id, uid) && bundle.entry(id).is_some_and(|entry| entry.outcome == Some(Outcome::Complete))
+    };
+    if !model.storage.bundles.values().any(is_stored) {
+        for run in model.storage.ledger.hook_runs.iter_mut().filter(|run| run.job_uid == uid) {
+            run.is_void = true;
+        }
+    }
+}

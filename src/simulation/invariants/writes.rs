@@ -1,0 +1,111 @@
+//! Checks each apply and delete against what its action had to wait for, and records those that get through.
+
+use serde_json::Value;
+
+use super::{
+    drift::has_drifted,
+    hooks::{self, HookRun},
+    jobs,
+    sender::{Sender, Task},
+    waits::variant_of,
+};
+use crate::{
+    manifest::ObjectId,
+    protocol::request::Verb,
+    simulation::{
+        cluster::{model::Model, object::Object},
+        reach::{Goal, Occasion},
+    },
+};
+
+/// A request that can change an object's data.
+pub enum Write {
+    Apply(Value),
+    Delete,
+}
+
+impl Write {
+    pub fn of(verb: &Verb) -> Option<Self> {
+        match verb {
+            Verb::Apply { body, dry_run: false, .. } => Some(Self::Apply(serde_json::from_slice(body).unwrap())),
+            Verb::Delete { .. } => Some(Self::Delete),
+            _ => None,
+        }
+    }
+}
+
+/// This is called once the server has accepted the write. `before` is the object that it found.
+pub fn check_write(model: &mut Model, sender: &Sender, id: &ObjectId, before: Option<&Object>, write: &Write) {
+    if let Some(why) = objection(model, sender, id, before, write) {
+        let verb = if matches!(write, Write::Delete) { "deletes" } else { "applies" };
+        panic!("{} {verb} {id}, {why}\n{}", sender.bundle, model.describe());
+    }
+    match write {
+        Write::Apply(manifest) if sender.is_applying() => note_applied(model, sender, id, before.is_none(), manifest),
+        Write::Apply(_) => {}
+        Write::Delete => note_deleted(model, sender, id, before.unwrap()),
+    }
+}
+
+fn objection(model: &Model, sender: &Sender, id: &ObjectId, before: Option<&Object>, write: &Write) -> Option<String> {
+    if before.is_some_and(|object| sender.knows_of_pause(object)) {
+        return Some("which is paused".into());
+    }
+    if let Some(why) = &sender.against_any_write {
+        return Some(why.clone());
+    }
+    match write {
+        Write::Apply(_) if before.is_none() && model.scenario.hook(id).is_some() => {
+            let is_running = |(other, job): (&ObjectId, &Object)| {
+                Some(job.uid) == sender.earlier_run && job.deletion.is_none() && jobs::is_cut_short(model, other)
+            };
+            if model.storage.objects.iter().any(is_running) {
+                return Some("while a hook of earlier content is running".into());
+            }
+            sender.against_starting.clone().or_else(|| hooks::against_repeating(model, sender, id))
+        }
+        Write::Apply(_) if sender.may_not_repair && has_drifted(before) => {
+            Some("whose drift is only to be reported".into())
+        }
+        Write::Apply(_) => sender.against_applying.clone(),
+        Write::Delete if sender.is_prune_requested => None,
+        Write::Delete => sender.against_pruning.clone(),
+    }
+}
+
+fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool, manifest: &Value) {
+    let ledger = &mut model.storage.ledger;
+    ledger.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
+    if let Some(request) = sender.request.clone() {
+        ledger.drift.note_applied(&sender.bundle, id, request);
+    }
+    if is_new && let Some(hook) = model.scenario.hook(id) {
+        ledger.hook_runs.push(HookRun {
+            id: id.clone(),
+            job_uid: model.storage.objects[id].uid,
+            bundle_uid: sender.bundle_uid,
+            release: sender.release,
+            reconciles: sender.handled_reconciles,
+            outcome: None,
+            is_void: false,
+        });
+        model.reach(Goal::HookRun(hook.event));
+    }
+}
+
+fn note_deleted(model: &mut Model, sender: &Sender, id: &ObjectId, object: &Object) {
+    let occasion = match sender.task {
+        Task::Clear if object.has_failed => Occasion::HookFailed,
+        Task::Clear => Occasion::HookSucceeded,
+        Task::Apply if object.has_failed && !model.scenario.members[id].recreate => Occasion::Rerun,
+        Task::Apply if model.scenario.hook(id).is_some() => Occasion::HookReplaced,
+        Task::Apply => Occasion::Recreate,
+        _ if model.bundle(&sender.bundle).is_none_or(|bundle| bundle.is_deleting) => Occasion::Teardown,
+        _ if sender.against_pruning.is_some() => Occasion::RequestedPrune,
+        _ => Occasion::Prune,
+    };
+    model.reach(Goal::Delete(occasion));
+    if sender.is_applying() && id.is_job() {
+        model.storage.ledger.recreated_jobs.insert(object.uid);
+    }
+}

@@ -1,0 +1,51 @@
+//! One application from its install to its uninstall. Random edits seldom leave a bundle time to get through these.
+
+use super::{authors, writing};
+use crate::simulation::{
+    cluster::{model::Model, release::Variants, workloads::BAD_VARIANT},
+    scenario::BUNDLES,
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    Install,
+    RenameAnObject,
+    Prune,
+    Upgrade,
+    Fail,
+    GoBack,
+    Delete,
+    Restore,
+    /// This and the next give the bundle another name.
+    Orphan,
+    InstallSuccessor,
+    DeleteSuccessor,
+}
+
+pub fn stages(is_bundle_renamed: bool) -> Vec<Stage> {
+    use Stage::*;
+    let ending =
+        if is_bundle_renamed { [Orphan, InstallSuccessor, DeleteSuccessor] } else { [Delete, Restore, Upgrade] };
+    [Install, RenameAnObject, Prune, Upgrade, Fail, GoBack].into_iter().chain(ending).collect()
+}
+
+pub fn enter(model: &mut Model, stage: Stage) {
+    let name = model.scenario.bundles[0];
+    let successor = BUNDLES.into_iter().rfind(|other| *other != name).unwrap();
+    model.trace(|| format!("{stage:?} {name}"));
+    model.is_webhook_down = false;
+    let all = |variant: u8| -> Variants { model.scenario.listable(name).map(|id| (id.clone(), variant)).collect() };
+    match stage {
+        Stage::Install => writing::write(model, name, all(0)),
+        Stage::RenameAnObject => authors::rename(model, name),
+        Stage::Prune => authors::hurry_prunes(model, name),
+        Stage::Upgrade => writing::write(model, name, all(1)),
+        Stage::Fail => writing::write(model, name, all(BAD_VARIANT)),
+        Stage::GoBack => writing::roll_back(model, name),
+        Stage::Delete => authors::delete(model, name, "Delete"),
+        Stage::Restore => writing::restore(model, name, all(0)),
+        Stage::Orphan => authors::delete(model, name, "Orphan"),
+        Stage::InstallSuccessor => writing::write(model, successor, all(1)),
+        Stage::DeleteSuccessor => authors::delete(model, successor, "Delete"),
+    }
+}

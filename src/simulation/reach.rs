@@ -1,0 +1,72 @@
+//! Counts what the seeds get to, since an invariant proves nothing about a path that no seed takes.
+
+use std::collections::BTreeMap;
+
+use super::{invariants::KnownFault, scenario::HookEvent};
+use crate::actions::GUARDS;
+
+/// Something that has to happen in at least one of CI's seeds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Goal {
+    /// The delete guard at this position has stopped a delete.
+    Guard(usize),
+    Delete(Occasion),
+    HookRun(HookEvent),
+    /// A stored status has given this reason.
+    Reason(&'static str),
+    ReadyAfterRollback,
+    FileBecameEmpty,
+    Eviction,
+    /// A fault that no seed shows any more has to leave its list.
+    Fault(KnownFault),
+}
+
+/// Why the operator has deleted an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Occasion {
+    Prune,
+    /// An outdated pod or an object that is not applied would have held it.
+    RequestedPrune,
+    Teardown,
+    Recreate,
+    Rerun,
+    HookReplaced,
+    HookSucceeded,
+    HookFailed,
+}
+
+pub const REASONS: [&str; 10] = {
+    use crate::api::reason::*;
+    [DRIFTED, HOOK, IMMUTABLE, LOST, OVERRIDE, PAUSED, PRUNE_HELD, SUSPENDED, WAITING_FOR_MEMORY, WAITING_FOR_OBJECT]
+};
+
+/// How many seeds have reached each goal.
+#[derive(Debug)]
+pub struct Reach(BTreeMap<Goal, usize>);
+
+impl Reach {
+    pub fn of(reached: impl Iterator<Item = Goal>) -> Self {
+        use Occasion::*;
+        let occasions = [Prune, RequestedPrune, Teardown, Recreate, Rerun, HookReplaced, HookSucceeded, HookFailed];
+        let goals = (0..GUARDS)
+            .map(Goal::Guard)
+            .chain(occasions.map(Goal::Delete))
+            .chain(HookEvent::ALL.map(Goal::HookRun))
+            .chain(REASONS.map(Goal::Reason))
+            .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::Eviction])
+            .chain(KnownFault::ALL.map(Goal::Fault));
+        let mut counts: BTreeMap<_, _> = goals.map(|goal| (goal, 0)).collect();
+        for goal in reached {
+            *counts.entry(goal).or_default() += 1;
+        }
+        Self(counts)
+    }
+
+    pub fn missed(&self) -> Vec<Goal> {
+        self.0.iter().filter(|(_, count)| **count == 0).map(|(goal, _)| *goal).collect()
+    }
+
+    pub fn table(&self) -> String {
+        self.0.iter().map(|(goal, count)| format!("{count:6} {goal:?}\n")).collect()
+    }
+}
