@@ -25,9 +25,10 @@ const WHILE_PAUSED: Backoff = Backoff::from_millis(250, 30_000);
 const WHILE_TERMINATING: Backoff = Backoff::from_millis(250, 10_000);
 /// No watch shows an object that someone creates without our label.
 const UNTIL_RESTORED: Backoff = Backoff::from_millis(1_000, 10_000);
-const LOST: &str = "it has been deleted, and its data with it; restore it, or reconcile to create it from its manifest";
+const LOST: &str =
+    "it has been deleted, and its data with it; restore it, or have `kubectl bundle reconcile` create it anew";
 const NOT_RESTORED: &str =
-    "the bundle came from a backup, and this has not; restore it, or reconcile to create it without its data";
+    "the bundle came from a backup, and this has not; restore it, or have `kubectl bundle reconcile` create it anew";
 /// A release only tidies up, so it is given up after this many tries, and cannot block the bundle.
 pub const RELEASE_TRIES: u32 = 4;
 

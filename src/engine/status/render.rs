@@ -12,6 +12,7 @@ use super::{
 use crate::{
     api::{BundleStatus, ContentRecord, State},
     engine::objects::hooks::content_record,
+    plan::Earlier,
 };
 
 pub fn render(view: &View) -> BundleStatus {
@@ -44,8 +45,11 @@ pub fn render(view: &View) -> BundleStatus {
 }
 
 fn content(view: &View) -> Option<ContentRecord> {
-    let (stored, bundle) = (view.writer.stored(), &view.context.bundle);
-    if !view.content.has_plan(bundle) {
+    let stored = view.writer.stored();
+    let bundle = &view.context.bundle;
+    // A first plan that was overtaken still leaves its objects in status. Without content they would count as 0.1.0's.
+    let lists_a_first_plan = Earlier::of(stored) == Earlier::Nothing && !view.inventory.all().is_empty();
+    if !view.content.has_plan(bundle) && !lists_a_first_plan {
         return stored.content.clone();
     }
     Some(content_record(view.inventory, stored, bundle.manager_hash()))

@@ -51,8 +51,6 @@ pub struct Bundle {
     pub release: Release,
     /// One of its workloads or Jobs has existed before its first status.
     pub may_adopt: bool,
-    /// It has stored objects, and no record of the content that they are from.
-    pub has_listed_without_content: bool,
     /// The contents that it has been Ready with, the latest last.
     pub once_ready: Vec<Variants>,
     /// The name that status has for the present content, if that is usable.
@@ -182,7 +180,6 @@ impl Bundle {
             // The operator has read the source before an edit and the values after it, which makes content of its own.
             self.release = self.release.with(&Arc::default(), &status);
         }
-        self.has_listed_without_content |= status.content.is_none() && !status.objects.is_empty();
         self.status = status;
     }
 

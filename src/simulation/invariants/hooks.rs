@@ -5,7 +5,7 @@ use crate::{
     manifest::ObjectId,
     simulation::{
         cluster::{bundle::Bundle, kinds::is_workload, model::Model, object::Object, release::Release},
-        invariants::{KnownFault, Sender, jobs},
+        invariants::{Sender, jobs},
         scenario::{Hook, HookEvent, Phase, Policy},
     },
 };
@@ -33,13 +33,6 @@ pub fn has_succeeded(model: &Model, bundle: &Bundle, release: &Release, id: &Obj
     runs(model, bundle, release, id).iter().any(|run| run.outcome == Some(Outcome::Complete))
 }
 
-/// Nothing is checked of the hooks of such a release.
-pub fn is_mistaken(model: &Model, bundle: &Bundle, release: &Release) -> bool {
-    bundle.has_listed_without_content
-        && release.number == 1
-        && KnownFault::InstallIsTakenForAnOldBundle.is_excused(model)
-}
-
 /// Whether the hook runs for this release. `None` means that either is right, as it depends on how far an install had
 /// got or on whether a workload was running already.
 fn is_due(bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> {
@@ -64,7 +57,7 @@ pub fn outstanding<'a>(model: &'a Model, bundle: &'a Bundle) -> impl Iterator<It
     let hooks = release.content.manifests.keys().filter_map(|id| Some((id, model.scenario.hook(id)?.event)));
     hooks.filter(move |(id, event)| {
         let is_due = is_due(bundle, release, *event).unwrap_or_else(|| !is_called_skipped(&bundle.status, id));
-        is_due && !has_succeeded(model, bundle, release, id) && !is_mistaken(model, bundle, release)
+        is_due && !has_succeeded(model, bundle, release, id)
     })
 }
 
@@ -77,7 +70,7 @@ pub fn is_called_skipped(status: &BundleStatus, id: &ObjectId) -> bool {
 pub fn against_status(model: &Model, bundle: &Bundle, release: &Release, status: &BundleStatus) -> Option<String> {
     for id in release.content.manifests.keys() {
         let Some(hook) = model.scenario.hook(id) else { continue };
-        if has_succeeded(model, bundle, release, id) || is_mistaken(model, bundle, release) {
+        if has_succeeded(model, bundle, release, id) {
             continue;
         }
         if status.objects.iter().any(|entry| entry.name == *id.name && entry.state == State::Ready) {
@@ -111,7 +104,7 @@ pub fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Optio
     let last = model.storage.ledger.hook_runs.iter().rfind(is_its).filter(|run| !run.is_void)?;
     // A reconcile runs a failed hook again. One that ends a restore installs the same manifests anew.
     let may_run_again = last.outcome != Some(Outcome::Complete) || bundle.is_from_a_backup;
-    if (may_run_again && bundle.reconciles > last.reconciles) || is_mistaken(model, bundle, &bundle.release) {
+    if may_run_again && bundle.reconciles > last.reconciles {
         return None;
     }
     Some("which has run for this content".into())
@@ -140,7 +133,6 @@ pub fn uncleared<'a>(model: &'a Model, bundle: &'a Bundle) -> Option<&'a ObjectI
         model.scenario.hook(id).is_some_and(|hook| hook.policy == Policy::Succeeded)
             && !is_called_skipped(&bundle.status, id)
             && runs(model, bundle, &bundle.release, id).iter().any(is_there)
-            && !is_mistaken(model, bundle, &bundle.release)
     })
 }
 

@@ -9,13 +9,10 @@ pub enum KnownFault {
     /// A skipped object is no claim, so another bundle that gives it up deletes it. So does a prune that was under way
     /// when the object came back as a hook that does not run.
     SkippedObjectIsNoClaim,
-    /// If a new bundle's first plan is overtaken before it is stored, status lists its objects without `content`. The
-    /// next load takes that for the work of version 0.1.0, and the install's hooks are skipped or run out of order.
-    InstallIsTakenForAnOldBundle,
 }
 
 impl KnownFault {
-    pub const ALL: [Self; 2] = [Self::SkippedObjectIsNoClaim, Self::InstallIsTakenForAnOldBundle];
+    pub const ALL: [Self; 1] = [Self::SkippedObjectIsNoClaim];
 
     /// Call this only once the fault has happened, because it also counts it.
     pub fn is_excused(self, model: &Model) -> bool {

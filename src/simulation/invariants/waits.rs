@@ -52,9 +52,6 @@ pub fn against_applying(model: &Model, name: &str, id: &ObjectId, manifest: &Val
 pub fn against_starting_a_hook(model: &Model, name: &str, id: &ObjectId) -> Option<String> {
     let bundle = model.bundle(name)?;
     let hook = model.scenario.hook(id)?;
-    if hooks::is_mistaken(model, bundle, &bundle.release) {
-        return None;
-    }
     if hook.event.phase() >= Phase::AfterApplied
         && let Some(other) = unapplied(model, name, bundle)
     {
