@@ -23,7 +23,7 @@ use crate::{
 
 const OWNS_OTHERS: &str = "deleting it would delete a wanted or kept object that it owns";
 const OWNS_CLAIMS: &str = "deleting it would delete the volume claims that it owns";
-const MAY_OWN_CLAIMS: &str = "it may own volume claims, through an object whose API is down";
+const MAY_OWN_CLAIMS: &str = "it may own volume claims, through an object that cannot be read";
 
 /// A delete that has passed the guards that need no read of the object.
 pub struct Request<'a>(Purpose<'a>);

@@ -147,7 +147,12 @@ mod tests {
     use super::*;
     use crate::{
         actions::testing::{FakeHost, removal},
-        engine::{Action, testing::applied_by},
+        claims::ClaimsUpdate,
+        engine::{
+            Action,
+            driver::Driver,
+            testing::{applied_by, config_maps, identity},
+        },
         manifest::Gvk,
         protocol::request::Address,
     };
@@ -173,6 +178,39 @@ mod tests {
             let Ok(ObjectResult::Removed(how)) = result else { panic!("{versions:?}") };
             assert_eq!(matches!(how, Removed::Deleted), is_found, "{versions:?}");
         }
+    }
+
+    #[test]
+    fn a_claim_whose_owner_the_operator_may_not_read_holds_up_no_built_in_object() {
+        let host = FakeHost::new(|address, verb| {
+            let owner = json!({"apiVersion": "v1", "kind": "Service", "name": "db", "uid": "db"});
+            match verb {
+                Verb::GetMetadata => Err(Failure::new(Class::Forbidden, "the operator may not")),
+                _ if address.name.is_empty() => Ok(json!({"items": [{"metadata": {"ownerReferences": [owner]}}]})),
+                _ => Ok(json!({"kind": "Status", "metadata": {"uid": &*address.name}})),
+            }
+        });
+        let remove = |name| host.perform(Action::Remove(removal(name)));
+        assert!(matches!(remove("a"), Ok(ObjectResult::Removed(Removed::Deleted))));
+        assert!(matches!(remove("db"), Ok(ObjectResult::Removed(Removed::Released { .. }))));
+    }
+
+    #[test]
+    fn an_object_that_is_wanted_again_while_a_guard_waits_is_not_deleted() {
+        thread_local! {
+            static HOST: FakeHost = FakeHost::new(|address, verb| {
+                assert!(!matches!(verb, Verb::Delete { .. }));
+                // The edit is read during the search for volume claims.
+                if address.name.is_empty() {
+                    let claims = Driver::ready(&config_maps(&["a"])).claims;
+                    let update = ClaimsUpdate { claims, ..ClaimsUpdate::default() };
+                    HOST.with(|host| host.claims.update(&identity("app").key, update));
+                }
+                Ok(json!({"items": [], "metadata": {"uid": "a"}}))
+            });
+        }
+        let result = HOST.with(|host| host.perform(Action::Remove(removal("a"))));
+        assert!(matches!(result, Ok(ObjectResult::TooEarly)));
     }
 
     #[test]

@@ -11,7 +11,7 @@ mod current_bundle;
 mod dependencies;
 mod download;
 #[cfg(test)]
-mod driver;
+pub mod driver;
 mod interface;
 mod known_secrets;
 mod last_content;

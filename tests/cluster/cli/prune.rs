@@ -94,3 +94,14 @@ fn prune_refuses_while_the_bundle_waits_for_another() {
     assert!(bundle.field("/metadata/annotations/manifestbundle.dev~1prune-at").is_null());
     t.plugin("status app", "").exits(1).never_says(&["bundle prune"]);
 }
+
+#[test]
+fn prune_does_not_say_that_nothing_is_held_while_an_empty_item_holds_it() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&config_map("a", ""), &config_map("b", "")]);
+    bundle.wait_ready();
+    bundle.set_manifests(&[&config_map("a", ""), ""]);
+    bundle.wait_stalled("InvalidManifests");
+    t.plugin("prune app --yes", "").exits(1).says(&["invalid"]);
+    assert!(t.object("ConfigMap b").exists());
+}
