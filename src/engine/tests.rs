@@ -61,11 +61,10 @@ fn after_a_restart_no_status_is_saved_until_the_secrets_have_been_read() {
 
 #[test]
 fn an_object_that_leaves_is_removed_last_and_as_the_spec_says() {
-    let rows: [(&str, &[&str]); 5] = [
+    let rows: [(&str, &[&str]); 4] = [
         ("", &["apply b", "wait 4 s", "delete a"]),
         ("prune: false", &["apply b", "wait 4 s", "release a"]),
         ("overrides: [{keep: true}]", &["apply b", "wait 4 s", "release a"]),
-        ("overrides: [{keep: true}, {target: {kind: configmap}, keep: false}]", &["apply b", "wait 4 s", "release a"]),
         ("suspend: true", &[]),
     ];
     for (spec, expected) in rows {

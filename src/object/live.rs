@@ -88,11 +88,8 @@ impl LiveObject {
     /// The digest that the inventory would hold if `manager` had just applied `node` with this result.
     pub fn digest(&self, node: &Node, manager: Hash) -> Digest {
         let owned = self.owners.iter().find(|(owner, _)| [manager, any_manager()].contains(owner));
-        owned.map_or_else(|| blank_digest(node), |(_, fields)| digest_of(node, *fields))
-    }
-
-    pub fn lacks_managed_fields(&self) -> bool {
-        self.owners.iter().any(|(owner, _)| *owner == any_manager())
+        let fields = owned.map(|(_, fields)| *fields).unwrap_or_default();
+        Digest { content: node.content, fields: node.manifest.salted(fields) }
     }
 
     pub fn has(&self, test: impl FnOnce(&KindDetails) -> bool) -> bool {
@@ -122,15 +119,6 @@ impl LiveObject {
         (&self.uid, &self.terminating, &self.readiness, &self.owners, &self.details)
             == (&other.uid, &other.terminating, &other.readiness, &other.owners, &other.details)
     }
-}
-
-/// The digest of an object in which the bundle owns no field. 0.1.0 stored it for an object without managedFields.
-pub fn blank_digest(node: &Node) -> Digest {
-    digest_of(node, Hash::default())
-}
-
-fn digest_of(node: &Node, fields: Hash) -> Digest {
-    Digest { content: node.content, fields: node.manifest.salted(fields) }
 }
 
 /// Stands for the owner of all the fields of an object that has no managedFields.

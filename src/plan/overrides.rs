@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use wildmatch::WildMatch;
+
 use super::{matcher::Matcher, node::Node};
 use crate::{
     api::{Override, Target},
@@ -34,6 +36,7 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
         let pointers = pointers.collect::<Result<Vec<_>, _>>()?;
         let matcher = Matcher::new(&given.target);
         for Node { id, options, .. } in nodes.iter_mut().filter(|node| matcher.matches(&node.id)) {
+            check_letter_case(given, id).map_err(invalid)?;
             let before = options.checks.as_ref().map_or(0, |checks| checks.len()) + options.ignore_fields.len();
             if !(checks.is_empty() && pointers.is_empty())
                 && before + checks.len() + pointers.len() > MAX_RULES_PER_OBJECT
@@ -48,13 +51,24 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
             options.ignore_fields.extend_from_slice(&pointers);
             options.drift_policy = given.drift_policy.or(options.drift_policy);
             options.restarts_on_change = given.restart_on_change.unwrap_or(options.restarts_on_change);
-            let may_allow_deletes = matcher.matches_exactly(id);
-            options.recreate = given.recreate.filter(|recreate| !recreate || may_allow_deletes).or(options.recreate);
-            let may_unprotect = may_allow_deletes && (!options.has_keep_mark || names(&given.target, id));
-            options.keep = given.keep.filter(|keep| *keep || may_unprotect).or(options.keep);
+            options.recreate = given.recreate.or(options.recreate);
+            if given.keep == Some(true) || !options.has_keep_mark || names(&given.target, id) {
+                options.keep = given.keep.or(options.keep);
+            }
         }
     }
     Ok(())
+}
+
+/// A kind matches in any letter case, but what allows a delete has to be spelt beyond doubt.
+fn check_letter_case(given: &Override, id: &ObjectId) -> Result<(), String> {
+    let allows_deletes = given.recreate == Some(true) || given.keep == Some(false);
+    match &given.target.kind {
+        Some(kind) if allows_deletes && !WildMatch::new(kind).matches(&id.kind) => {
+            Err(format!("it allows deleting {id}, so its kind {kind:?} must have the letter case of {}", id.kind))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A keep mark is its author's word on one object, so only a word on that very object overrules it.
@@ -75,21 +89,23 @@ pub fn pointer(text: &str) -> Result<Arc<[String]>, String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::engine::testing::{config_maps, plan};
+    use crate::engine::testing::{config_maps, try_plan};
 
     #[test]
     fn a_kind_in_another_case_can_forbid_a_delete_but_not_allow_one() {
-        let (allow, forbid) = ("recreate: true, keep: false", "recreate: false, keep: true");
-        let cases = [
-            (forbid, "ConfigMap", allow, true),
-            (forbid, "configmap", allow, false),
-            (forbid, "config*", allow, false),
-            (allow, "configmap", forbid, false),
+        let rows = [
+            ("ConfigMap", "recreate: true, keep: false", Some((Some(true), Some(false)))),
+            ("Config*", "recreate: true, keep: false", Some((Some(true), Some(false)))),
+            ("configmap", "recreate: false, keep: true", Some((Some(false), Some(true)))),
+            ("configmap", "recreate: true", None),
+            ("config*", "keep: false", None),
         ];
-        for (first, kind, second, is_allowed) in cases {
-            let spec = format!("overrides: [{{{first}}}, {{target: {{kind: {kind}}}, {second}}}]");
-            let options = plan(&config_maps(&["a"]), &spec).nodes.remove(0).options;
-            assert_eq!((options.recreate == Some(true), options.keep), (is_allowed, Some(!is_allowed)), "{spec}");
+        for (kind, options, expected) in rows {
+            let spec = format!("overrides: [{{target: {{kind: {kind}}}, {options}}}]");
+            match try_plan(&config_maps(&["a"]), &spec) {
+                Ok(plan) => assert_eq!(Some((plan.nodes[0].options.recreate, plan.nodes[0].options.keep)), expected),
+                Err(invalid) => assert!(expected.is_none() && invalid.message.ends_with("case of ConfigMap"), "{spec}"),
+            }
         }
     }
 }

@@ -48,16 +48,6 @@ pub fn find(overrides: &[Override], nodes: &[Node], skipped: &[Node]) -> Vec<Unu
             unused.push(Unused { message, target: Some(matcher) });
             continue;
         }
-        if let Some(node) = nodes.iter().find(|node| matcher.matches(&node.id) && !matcher.matches_exactly(&node.id)) {
-            let options =
-                [(given.recreate == Some(true), "recreate: true"), (given.keep == Some(false), "keep: false")];
-            for (_, option) in options.into_iter().filter(|(is_given, _)| *is_given) {
-                let kind = &node.id.kind;
-                let message =
-                    format!("overrides[{index}]: {option} is ignored until the kind has the letter case of {kind}");
-                unused.push(Unused { message, target: None });
-            }
-        }
         let is_overruled = |node: &Node| node.options.has_keep_mark && !names(&given.target, &node.id);
         let matching = || nodes.iter().filter(|node| matcher.matches(&node.id));
         if let Some(Node { id, .. }) = matching().next()
@@ -158,11 +148,6 @@ mod tests {
             ("target: {kind: configMAP}", None),
             ("target: {kind: configmap}, keep: true, recreate: false", None),
             ("target: {kind: Config*}, keep: false, recreate: true", None),
-            (
-                "target: {kind: configmap}, keep: false",
-                Some("keep: false is ignored until the kind has the letter case of ConfigMap"),
-            ),
-            ("target: {kind: service}, recreate: true", Some("letter case of Service")),
             ("target: {name: setings}", Some("matches no object; the nearest is ConfigMap shop/settings")),
             ("target: {kind: Services}", Some("matches no object; the nearest is Service shop/web")),
             ("ignoreFields: [/data/size, /spec/ports/*/port, /spec/ports/0]", None),

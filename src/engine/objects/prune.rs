@@ -123,7 +123,7 @@ pub fn keep_what_the_spec_keeps(inventory: &mut Inventory, bundle: &CurrentBundl
     let (keeps, skips) = (last_first(|given| given.keep), last_first(|given| given.skip));
     for (_, object) in inventory.unwanted_mut() {
         let id = object.id();
-        let keep = keeps.iter().find(|(keep, it)| if *keep { it.matches(id) } else { it.matches_exactly(id) });
+        let keep = keeps.iter().find(|(_, matcher)| matcher.matches(id));
         let skip = skips.iter().find(|(_, matcher)| matcher.matches(id));
         if keeps_all || matches!(keep, Some((true, _))) || matches!(skip, Some((true, _))) {
             object.keep();

@@ -25,7 +25,7 @@ use crate::{
         interface::{Action, Applied, Coverage, Observation, PlannedObject, Recovered, Report},
     },
     manifest::{Gvk, ObjectId, is_builtin_group},
-    object::live::{LiveObject, blank_digest},
+    object::live::LiveObject,
     plan::Node,
     protocol::request::Actor,
     readiness::Verdict,
@@ -622,10 +622,9 @@ impl TrackedObject {
         match self.observed.live().filter(|live| self.record.uid.as_deref() == Some(&live.uid)) {
             Some(live) => {
                 self.record.awaits_restore = false;
-                let blank = self.record.digest.filter(|it| live.lacks_managed_fields() && *it == blank_digest(node));
                 if let Some(Recovered { content, has_drifted: true }) = recovered {
                     self.record.digest = Some(Digest::of_drifted(content));
-                } else if let Some(content) = recovered.map(|it| it.content).or(blank.map(|it| it.content)) {
+                } else if let Some(Recovered { content, .. }) = recovered {
                     self.record.digest = Some(Digest { content, ..live.digest(node, context.bundle.manager_hash()) });
                 }
             }

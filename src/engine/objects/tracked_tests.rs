@@ -16,7 +16,6 @@ use crate::{
         interface::{Action, Applied, PlannedObject},
         testing::{applied, at, context, live, observation, plan, yaml},
     },
-    object::live::blank_digest,
     plan::Node,
     readiness::Verdict,
 };
@@ -122,19 +121,23 @@ fn check(manifest: &str, rows: &[(Story, &str)]) {
 }
 
 #[test]
-fn an_edit_is_noticed_without_managed_fields_and_the_blank_digest_of_an_earlier_release_is_no_edit() {
+fn an_edit_is_noticed_without_managed_fields() {
     const UNMANAGED: &str = "metadata: {managedFields: null}";
-    fn upgrade(subject: &mut Subject) -> &mut Subject {
+    fn apply_unmanaged(subject: &mut Subject) -> &mut Subject {
         let node = subject.planned.node();
-        subject.object.was_applied(Applied { digest: blank_digest(node), ..applied(node) }, &mut subject.context);
+        let digest = live(node, 1, UNMANAGED).digest(node, subject.context.bundle.manager_hash());
+        subject.object.was_applied(Applied { digest, ..applied(node) }, &mut subject.context);
         subject.restart().read(Some(UNMANAGED))
     }
     check(
         CONFIG_MAP,
         &[
-            (upgrade, "Ready"),
-            (|it| upgrade(it).restart().read(Some("metadata: {managedFields: null}, status: {seen: 1}")), "Ready"),
-            (|it| upgrade(it).read(Some("metadata: {managedFields: null}, data: {colour: green}")), "Apply"),
+            (apply_unmanaged, "Ready"),
+            (
+                |it| apply_unmanaged(it).restart().read(Some("metadata: {managedFields: null}, status: {seen: 1}")),
+                "Ready",
+            ),
+            (|it| apply_unmanaged(it).read(Some("metadata: {managedFields: null}, data: {colour: green}")), "Apply"),
             (|it| it.apply().read(Some(UNMANAGED)), "Apply"),
         ],
     );
