@@ -59,7 +59,7 @@ pub struct WaitFlags {
     timeout: Option<Duration>,
 
     /// Succeed only while the bundle has the spec in this file, which the `bundle` chart writes.
-    #[arg(long, value_name = "FILE", env = "BUNDLE_OPERATOR_EXPECT")]
+    #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
 
     /// Also write the last line to this file, such as /dev/termination-log.

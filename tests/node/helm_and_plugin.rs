@@ -1,6 +1,6 @@
 //! `kubectl bundle` on a bundle that `charts/bundle` made.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use crate::{
     program::{PLUGIN, Program, pinned, program, succeeded},
@@ -16,17 +16,12 @@ struct Release<'a> {
 
 impl Release<'_> {
     #[track_caller]
-    fn upgrade_to(&self, chart: &Path, colour: &str, flags: &str) {
+    fn upgrade(&self, colour: &str, flags: &str) {
         let values = format!("manifests: [{}]", config_map(self.name, &format!("colour: {colour}")));
         // These clusters have no node for the wait Job.
         let arguments =
             format!("upgrade --install {} --namespace {} --no-hooks -f - {flags}", self.name, self.t.namespace);
-        succeeded(output_of(self.helm.command(&arguments).arg(chart), values.as_bytes()));
-    }
-
-    #[track_caller]
-    fn upgrade(&self, colour: &str, flags: &str) {
-        self.upgrade_to(Path::new("charts/bundle"), colour, flags);
+        succeeded(output_of(self.helm.command(&arguments).arg("charts/bundle"), values.as_bytes()));
     }
 
     /// Returns what the plugin wrote to standard error.
@@ -75,35 +70,6 @@ fn an_upgrade_succeeds_after_the_plugin_and_sets_suspend_only_if_the_values_do()
         release.assert_suspended();
         release.upgrade("green", "");
         release.assert_running_with("green");
-    }
-}
-
-#[test]
-fn a_bundle_stays_suspended_through_the_upgrade_from_a_chart_that_wrote_suspend_false() {
-    let helms = [("helm-3", pinned("helm3")), ("helm-4", pinned("helm"))];
-    let t = shared_cluster!();
-    // Version 0.1.0 of the chart had this default.
-    let earlier = t.dir.join(t.render("$NS-chart"));
-    program("cp").run_on("-R charts/bundle", &earlier);
-    let values = earlier.join("values.yaml");
-    fs::write(&values, fs::read_to_string(&values).unwrap().replace("suspend: null", "suspend: false")).unwrap();
-
-    for (name, helm) in &helms {
-        let release = Release { t: &t, helm, name };
-        release.upgrade_to(&earlier, "red", "");
-        assert_names(&helm.run(&t.render(&format!("get manifest {name} --namespace $NS"))), &[r#""suspend": false"#]);
-        release.plugin("suspend");
-        for colour in ["green", "blue"] {
-            release.upgrade(colour, "");
-            release.assert_suspended();
-        }
-        release.plugin("resume");
-        release.assert_running_with("blue");
-
-        release.upgrade("black", "");
-        release.plugin("suspend");
-        release.upgrade("white", "");
-        release.assert_suspended();
     }
 }
 

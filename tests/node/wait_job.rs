@@ -22,11 +22,8 @@ fn job(values: &str) -> Value {
 
 #[test]
 fn with_no_cluster_to_ask_the_chart_makes_only_the_bundle() {
-    // An upgrade from 0.1.0 with `--reuse-values` has no `wait` at all.
-    for values in ["{}", "wait: null"] {
-        let objects = documents(&succeeded(try_render(values)));
-        assert_eq!(objects.iter().map(|object| text(&object["kind"])).collect::<Vec<_>>(), ["ManifestBundle"]);
-    }
+    let objects = documents(&succeeded(try_render("{}")));
+    assert_eq!(objects.iter().map(|object| text(&object["kind"])).collect::<Vec<_>>(), ["ManifestBundle"]);
 }
 
 #[test]
@@ -74,11 +71,7 @@ fn a_user_with_rights_in_one_namespace_gets_the_image_of_the_installed_operator(
     program("kubectl").run_on("apply -k", &overlay);
     wait_until("the marker to be served", || t.kubectl("api-versions", "").contains("image.manifestbundle.dev"));
 
-    // The last two are what `--reuse-values` carries along from 0.1.0 and 0.2.0.
-    let old_default = "wait: {enabled: true, image: {repository: localhost/bundle-operator, tag: dev}}";
-    for values in ["{}", "wait: null", old_default] {
-        assert_pod(values, json!(["mirror.test/operator:dev", "mirror", null]));
-    }
+    assert_pod("{}", json!(["mirror.test/operator:dev", "mirror", null]));
     assert_pod("wait: {image: {repository: own.test/wait}}", json!(["own.test/wait:dev", null, null]));
     assert!(t.try_kubectl("get deployment bundle-operator --namespace elsewhere --as tenant", b"").is_err());
 }

@@ -23,8 +23,6 @@ and trims trailing blank lines.
 {{- /* A default for `suspend` would make every upgrade undo `kubectl bundle suspend`, or conflict with it. */ -}}
 {{- if kindIs "bool" $values.suspend -}}
   {{- $_ := set $spec "suspend" $values.suspend -}}
-{{- else if include "bundle.omittingSuspendResumes" .root -}}
-  {{- $_ := set $spec "suspend" false -}}
 {{- end -}}
 
 {{- $given := $values.manifests -}}
@@ -81,7 +79,10 @@ chart are left alone, whoever has edited them.
 {{- /* The revision makes Helm send the note itself every time. */ -}}
 {{- $annotations := dict $renderedKey (dict "revision" .root.Release.Revision "spec" $digests | toJson) -}}
 
-{{- $live := include "bundle.live" .root | fromJson -}}
+{{- $live := dict -}}
+{{- if .root.Release.IsUpgrade -}}
+  {{- $live = lookup "manifestbundle.dev/v1alpha1" "ManifestBundle" .root.Release.Namespace (include "bundle.name" .root) -}}
+{{- end -}}
 {{- with dig "metadata" "annotations" $renderedKey "" $live -}}
   {{- $earlier := (fromJson .).spec | default dict -}}
   {{- $generation := int64 $live.metadata.generation -}}

@@ -4,7 +4,7 @@ cluster: what applies the output of `helm template` waits in its own way, and co
 Only a cluster answers a lookup with a list, and Helm has to list Jobs anyway to wait for one.
 */}}
 {{- define "bundle.waits" -}}
-{{- $enabled := (.Values.wait).enabled -}}
+{{- $enabled := .Values.wait.enabled -}}
 {{- if kindIs "bool" $enabled -}}
   {{- ternary "true" "" $enabled -}}
 {{- else if lookup "batch/v1" "Job" .Release.Namespace "" -}}
@@ -40,7 +40,7 @@ the release, so the marker kind has to show first that everyone may read these t
 
 {{/* The image that `wait.image` names. What that leaves out is as in the image that this chart was released with. */}}
 {{- define "bundle.namedImage" -}}
-{{- $given := (.Values.wait).image | default dict -}}
+{{- $given := .Values.wait.image -}}
 {{- $repository := $given.repository | default (index .Chart.Annotations "manifestbundle.dev/image-repository") -}}
 {{- $tag := $given.tag | default (index .Chart.Annotations "manifestbundle.dev/image-tag") -}}
 {{- list (printf "%s:%s" $repository $tag) $given.digest | compact | join "@" -}}
@@ -62,9 +62,6 @@ If the others are more than a Secret can take, each is null, which stands for an
 */}}
 {{- define "bundle.expectedSpec" -}}
 {{- $spec := include "bundle.spec" (dict "root" . "waits" true) | fromJson -}}
-{{- if not (kindIs "bool" .Values.suspend) -}}
-  {{- $_ := unset $spec "suspend" -}}
-{{- end -}}
 {{- $whole := list -}}
 {{- $short := list -}}
 {{- range $spec.manifests -}}

@@ -6,9 +6,6 @@
 {{- if $waits }}
   {{- $annotations = include "bundle.patchAnnotations" (dict "root" . "spec" $spec) | fromJson }}
 {{- end }}
-{{- if not (hasKey $spec "suspend") }}
-  {{- $_ := set $annotations (include "bundle.omitsSuspendAnnotation" .) "true" }}
-{{- end }}
 {{- $annotations = merge $annotations (.Values.annotations | default dict) -}}
 
 apiVersion: manifestbundle.dev/v1alpha1

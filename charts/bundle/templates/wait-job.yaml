@@ -1,15 +1,13 @@
 {{- if include "bundle.waits" . }}
-{{- /* `helm upgrade --reuse-values` from version 0.1.0 of this chart gives no `wait` value, and none of its defaults. */}}
-{{- $wait := .Values.wait | default dict }}
+{{- $wait := .Values.wait }}
 {{- $operator := include "bundle.operatorTemplate" . | fromJson }}
 {{- $operatorPod := dig "template" "spec" dict $operator }}
 {{- $operatorContainer := $operatorPod.containers | default (list dict) | first }}
 
-{{- /* An image that only repeats the chart's own is no choice, as `--reuse-values` carries such defaults along. */}}
 {{- $image := include "bundle.namedImage" . }}
-{{- $pullPolicy := ($wait.image).pullPolicy }}
+{{- $pullPolicy := $wait.image.pullPolicy }}
 {{- $pullSecrets := $wait.imagePullSecrets }}
-{{- if and $operator (eq $image (include "bundle.namedImage" (dict "Chart" .Chart "Values" dict))) }}
+{{- if and $operator (not (or $wait.image.repository $wait.image.tag $wait.image.digest)) }}
   {{- $image = $operatorContainer.image }}
   {{- $pullPolicy = $pullPolicy | default $operatorContainer.imagePullPolicy }}
   {{- $pullSecrets = $pullSecrets | default $operatorPod.imagePullSecrets }}
@@ -90,16 +88,15 @@ spec:
             - wait
             - {{ include "bundle.name" . | quote }}
             - --namespace={{ .Release.Namespace }}
+            - --expect=/expected/spec.json
             - --termination-log=/dev/termination-log
             {{- with $wait.timeout }}
             - --timeout={{ . }}
             {{- end }}
+          {{- with $env }}
           env:
-            {{- /* As a flag, this would stop the image of an operator that has not been upgraded yet. */}}
-            - {name: BUNDLE_OPERATOR_EXPECT, value: /expected/spec.json}
-            {{- with $env }}
             {{- toYaml . | nindent 12 }}
-            {{- end }}
+          {{- end }}
           volumeMounts:
             - {name: expected, mountPath: /expected, readOnly: true}
           terminationMessagePolicy: FallbackToLogsOnError
