@@ -512,7 +512,7 @@ spec:
                 description: The content that is being applied, and which hooks run for it.
                 properties:
                   appliedAs:
-                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, for content that version 0.1.0 stored."
+                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, and other tools' force and local-config marks do not count."
                     enum:
                     - Install
                     - Upgrade

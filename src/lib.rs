@@ -14,6 +14,7 @@ mod fetch;
 #[doc(hidden)]
 pub mod fuzzing;
 mod manifest;
+mod migrate;
 mod object;
 mod operator;
 mod plan;

@@ -78,7 +78,7 @@ fn stamp_of(object: &Value) -> &Value {
     &object["metadata"]["annotations"][marks::HOOK_RUN_ANNOTATION]
 }
 
-/// Version 0.1.0 adopted the earlier runs of a release's hooks. Any other adopted hook has some other purpose.
+/// While hooks are ordinary objects, their earlier runs are adopted. Any other adopted hook has some other purpose.
 fn has_another_purpose(params: &ApplyParams) -> bool {
     let node = params.object.node();
     params.adopted && !(node.hook.is_some() && runs_to_an_end(&node.id))

@@ -12,12 +12,13 @@ use super::{
     values::read_values,
 };
 use crate::{
-    api::{MAX_DEPENDENCIES, ManifestBundle, reason},
+    api::{ContentRecord, MAX_DEPENDENCIES, ManifestBundle, reason},
     claims::Identity,
     content::{Content, FileSet, ReadError, Salts, most_bytes, revision},
     engine::{ActionResult, AppliedBefore, BundleBlock, Loaded},
     manifest::{Invalid, MAX_BYTES},
-    plan::{Earlier, Facts, Plan, expressions},
+    migrate,
+    plan::{Facts, Plan, expressions},
     protocol::redact::{Redactor, Secrets},
     remote::Blobs,
     tailor::Values,
@@ -45,13 +46,13 @@ pub async fn load(
         if let Some(block) = problems.into_iter().next() {
             return Err(block);
         }
-        let has_own_salts = use_own_salts(caller, &bundle, &facts.earlier, &mut sets, &mut values).await?;
+        let has_own_salts = use_own_salts(caller, &bundle, facts.earlier.as_ref(), &mut sets, &mut values).await?;
         let revision = revision(generation, &sets, &values);
         if unless_revision.as_ref() == Some(&revision) {
             return Ok(None);
         }
-        facts.is_same_content = facts.earlier.is_unrecorded_at(generation, &sources);
-        let was_fetched = matches!(&facts.earlier, Earlier::Recorded(content) if content.is_fetched);
+        facts.is_same_content = migrate::has_same_sources(&facts, generation, &sources);
+        let was_fetched = facts.earlier.as_ref().is_some_and(|content| content.is_fetched);
         let digests = remote_sources::read_all(caller, &bundle, &unstored, &mut sets, &mut sources).await?;
         if was_fetched || !digests.is_empty() {
             remote_sources::delete_other_copies(caller, &bundle, &digests).await;
@@ -92,7 +93,7 @@ pub async fn read_content(
 async fn use_own_salts(
     caller: &Caller<'_, impl Host>,
     bundle: &ManifestBundle,
-    earlier: &Earlier,
+    earlier: Option<&ContentRecord>,
     sets: &mut [FileSet],
     values: &mut Values,
 ) -> Result<bool, BundleBlock> {
@@ -158,7 +159,12 @@ async fn plan(
     facts.is_running_already = is_running.map_err(|failure| BundleBlock::unreadable("the objects", &failure))?;
     // A byte of an expression takes about as long to compile as a kilobyte of manifests takes to plan.
     let expression_bytes: usize = expressions(&bundle.spec.overrides).map(String::len).sum();
-    let plan = host.compute(content.bytes() + (expression_bytes << 10), move || content.plan(&bundle, &facts)).await?;
+    let bytes = content.bytes() + (expression_bytes << 10);
+    let make_plan = move || {
+        migrate::recognise_content(&mut facts, &content.manifests, bundle.target_namespace());
+        content.plan(&bundle, &facts)
+    };
+    let plan = host.compute(bytes, make_plan).await?;
     // A hook may have got its name only now.
     let hooks = plan.nodes.iter().filter(|node| node.hook.is_some()).map(|node| &*node.manifest);
     secrets.add(Secrets::of(hooks, [], &[]));

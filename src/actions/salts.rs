@@ -5,9 +5,8 @@ use serde_json::json;
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::{API_VERSION, BundleKey, KIND, ManifestBundle, marks},
+    api::{API_VERSION, BundleKey, ContentRecord, KIND, ManifestBundle, marks},
     content::Salts,
-    plan::Earlier,
     protocol::{
         failure::{Class, Failure, absent_as_none},
         request::{Actor, Address, Propagation, Verb},
@@ -53,7 +52,7 @@ pub async fn delete(caller: &Caller<'_, impl Host>, uid: &str) -> Result<(), Fai
 pub async fn read_or_create(
     caller: &Caller<'_, impl Host>,
     bundle: &ManifestBundle,
-    earlier: &Earlier,
+    earlier: Option<&ContentRecord>,
     in_use: Salts,
 ) -> Result<Option<Salts>, Failure> {
     let key = &caller.identity.key;
@@ -63,13 +62,14 @@ pub async fn read_or_create(
         return Ok(stored);
     }
     let inherited = match earlier {
-        Earlier::Nothing => None,
+        None => None,
         // A status that has been restored goes with the salts of the bundle that was backed up.
-        Earlier::Recorded(content) if content.has_own_salts => match &content.bundle_uid {
+        Some(content) if content.has_own_salts => match &content.bundle_uid {
             Some(earlier_uid) if earlier_uid != uid => read_salts(caller.host, key, earlier_uid).await?,
             _ => None,
         },
-        Earlier::Recorded(_) | Earlier::Unrecorded { .. } => Some(in_use),
+        // Other salts would make the content new, and run its Jobs and hooks again.
+        Some(_) => Some(in_use),
     };
     let salts = match inherited {
         Some(salts) => salts,

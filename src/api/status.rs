@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::{AppliedAs, ContentRecord};
+use super::content::ContentRecord;
 use crate::util::masking::Masked;
 
 pub const READY: &str = "Ready";
@@ -99,7 +99,8 @@ impl BundleStatus {
     pub fn is_about_content(&self, generation: i64, content: &ContentRecord) -> bool {
         let is_same = match &self.content {
             Some(stored) => stored.digest == content.digest,
-            None => content.applied_as == AppliedAs::Legacy,
+            // A status with no record of its content can only be about the first.
+            None => content.number == 1,
         };
         self.is_about(generation) && self.observed_revision.is_some() && is_same
     }

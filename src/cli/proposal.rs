@@ -27,7 +27,8 @@ use crate::{
     api::{BundleStatus, Entry, ManifestBundle, Source, State},
     content::Content,
     manifest::ObjectId,
-    plan::{Earlier, Facts, Plan},
+    migrate,
+    plan::{Facts, Plan},
     protocol::{failure::Class, request::Actor},
     remote::Remote,
     tailor::Values,
@@ -158,8 +159,12 @@ async fn facts(
     let wanted = ids(|state| !matches!(state, State::Skipped | State::Deleting));
     let leaving = ids(|state| state == State::Deleting);
     let mut facts = Facts { applied_scopes, wanted, leaving, new_salt: new_salt()?, ..known };
-    facts.earlier = BundleStatus::deserialize(status).map(|status| Earlier::of(&status)).unwrap_or_default();
-    let (host, manifests, namespace) = (DryRunHost::new(connection), &content.manifests, bundle.target_namespace());
+    let stored = BundleStatus::deserialize(status).unwrap_or_default();
+    facts.earlier = migrate::content_record(&stored);
+    facts.unrecorded = migrate::unrecorded(&stored);
+    let (manifests, namespace) = (&content.manifests, bundle.target_namespace());
+    migrate::recognise_content(&mut facts, manifests, namespace);
+    let host = DryRunHost::new(connection);
     if let Some((gvk, failure)) = gather_facts(&host, &Actor::Itself, manifests, namespace, &mut facts).await {
         return Err(Stop::trouble(format!("cannot look up {gvk}: {failure}")));
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     manifest::{EmptyFile, Invalid},
-    plan::{Earlier, Facts, Plan},
+    plan::{Facts, Plan},
     util::{digest::Hash, text::some_of},
 };
 
@@ -23,10 +23,7 @@ pub fn hashes(files: &[EmptyFile]) -> Vec<String> {
 }
 
 pub fn check(files: &[EmptyFile], plan: &Plan, facts: &Facts) -> Result<(), Invalid> {
-    let mut were_empty = match &facts.earlier {
-        Earlier::Recorded(content) => content.empty_files.clone(),
-        Earlier::Nothing | Earlier::Unrecorded { .. } => Vec::new(),
-    };
+    let mut were_empty = facts.earlier.as_ref().map(|content| content.empty_files.clone()).unwrap_or_default();
     let mut emptied = Vec::new();
     for file in files {
         // Two folders can have files of one name, so each hash answers for only one.
@@ -64,7 +61,7 @@ mod tests {
     use crate::{
         content::{Content, File, FileSet},
         engine::testing::{bundle, config_map_id},
-        plan::{Earlier, Facts, Plan},
+        plan::{Facts, Plan},
     };
 
     /// Each of `files` is a file's name, and the name of the ConfigMap in it, if it has one.
@@ -90,7 +87,7 @@ mod tests {
         };
         let rows = [("_ab", "_a", false), ("ab_", "a_", false), ("_ab", "ca_", true), ("_ab", "_a_", true)];
         for (before, after, is_refused) in rows {
-            let earlier = Earlier::Recorded(plan("web=z", &spec(before), &Facts::default()).unwrap().content);
+            let earlier = Some(plan("web=z", &spec(before), &Facts::default()).unwrap().content);
             let facts = Facts { earlier, wanted: ["a", "b"].map(config_map_id).into(), ..Facts::default() };
             assert_eq!(plan("web=z", &spec(after), &facts).is_err(), is_refused, "{before} {after}");
         }
@@ -114,7 +111,7 @@ mod tests {
             ("web=a db=b spare=", "web=a", r#"manifests: ['# "spare" holds no object']"#, None),
         ];
         for (before, after, spec, named) in rows {
-            let earlier = Earlier::Recorded(plan(before, "", &Facts::default()).unwrap().content);
+            let earlier = Some(plan(before, "", &Facts::default()).unwrap().content);
             let wanted = ["a", "b"].map(config_map_id).into();
             let refusal = plan(after, spec, &Facts { earlier, wanted, ..Facts::default() }).err();
             assert_eq!(refusal.is_some(), named.is_some(), "{after} {spec}: {refusal:?}");

@@ -13,8 +13,8 @@ use super::{
     unwatched_sources::UnwatchedSources,
 };
 use crate::{
-    api::BundleStatus,
-    plan::{Earlier, Facts},
+    api::{BundleStatus, ContentRecord},
+    plan::Facts,
     protocol::request::Address,
 };
 
@@ -60,7 +60,7 @@ enum Standing {
     /// It stands until a load finds other bytes in a source. So a source that is touched all the time stops nothing.
     InForce,
     /// The same, while such a load is under way. That was told this of the content before it.
-    Rechecking(Box<Earlier>),
+    Rechecking(Box<Option<ContentRecord>>),
 }
 
 /// Which of the bundle's annotations have a value that has not been acted on before.
@@ -105,7 +105,7 @@ impl ContentLoader {
     }
 
     /// What the load under way was told of the earlier content, if work on that has gone on meanwhile.
-    pub fn assumed_earlier(&self) -> Option<&Earlier> {
+    pub fn assumed_earlier(&self) -> Option<&Option<ContentRecord>> {
         match &self.standing {
             Standing::Rechecking(earlier) => Some(earlier),
             _ => None,

@@ -67,10 +67,10 @@ use self::{
     topic_cache::TopicCache,
 };
 use crate::{
-    api::{BundleStatus, READY, State, marks},
+    api::{BundleStatus, ContentRecord, READY, State, marks},
     claims::{ClaimsUpdate, Identity},
     manifest::ObjectId,
-    plan::{Earlier, Facts},
+    plan::Facts,
     protocol::failure::Failure,
 };
 
@@ -559,7 +559,7 @@ impl Engine {
         self.writer.set_stored(status, self.content.is_in_force(), &mut self.context);
     }
 
-    fn earlier(&self) -> Earlier {
+    fn earlier(&self) -> Option<ContentRecord> {
         self.inventory.earlier(self.writer.stored(), self.context.bundle.manager_hash())
     }
 

@@ -56,12 +56,6 @@ impl<'a> HookEvents<'a> {
         self.words().find(|word| !is_known(word))
     }
 
-    /// Version 0.1.0 applied every hook but those whose events were all spelt exactly as ones that never run.
-    pub fn was_skipped_by_0_1_0(annotations: &Value) -> bool {
-        let text = annotations[ARGO].as_str().or(annotations[HELM].as_str());
-        text.is_some_and(|text| text.split(',').all(|word| NEVER_RUN.contains(&word.trim())))
-    }
-
     fn words(self) -> impl Iterator<Item = &'a str> {
         comma_list(self.text).filter(|word| *word != CRD_INSTALL)
     }

@@ -7,9 +7,8 @@ use std::{
 
 use serde_json::Value;
 
-use super::history::Earlier;
 use crate::{
-    api::AppliedAs,
+    api::{AppliedAs, BundleStatus, ContentRecord},
     manifest::{Gvk, ObjectId},
     protocol::served::Served,
 };
@@ -22,7 +21,10 @@ pub struct Facts {
     pub applied_scopes: HashMap<(Box<str>, Box<str>), bool>,
     /// The labels of namespaces; null for one that does not exist.
     pub namespace_labels: BTreeMap<String, Value>,
-    pub earlier: Earlier,
+    /// The content that the bundle had last.
+    pub earlier: Option<ContentRecord>,
+    /// The stored status, if it lists objects and no content. Only `migrate` reads it.
+    pub unrecorded: Option<Box<BundleStatus>>,
     /// The content is known to be the earlier one, although no digest can show that.
     pub is_same_content: bool,
     /// Something else has installed the objects of a new bundle.
@@ -44,16 +46,12 @@ pub struct Facts {
 
 impl Facts {
     pub fn has_applied_nothing(&self) -> bool {
-        match &self.earlier {
-            Earlier::Nothing => true,
-            Earlier::Recorded(content) => content.is_pending && self.applied_scopes.is_empty(),
-            Earlier::Unrecorded { .. } => false,
-        }
+        self.earlier.as_ref().is_none_or(|content| content.is_pending && self.applied_scopes.is_empty())
     }
 
     /// Whether someone has said that no more is going to be restored, so that the bundle may install what is missing.
     pub fn ends_a_restore(&self) -> bool {
-        self.is_reconcile && matches!(&self.earlier, Earlier::Recorded(it) if it.applied_as == AppliedAs::Restore)
+        self.is_reconcile && self.earlier.as_ref().is_some_and(|it| it.applied_as == AppliedAs::Restore)
     }
 
     /// An object that has been applied shows the scope of its kind, which helps while discovery fails.

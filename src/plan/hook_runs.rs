@@ -30,7 +30,6 @@ pub fn resolve(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Outlined>, Invalid> {
     let applied_as = content.applied_as;
-    let has_hooks = !matches!(applied_as, AppliedAs::Plain | AppliedAs::Legacy);
     let (mut resolved, mut runs) = (Vec::new(), Vec::new());
     for (mut node, outline) in all {
         let annotations = &outline["metadata"]["annotations"];
@@ -39,7 +38,7 @@ pub fn resolve(
             let message = format!("{}: there is no hook event {event:?}", node.id);
             warnings.push(Warning { message, origin: node.manifest.origin.clone() });
         }
-        if node.skip.is_none() && has_hooks && node.manifest.may_run_as_hook {
+        if node.skip.is_none() && applied_as.has_hooks() && node.manifest.may_run_as_hook {
             let wave = wave_of(&node, annotations, warnings);
             let hooks = Hook::all_of(&node.id, annotations, wave, applied_as);
             if !hooks.is_empty() {

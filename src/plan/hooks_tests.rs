@@ -42,7 +42,7 @@ fn plan_of(objects: &[&str], hooks: HookPolicy, facts: &Facts) -> Result<Plan, I
 }
 
 fn after(content: ContentRecord) -> Facts {
-    Facts { earlier: Earlier::Recorded(content), ..Facts::default() }
+    Facts { earlier: Some(content), ..Facts::default() }
 }
 
 /// The names in apply order. `>` stands where the next object has to wait for the one before it.
@@ -103,7 +103,6 @@ fn the_content_before_decides_which_hooks_run() {
     const OBJECTS: [&str; 4] = ["Job i helm=pre-install", "Job u helm=pre-upgrade", "Job s argo=PreSync", "Pod o"];
     let first = plan_of(&OBJECTS, HookPolicy::Run, &Facts::default()).unwrap().content;
     let other = ContentRecord { digest: "other".into(), ..first.clone() };
-    let unrecorded = || Earlier::Unrecorded { revision: None, objects: Default::default() };
     let cases = [
         (Facts::default(), AppliedAs::Install, 1, "s > i > o"),
         (after(first.clone()), AppliedAs::Install, 1, "s > i > o"),
@@ -116,8 +115,7 @@ fn the_content_before_decides_which_hooks_run() {
         ),
         (after(ContentRecord { is_pending: true, ..other }), AppliedAs::Install, 2, "s > i > o"),
         (Facts { is_running_already: true, ..Facts::default() }, AppliedAs::Adoption, 1, "o"),
-        (Facts { earlier: unrecorded(), is_same_content: true, ..Facts::default() }, AppliedAs::Legacy, 1, "o i s u"),
-        (Facts { earlier: unrecorded(), ..Facts::default() }, AppliedAs::Upgrade, 2, "s > u > o"),
+        (after(ContentRecord { applied_as: AppliedAs::Legacy, ..first.clone() }), AppliedAs::Legacy, 1, "o i s u"),
         (after(ContentRecord { applied_as: AppliedAs::Plain, ..first }), AppliedAs::Plain, 1, "o i s u"),
     ];
     for (facts, applied_as, number, expected) in cases {
@@ -137,41 +135,6 @@ fn a_hook_tells_nothing_of_a_secret_and_keeps_the_stamp_that_it_was_stored_with(
     assert_ne!(marks("Secret login", Facts::default(), "two").0, first);
     assert_eq!(marks("Secret login", after(content), "two").0, first);
     assert_eq!(marks("ConfigMap a", Facts::default(), "one"), marks("ConfigMap a", Facts::default(), "two"));
-
-    // This is the digest that version 0.2.0 gives these manifests.
-    let stored = ContentRecord { number: 1, digest: "da70bf1471604f90".into(), ..ContentRecord::default() };
-    assert_eq!(marks("Secret login", after(stored.clone()), "one").1.stamp(), stored.stamp());
-}
-
-#[test]
-fn content_of_0_1_0_is_told_from_new_content_by_its_stored_objects() {
-    const STORED: [&str; 3] = ["Job a helm=pre-upgrade", "Namespace b", "Secret c"];
-    let nodes = plan_of(&STORED, HookPolicy::Ignore, &Facts::default()).unwrap().nodes;
-    let objects = nodes.iter().map(|node| (node.id.clone(), Some(node.content).filter(|_| !node.id.is_secret())));
-    let facts =
-        Facts { earlier: Earlier::Unrecorded { revision: None, objects: objects.collect() }, ..Facts::default() };
-    let cases: [(&[&str], _); 5] = [
-        (&STORED, AppliedAs::Legacy),
-        (&["Secret c", "Namespace b", "Job a helm=pre-upgrade"], AppliedAs::Legacy),
-        (&["Job a helm=pre-upgrade uses=other", "Namespace b", "Secret c"], AppliedAs::Upgrade),
-        (&["Job a helm=pre-upgrade", "Namespace b"], AppliedAs::Upgrade),
-        (&["Job a helm=pre-upgrade", "Namespace b", "Secret c", "Secret d"], AppliedAs::Upgrade),
-    ];
-    for (objects, applied_as) in cases {
-        assert_eq!(plan_of(objects, HookPolicy::Run, &facts).unwrap().content.applied_as, applied_as, "{objects:?}");
-    }
-}
-
-#[test]
-fn a_manifest_that_0_1_0_could_not_apply_is_not_taken_for_new_content() {
-    for (state, applied_as) in [("Failed", AppliedAs::Legacy), ("Ready", AppliedAs::Upgrade)] {
-        let entry = json!({
-            "apiVersion": "batch/v1", "kind": "Job", "namespace": "shop", "name": "a", "state": state, "digest": "v1:1.2",
-        });
-        let earlier = Earlier::of(&serde_json::from_value(json!({"objects": [entry]})).unwrap());
-        let plan = plan_of(&["Job a helm=pre-upgrade"], HookPolicy::Run, &Facts { earlier, ..Facts::default() });
-        assert_eq!(plan.unwrap().content.applied_as, applied_as);
-    }
 }
 
 #[test]
@@ -196,17 +159,10 @@ fn a_hook_is_new_for_each_content_and_the_same_after_a_restart() {
 }
 
 #[test]
-fn what_is_new_since_0_1_0_waits_for_a_change_of_content() {
-    let legacy = Facts {
-        earlier: Earlier::Unrecorded { revision: None, objects: Default::default() },
-        is_same_content: true,
-        ..Facts::default()
-    };
-    for (facts, applied, recreates) in [(Facts::default(), 2, Some(true)), (legacy, 3, None)] {
-        let objects = ["Job a force=enabled", "Secret b local=true", "Secret c local=false"];
-        let plan = plan_of(&objects, HookPolicy::Run, &facts).unwrap();
-        assert_eq!((plan.nodes.len(), plan.nodes.last().unwrap().options.recreate), (applied, recreates));
-    }
+fn a_force_mark_allows_recreating_and_local_configuration_is_skipped() {
+    let objects = ["Job a force=enabled", "Secret b local=true", "Secret c local=false"];
+    let plan = plan_of(&objects, HookPolicy::Run, &Facts::default()).unwrap();
+    assert_eq!((plan.nodes.len(), plan.nodes.last().unwrap().options.recreate), (2, Some(true)));
 }
 
 #[test]

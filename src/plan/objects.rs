@@ -75,8 +75,7 @@ impl<'a> Objects<'a> {
             .unwrap_or(true);
         let namespace = if namespaced { manifest.namespace.as_deref().unwrap_or(target_namespace) } else { "" };
         let mut options = Options::of_marks(manifest, &outline["metadata"]);
-        // An upgrade of the operator must not by itself delete anything.
-        if applied_as == AppliedAs::Legacy {
+        if !applied_as.heeds_marks() {
             options.recreate = None;
         }
         Node {

@@ -46,16 +46,12 @@ impl Skip {
     /// The reason that holds whichever hooks run.
     pub fn of(annotations: &Value, applied_as: AppliedAs) -> Option<Self> {
         let events = HookEvents::of(annotations);
-        let never_runs = match applied_as {
-            AppliedAs::Legacy => HookEvents::was_skipped_by_0_1_0(annotations),
-            _ => events.is_hook() && !events.may_run(),
-        };
-        if never_runs {
+        if events.is_hook() && !events.may_run() {
             return Some(Self { reason: reason::HOOK, message: format!("a {} hook is never applied", events.text) });
         }
         let is_local = annotations[LOCAL_CONFIG].as_str().is_some_and(|value| value != "false");
         let local = || Self { reason: reason::LOCAL_CONFIG, message: format!("it has the annotation {LOCAL_CONFIG}") };
-        (is_local && applied_as != AppliedAs::Legacy).then(local)
+        (is_local && applied_as.heeds_marks()).then(local)
     }
 
     pub fn of_idle_hook(annotations: &Value, applied_as: AppliedAs) -> Self {

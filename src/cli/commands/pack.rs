@@ -20,7 +20,6 @@ use crate::{
         packing::{ANNOTATION_LIMIT, CLIENT_SIDE_LIMIT, SERVER_SIDE_LIMIT, Store, annotation_size},
         values::{self, PrivateValues},
     },
-    plan::Earlier,
     util::json::Lenient,
 };
 
@@ -55,7 +54,7 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
     let content = GivenContent::read(&args.files, None).await?;
     let as_given = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), &args.name), &spec)?;
     if args.validate {
-        content.plan_offline(&as_given, Earlier::Nothing)?;
+        content.plan_offline(&as_given, None)?;
     } else {
         content.show_warnings();
     }

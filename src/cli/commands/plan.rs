@@ -22,7 +22,7 @@ use crate::{
         },
         values::{self, OpenSecrets},
     },
-    plan::{Earlier, Gate, Node, Plan, Rule, Until},
+    plan::{Gate, Node, Plan, Rule, Until},
     tailor::images_of,
     util::{json::drop_nulls, text::some_of},
 };
@@ -68,7 +68,7 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
     let spec = args.planning.given()?.with_lists_of(&Value::Null).over(&Value::Null);
     let bundle = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), ""), &spec)?;
     let content = GivenContent::read(&args.files, None).await?;
-    let earlier = if args.upgrade { Earlier::Recorded(ContentRecord::default()) } else { Earlier::Nothing };
+    let earlier = args.upgrade.then(ContentRecord::default);
     let plan = content.plan_offline(&bundle, earlier)?;
     let warnings = plan.warnings.len() + plan.unused.len();
     if args.strict && warnings > 0 {

@@ -49,6 +49,5 @@ async fn operator_version(cluster: &ClusterArgs) -> Result<String, &'static str>
     let connection = Connection::open(cluster, "").map_err(|_| "there is no usable kubeconfig")?;
     let leases = operator_lease::read(&connection).await;
     let lease = leases.first().ok_or("its Lease cannot be read")?;
-    // The first release did not say.
-    Ok(lease["metadata"]["annotations"][marks::VERSION_ANNOTATION].as_str().unwrap_or("0.1.0").into())
+    Ok(lease["metadata"]["annotations"][marks::VERSION_ANNOTATION].as_str().ok_or("its Lease does not say")?.into())
 }

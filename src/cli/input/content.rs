@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{diagnostic, files::FileArgs, remote};
 use crate::{
-    api::{ManifestBundle, Source},
+    api::{ContentRecord, ManifestBundle, Source},
     cli::{
         connection::Connection,
         output::{
@@ -17,7 +17,7 @@ use crate::{
     },
     content::{Content, File, ReadError, Salts},
     manifest::{Input, Invalid, Manifest, Warning},
-    plan::{Earlier, Facts, Plan},
+    plan::{Facts, Plan},
     protocol::redact::Secrets,
     tailor::Values,
     util::digest::random_salt,
@@ -123,7 +123,7 @@ impl GivenContent {
     }
 
     /// A value from the cluster stays as `${NAME}`.
-    pub fn plan_offline(&self, bundle: &ManifestBundle, earlier: Earlier) -> Outcome<Plan> {
+    pub fn plan_offline(&self, bundle: &ManifestBundle, earlier: Option<ContentRecord>) -> Outcome<Plan> {
         let facts = &Facts { earlier, new_salt: new_salt()?, ..Facts::default() };
         let values = Values::declared(&bundle.spec.values).map_err(|invalid| self.error(&invalid))?;
         self.plan(&self.tailored(bundle, &values)?, bundle, facts)

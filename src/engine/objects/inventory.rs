@@ -14,11 +14,12 @@ use super::{
     tracked::TrackedObject,
 };
 use crate::{
-    api::{BundleStatus, KeptChild, State, reason},
+    api::{BundleStatus, ContentRecord, KeptChild, State, reason},
     claims::{Claims, Released},
     engine::{current_bundle::CurrentBundle, interface::PlannedObject},
     manifest::{Gvk, ObjectId},
-    plan::{Candidates, Earlier, Facts, HookPhase, Node, Plan, runs_to_an_end},
+    migrate,
+    plan::{Candidates, Facts, HookPhase, Node, Plan, runs_to_an_end},
     util::digest::Hash,
 };
 
@@ -95,10 +96,10 @@ impl Inventory {
     }
 
     /// The content that any new one follows on.
-    pub fn earlier(&self, stored: &BundleStatus, manager: Hash) -> Earlier {
-        let mut earlier = Earlier::of(stored);
+    pub fn earlier(&self, stored: &BundleStatus, manager: Hash) -> Option<ContentRecord> {
+        let mut earlier = migrate::content_record(stored);
         // Nothing is applied before its content is in status, but status lags behind the hooks.
-        if let Earlier::Recorded(content) = &mut earlier
+        if let Some(content) = &mut earlier
             && content.stamp() == self.plan.content.stamp()
         {
             *content = content_record(self, stored, manager);
@@ -117,7 +118,8 @@ impl Inventory {
         let mut leaving = self.ids(false);
         let stored_as_leaving = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
         leaving.extend(stored_as_leaving.map(ObjectId::from).filter(|id| !self.contains(id)));
-        Facts { earlier, applied_scopes, wanted: self.ids(true), leaving, new_salt, ..known }
+        let unrecorded = migrate::unrecorded(stored);
+        Facts { earlier, unrecorded, applied_scopes, wanted: self.ids(true), leaving, new_salt, ..known }
     }
 
     fn ids(&self, is_wanted: bool) -> Vec<ObjectId> {

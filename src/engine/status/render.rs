@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{BundleStatus, ContentRecord, State},
     engine::objects::hooks::content_record,
-    plan::Earlier,
+    migrate,
 };
 
 pub fn render(view: &View) -> BundleStatus {
@@ -47,8 +47,8 @@ pub fn render(view: &View) -> BundleStatus {
 fn content(view: &View) -> Option<ContentRecord> {
     let stored = view.writer.stored();
     let bundle = &view.context.bundle;
-    // A first plan that was overtaken still leaves its objects in status. Without content they would count as 0.1.0's.
-    let lists_a_first_plan = Earlier::of(stored) == Earlier::Nothing && !view.inventory.all().is_empty();
+    // A first plan that was overtaken still leaves its objects in status. They must not be stored without it.
+    let lists_a_first_plan = migrate::content_record(stored).is_none() && !view.inventory.all().is_empty();
     if !view.content.has_plan(bundle) && !lists_a_first_plan {
         return stored.content.clone();
     }
