@@ -5,7 +5,7 @@
 //! thirds of the limit, and one kind in one namespace gets half.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
 };
 
@@ -37,6 +37,8 @@ struct Usage {
     by_namespace: HashMap<Box<str>, usize>,
     by_resource: HashMap<Box<str>, usize>,
     waiting: HashMap<Flow, VecDeque<Waiter>>,
+    /// The flows that wait, by the arrival of their first waiter.
+    line: BTreeMap<u64, Flow>,
     arrivals: u64,
 }
 
@@ -75,6 +77,9 @@ impl FairLimiter {
             let (admit, admitted) = oneshot::channel();
             usage.arrivals += 1;
             let waiter = Waiter { arrival: usage.arrivals, weight, admit };
+            if !usage.waiting.contains_key(&flow) {
+                usage.line.insert(waiter.arrival, flow.clone());
+            }
             usage.waiting.entry(flow).or_default().push_back(waiter);
             admitted
         };
@@ -95,6 +100,15 @@ impl FairLimiter {
             // If the waiter has just given up, dropping its permit lets the next one in.
             let _ = admit.send(Permit { limiter: self.clone(), flow, weight });
         }
+    }
+}
+
+impl Permit {
+    /// From now on the work counts for no more than `weight`.
+    pub fn lighten_to(&mut self, weight: usize) {
+        let freed = self.weight.saturating_sub(weight);
+        self.weight -= freed;
+        self.limiter.release(&self.flow, freed);
     }
 }
 
@@ -132,14 +146,18 @@ impl Usage {
     /// The flow with the least share goes first, and then the one that has waited longest.
     fn admit_next(&mut self) -> Option<(Flow, Waiter)> {
         loop {
-            let rank =
-                |(flow, queue): &(&Flow, &VecDeque<Waiter>)| (self.share_of(flow), queue.front().map(|it| it.arrival));
-            let (flow, _) = self.waiting.iter().min_by_key(rank).filter(|(flow, _)| self.has_room_for(flow))?;
-            let flow = flow.clone();
+            // With thousands of flows in line, one near the front has no share, and that ends the search.
+            let idle = self.line.values().find(|flow| self.share_of(flow) == 0);
+            let flow = idle.or_else(|| self.line.values().min_by_key(|flow| self.share_of(flow)))?.clone();
+            if !self.has_room_for(&flow) {
+                return None;
+            }
             let queue = self.waiting.get_mut(&flow)?;
             let waiter = queue.pop_front()?;
-            if queue.is_empty() {
-                self.waiting.remove(&flow);
+            self.line.remove(&waiter.arrival);
+            match queue.front() {
+                Some(next) => _ = self.line.insert(next.arrival, flow.clone()),
+                None => _ = self.waiting.remove(&flow),
             }
             if !waiter.admit.is_closed() {
                 self.add(&flow, waiter.weight);

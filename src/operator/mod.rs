@@ -2,15 +2,13 @@
 
 mod fence;
 mod flags;
+pub(crate) mod fleet;
 mod leader;
-mod mailbox;
 mod schedule;
 mod server;
 mod telemetry;
+mod watch_failure;
 mod watches;
-
-#[cfg(test)]
-pub use schedule::{Consequences, MemoryBudget};
 
 use std::{error::Error, io::Write, process::ExitCode, sync::Arc, time::Duration};
 
@@ -79,12 +77,14 @@ fn serve(flags: Flags) -> Result<(), Box<dyn Error>> {
 
 async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
     let started = Instant::now();
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let config = kube::Config::infer().await.map_err(|error| format!("cannot find a cluster: {error}"))?;
     let metrics = Arc::new(Metrics::new()?);
     let fence = Arc::new(Fence::new(metrics.clone(), flags.leader_elect));
     let client = Client::observed(config.clone(), OPERATOR, fence.clone())?.throttled();
-    let shared = Arc::new(Shared::new(client, flags, metrics.clone()));
+    let (wants_pass, wanting_pass) = futures::channel::mpsc::unbounded();
+    let shared = Arc::new(Shared::new(client, flags, metrics.clone(), wants_pass));
     if let Some(address) = &flags.listen {
         server::start(address, shared.clone(), fence.clone())
             .await
@@ -95,21 +95,24 @@ async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
     let lease_client = Client::observed(config, OPERATOR, Arc::new(Fence::new(metrics, false)))?;
     let mut elector =
         flags.leader_elect.then(|| Elector::new(lease_client, &namespace, &flags.trusted_namespace, fence.clone()));
-    log::started(&shared.trusted_namespaces);
+    log::started(&flags.trusted_namespace);
 
+    let passes = schedule::run(shared.clone(), wanting_pass);
     let work = async {
-        let Some(elector) = &mut elector else { return schedule::run(shared.clone()).await };
+        let Some(elector) = &mut elector else { return passes.await };
         elector.acquire(&shared.health).await;
         tokio::select! {
-            stopped = schedule::run(shared.clone()) => stopped,
-            successor = elector.keep_renewing(&shared.health, &shared.restored) => format!("lost the Lease to {successor}"),
+            stopped = passes => stopped,
+            successor = elector.keep_renewing(&shared.health, &shared.fleet.restored) => {
+                format!("lost the Lease to {successor}")
+            }
         }
     };
     let outcome = tokio::select! {
         stopped = work => Err(stopped.into()),
         _ = terminate.recv() => Ok(End::Signal),
         _ = interrupt.recv() => Ok(End::Signal),
-        () = shared.restored.notified() => Ok(End::ClusterRestored),
+        () = shared.fleet.restored.notified() => Ok(End::ClusterRestored),
     };
     fence.close().await;
     if let Some(elector) = &mut elector {

@@ -12,17 +12,19 @@ pub async fn start(address: &str, shared: Arc<Shared>, fence: Arc<Fence>) -> io:
     let host = if address.starts_with(':') { "0.0.0.0" } else { "" };
     let listener = tokio::net::TcpListener::bind(format!("{host}{address}")).await?;
     log::listening(listener.local_addr()?);
-    let (for_metrics, for_health) = (shared.clone(), shared.clone());
+    let for_metrics = shared.clone();
+    let for_health = shared.clone();
     let metrics = move || async move {
-        for_metrics.metrics.set_usage(for_metrics.client.requests_in_flight(), for_metrics.content_bytes());
-        let summaries = for_metrics.bundles.all().into_iter().map(|bundle| (bundle.key().clone(), bundle.summary()));
-        match for_metrics.metrics.render(fence.is_open(), &failing_watches(&for_metrics), summaries) {
+        let Shared { metrics, client, fleet, .. } = &*for_metrics;
+        metrics.set_usage(client.requests_in_flight(), fleet.content_bytes(), fleet.content_budget());
+        let summaries = fleet.all().into_iter().map(|bundle| (bundle.key().clone(), bundle.summary.lock().clone()));
+        match metrics.render(fence.is_open(), &failing_watches(&for_metrics), summaries) {
             Ok(text) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
             Err(_) => Err(StatusCode::INTERNAL_SERVER_ERROR),
         }
     };
     let healthz = move || async move {
-        let waiting_since = for_health.bundles.all().iter().filter_map(|it| it.mailbox.waiting_since()).min();
+        let waiting_since = for_health.fleet.all().iter().filter_map(|it| it.mailbox.waiting_since()).min();
         answer(for_health.health.alive(waiting_since.map_or(Duration::ZERO, |since| since.elapsed())))
     };
     let readyz = move || async move { readiness(&shared) };
@@ -36,13 +38,13 @@ fn failing_watches(shared: &Shared) -> [(&'static str, usize); 3] {
     [
         ("bundles", shared.health.is_bundles_watch_failing().into()),
         ("kinds", shared.kinds.failures().len()),
-        ("other", shared.topics.failures().len()),
+        ("other", shared.fleet.topics.failures().len()),
     ]
 }
 
 /// A watch that fails because of one bundle's CRD or webhook is only mentioned. It is no fault of the replica.
 fn readiness(shared: &Shared) -> (StatusCode, String) {
-    let failures = [shared.kinds.failures(), shared.topics.failures()].concat();
+    let failures = [shared.kinds.failures(), shared.fleet.topics.failures()].concat();
     let refused = failures.iter().filter(|failure| failure.is_lasting_refusal()).count();
     match shared.health.ready() {
         Ok(()) if refused > 0 => answer(Err(&format!("watches that the operator has no right to: {refused}"))),

@@ -1,17 +1,22 @@
-//! The real cluster behind `Host`.
+//! The real cluster behind `Host` and `Surroundings`.
 
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
-use super::{bundle::KnownBundle, shared::Shared};
+use jiff::Timestamp;
+
+use super::shared::Shared;
 use crate::{
     actions::{Host, MemoryNeed, OwnerSearches, Watched, perform},
     api::ManifestBundle,
     claims::{ClaimIndex, Identity},
     cluster::Flow,
-    engine::{Action, ActionResult},
+    engine::{Action, ActionResult, Report, Topic},
     fetch::fetch,
     manifest::{Gvk, ObjectId},
-    operator::telemetry::log,
+    operator::{
+        fleet::{KeepAlive, KnownBundle, Surroundings, TopicFeeds},
+        telemetry::log,
+    },
     protocol::{
         failure::Failure,
         reply::Reply,
@@ -33,9 +38,17 @@ pub struct BundleHost<'a> {
     pub owner_searches: OwnerSearches,
 }
 
-impl BundleHost<'_> {
+impl Surroundings for BundleHost<'_> {
+    fn now(&self) -> Timestamp {
+        self.shared.now()
+    }
+
+    fn sleep_until(&self, time: Timestamp) -> impl Future<Output = ()> {
+        tokio::time::sleep(self.shared.until(time))
+    }
+
     /// Carries out an action, once there is memory for it.
-    pub async fn perform(&self, action: Action, identity: &Identity) -> ActionResult {
+    async fn perform(&self, action: Action, identity: Arc<Identity>) -> ActionResult {
         let flow = |work: &str| Flow::new(&identity.key.namespace, work);
         let _permit = match (&action, action.working_bytes()) {
             // What has been fetched stays in memory until it is stored, so the permit covers that too.
@@ -43,9 +56,39 @@ impl BundleHost<'_> {
             (_, Some((work, bytes))) => Some(self.shared.working_bytes.acquire(flow(&work), bytes).await),
             (_, None) => None,
         };
-        perform(action, identity, self).await
+        perform(action, &identity, self).await
     }
 
+    async fn read_bundle(&self) -> Result<Reply, Failure> {
+        self.send_once(&Actor::Itself, &Address::of_bundle(self.bundle.key()), Verb::Get).await
+    }
+
+    fn record(&self, report: Report) {
+        match report {
+            Report::Notice(notice) => {
+                self.shared.recorder.record(self.bundle.key(), &self.bundle.uid, notice, self.now())
+            }
+            Report::ApplyEnded(outcome) => self.shared.metrics.applied(outcome),
+            Report::DriftRepaired(id) => {
+                log::repaired_drift(self.bundle.key(), &id);
+                self.shared.metrics.repaired_drift();
+            }
+            _ => {}
+        }
+    }
+}
+
+impl TopicFeeds for BundleHost<'_> {
+    fn watch_topic(&self, topic: &Topic) -> KeepAlive {
+        self.shared.topic_watches.start(topic)
+    }
+
+    fn check_access(&self, topic: &Topic, actor: &Actor, on_allowed: impl FnOnce() + Send + 'static) -> KeepAlive {
+        self.shared.topic_watches.check_access(topic, &self.bundle.key().namespace, actor.clone(), on_allowed)
+    }
+}
+
+impl BundleHost<'_> {
     async fn send_once(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let name = verb.name();
         let reply = self.shared.client.for_namespace(&self.bundle.key().namespace).send(actor, address, verb).await;
@@ -58,7 +101,8 @@ impl BundleHost<'_> {
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let (sent, mut repeats) = (Instant::now(), 0);
+        let sent = Instant::now();
+        let mut repeats = 0;
         loop {
             match read().await {
                 Err(failure)
@@ -125,7 +169,7 @@ impl Host for BundleHost<'_> {
     }
 
     fn reserve_memory(&self, need: MemoryNeed) -> Result<(), String> {
-        self.shared.reserve_memory(self.bundle.key(), need)
+        self.shared.fleet.reserve_memory(self.bundle.key(), need)
     }
 
     async fn fetch(&self, remote: &Remote, credentials: &Credentials, is_trusted: bool) -> Result<Blobs, FetchError> {
@@ -136,7 +180,7 @@ impl Host for BundleHost<'_> {
     }
 
     fn claims(&self) -> &ClaimIndex {
-        &self.shared.claims
+        &self.shared.fleet.claims
     }
 
     fn owner_searches(&self) -> &OwnerSearches {

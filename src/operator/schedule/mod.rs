@@ -1,16 +1,8 @@
-//! Runs a pass for each bundle that has events or a timer due.
+//! Runs a pass on the real cluster for each bundle that has events or a timer due.
 
-mod bundle;
-mod bundle_watcher;
-mod controller;
 mod host;
-mod memory;
-mod pass;
+mod scheduler;
 mod shared;
-mod supervisor;
-mod turns;
 
-pub use controller::run;
-#[cfg(test)]
-pub use memory::{Consequences, MemoryBudget};
+pub use scheduler::run;
 pub use shared::Shared;

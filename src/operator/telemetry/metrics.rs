@@ -101,7 +101,7 @@ impl Metrics {
         self.api_requests.with_label_values(&[method.as_str(), &code.to_string()]).inc();
     }
 
-    pub fn set_usage(&self, requests_in_flight: usize, (content_bytes, budget_bytes): (usize, usize)) {
+    pub fn set_usage(&self, requests_in_flight: usize, content_bytes: usize, budget_bytes: usize) {
         let gauges = self.gauges.lock();
         gauges.requests_in_flight.set(requests_in_flight as i64);
         gauges.content_bytes.set(content_bytes as i64);

@@ -11,20 +11,18 @@ use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::{
     sync::watch,
-    task::AbortHandle,
     time::{Instant, timeout_at},
 };
 
-use super::status::WatchFailure;
+use super::task::OwnedTask;
 use crate::{
     actions::Watched,
-    api::{BundleKey, marks},
-    claims::ClaimIndex,
+    api::marks,
     cluster::{self, Change, Client},
     engine::Event,
     manifest::{Gvk, ObjectId},
     object::live::LiveObject,
-    operator::telemetry::log,
+    operator::{fleet::Fleet, telemetry::log, watch_failure::WatchFailure},
     protocol::{failure::Failure, request::Address, selection::Selection, served::Served},
     util::json::{self, Lenient},
 };
@@ -32,18 +30,10 @@ use crate::{
 /// A listing can hang, as it does on a dead conversion webhook. After this long, bundles go ahead without it.
 const FIRST_LISTING_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The bundles' mailboxes.
-pub trait Recipients: Send + Sync {
-    fn post(&self, bundle: &BundleKey, event: Event);
-    /// Posts to every bundle that holds the watch on this kind.
-    fn post_to_watchers(&self, gvk: &Gvk, event: &Event);
-}
-
 /// Starts a kind's watch when the first bundle needs it.
 pub struct KindWatches {
     client: Client,
-    claims: Arc<ClaimIndex>,
-    recipients: Arc<dyn Recipients>,
+    fleet: Arc<Fleet>,
     running: Mutex<HashMap<Gvk, Weak<KindWatch>>>,
 }
 
@@ -52,7 +42,7 @@ pub struct KindWatch {
     plural: String,
     cache: watch::Sender<Cache>,
     listing_deadline: Instant,
-    task: AbortHandle,
+    _task: OwnedTask,
 }
 
 #[derive(Default)]
@@ -66,8 +56,8 @@ struct Cache {
 }
 
 impl KindWatches {
-    pub fn new(client: Client, claims: Arc<ClaimIndex>, recipients: Arc<dyn Recipients>) -> Self {
-        Self { client, claims, recipients, running: Mutex::default() }
+    pub fn new(client: Client, fleet: Arc<Fleet>) -> Self {
+        Self { client, fleet, running: Mutex::default() }
     }
 
     pub fn failures(&self) -> Vec<WatchFailure> {
@@ -84,17 +74,12 @@ impl KindWatches {
         let labels = Some(format!("{}=true", marks::MANAGED_LABEL));
         let changes = cluster::watch(&self.client, Selection { labels, ..Selection::whole(address) });
         let cache = watch::Sender::default();
-        let writer = CacheWriter {
-            gvk: gvk.clone(),
-            cache: cache.clone(),
-            claims: self.claims.clone(),
-            recipients: self.recipients.clone(),
-        };
+        let writer = CacheWriter { gvk: gvk.clone(), cache: cache.clone(), fleet: self.fleet.clone() };
         let started = Arc::new(KindWatch {
             plural: served.plural.clone(),
             cache,
             listing_deadline: Instant::now() + FIRST_LISTING_TIMEOUT,
-            task: tokio::spawn(writer.run(changes)).abort_handle(),
+            _task: OwnedTask::spawn(writer.run(changes)),
         });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(gvk.clone(), Arc::downgrade(&started));
@@ -121,12 +106,6 @@ impl KindWatch {
     }
 }
 
-impl Drop for KindWatch {
-    fn drop(&mut self) {
-        self.task.abort();
-    }
-}
-
 /// Changes the cache without waking those who wait for its first listing.
 fn edit_quietly<T: Default>(cache: &watch::Sender<Cache>, edit: impl FnOnce(&mut Cache) -> T) -> T {
     let mut output = T::default();
@@ -141,8 +120,7 @@ fn edit_quietly<T: Default>(cache: &watch::Sender<Cache>, edit: impl FnOnce(&mut
 struct CacheWriter {
     gvk: Gvk,
     cache: watch::Sender<Cache>,
-    claims: Arc<ClaimIndex>,
-    recipients: Arc<dyn Recipients>,
+    fleet: Arc<Fleet>,
 }
 
 impl CacheWriter {
@@ -187,7 +165,7 @@ impl CacheWriter {
             WatchFailure::record(&mut cache.failure, failure);
         });
         if was_working {
-            self.recipients.post_to_watchers(&self.gvk, &Event::WatchFailed(self.gvk.clone()));
+            self.fleet.post_to_watchers(&self.gvk, &Event::WatchFailed(self.gvk.clone()));
         }
     }
 
@@ -199,7 +177,7 @@ impl CacheWriter {
             cache.failure = None;
         });
         if may_have_missed_changes {
-            self.recipients.post_to_watchers(&self.gvk, &Event::Relisted(self.gvk.clone()));
+            self.fleet.post_to_watchers(&self.gvk, &Event::Relisted(self.gvk.clone()));
         }
     }
 
@@ -212,9 +190,7 @@ impl CacheWriter {
             cache.is_listed
         });
         if is_listed {
-            for claimant in self.claims.claimants(&id) {
-                self.recipients.post(claimant.key(), Event::Object(id.clone(), self.gvk.clone(), live.clone()));
-            }
+            self.fleet.post_to_claimants(&id, &self.gvk, live.as_ref());
         }
     }
 }

@@ -2,9 +2,9 @@
 
 mod kinds;
 mod named;
-mod status;
+mod task;
 mod topic_data;
 mod topics;
 
-pub use kinds::{KindWatch, KindWatches, Recipients};
-pub use topics::{Subscription, TopicWatches};
+pub use kinds::KindWatches;
+pub use topics::TopicWatches;

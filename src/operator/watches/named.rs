@@ -11,8 +11,9 @@ use std::{
 
 use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use tokio::{sync::Notify, task::AbortHandle, time::sleep};
+use tokio::{sync::Notify, time::sleep};
 
+use super::task::OwnedTask;
 use crate::{
     cluster::{Change, Client, Object, watch},
     protocol::{
@@ -34,7 +35,7 @@ pub struct NamedWatches {
 /// It runs for as long as a follower holds it.
 struct SharedWatch {
     state: Arc<Mutex<State>>,
-    task: AbortHandle,
+    _task: OwnedTask,
 }
 
 #[derive(Default)]
@@ -76,8 +77,8 @@ impl NamedWatches {
             let changes =
                 watch(&self.client, Selection { skips_listing: true, ..Selection::metadata(collection.clone()) });
             let state = Arc::<Mutex<State>>::default();
-            let task = tokio::spawn(tell_followers(changes, state.clone())).abort_handle();
-            let started = Arc::new(SharedWatch { state, task });
+            let started =
+                Arc::new(SharedWatch { _task: OwnedTask::spawn(tell_followers(changes, state.clone())), state });
             by_collection.insert(collection, Arc::downgrade(&started));
             started
         })
@@ -103,12 +104,6 @@ async fn tell_followers(changes: impl Stream<Item = Change>, state: Arc<Mutex<St
         for follower in state.followers.values() {
             follower.notify_one();
         }
-    }
-}
-
-impl Drop for SharedWatch {
-    fn drop(&mut self) {
-        self.task.abort();
     }
 }
 
@@ -150,7 +145,8 @@ impl Follower {
 
 impl Drop for Follower {
     fn drop(&mut self) {
-        let (key, mut state) = ((self.address.namespace.clone(), self.address.name.clone()), self.watch.state.lock());
+        let key = (self.address.namespace.clone(), self.address.name.clone());
+        let mut state = self.watch.state.lock();
         if state.followers.get(&key).is_some_and(|latest| Arc::ptr_eq(latest, &self.has_news)) {
             state.followers.remove(&key);
         }

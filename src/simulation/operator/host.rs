@@ -1,14 +1,19 @@
 //! The model behind `Host`. Every request pauses on its way there and back, where anything else may happen.
 
-use std::{collections::BTreeSet, sync::Arc, task::Poll};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    task::Poll,
+};
 
 use parking_lot::Mutex;
 
-use super::{memory::Memory, watches::Watches};
+use super::watches::Watches;
 use crate::{
     actions::{Host, MemoryNeed, OwnerSearches, Watched},
     claims::ClaimIndex,
     manifest::{Gvk, ObjectId},
+    operator::fleet::{Fleet, KnownBundle},
     protocol::{
         failure::Failure,
         reply::Reply,
@@ -33,9 +38,9 @@ const SLOW_PAUSES: usize = 15;
 /// What all bundles share in one run of the operator.
 pub struct Shared {
     pub model: SharedModel,
-    pub claims: ClaimIndex,
-    pub owner_searches: OwnerSearches,
-    pub memory: Mutex<Memory>,
+    pub fleet: Arc<Fleet>,
+    /// What each bundle that was last refused memory has asked for.
+    pub refused_bytes: Mutex<BTreeMap<String, usize>>,
     pub watches: Mutex<Watches>,
     /// The kinds that discovery answers for from memory.
     pub discovered: Mutex<BTreeSet<Gvk>>,
@@ -45,6 +50,9 @@ pub struct Shared {
 pub struct ModelHost {
     pub sender: Sender,
     pub shared: Arc<Shared>,
+    pub bundle: Arc<KnownBundle>,
+    /// The actions of one pass share these.
+    pub owner_searches: Arc<OwnerSearches>,
 }
 
 async fn pause() {
@@ -80,7 +88,9 @@ impl ModelHost {
     }
 
     fn serve(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Vec<u8>, Failure> {
-        let (mut model, bundle, name) = (self.shared.model.lock(), &self.sender.bundle, verb.name());
+        let mut model = self.shared.model.lock();
+        let bundle = &self.sender.bundle;
+        let name = verb.name();
         let member = kinds::id_at(address).filter(|id| model.scenario.members.contains_key(id));
         let before = member.as_ref().and_then(|id| model.object(id)).cloned();
         let write = Write::of(&verb);
@@ -129,7 +139,7 @@ impl Host for ModelHost {
     }
 
     async fn watch(&self, id: &ObjectId, gvk: &Gvk, _: &Served) -> Watched {
-        self.shared.watches.lock().hold_kind(&self.sender.bundle, gvk, id, &mut self.shared.model.lock())
+        self.shared.watches.lock().hold_kind(&self.bundle, gvk, id, &mut self.shared.model.lock())
     }
 
     async fn compute<T: Send + 'static>(&self, _: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -138,7 +148,16 @@ impl Host for ModelHost {
     }
 
     fn reserve_memory(&self, need: MemoryNeed) -> Result<(), String> {
-        self.shared.memory.lock().reserve(&self.sender.bundle, need)
+        let fleet = &self.shared.fleet;
+        let name = &self.sender.bundle;
+        let (MemoryNeed::AtLeast(bytes) | MemoryNeed::Exactly(bytes)) = need;
+        // The values that are still masked for earlier content can take the total past the budget.
+        let most = fleet.content_budget().max(fleet.content_bytes());
+        self.shared.refused_bytes.lock().insert(name.clone(), bytes);
+        fleet.reserve_memory(self.bundle.key(), need)?;
+        self.shared.refused_bytes.lock().remove(name);
+        assert!(fleet.content_bytes() <= most, "{name} takes more memory than there is");
+        Ok(())
     }
 
     fn on_objection(&self, guard: usize) {
@@ -146,10 +165,10 @@ impl Host for ModelHost {
     }
 
     fn claims(&self) -> &ClaimIndex {
-        &self.shared.claims
+        &self.shared.fleet.claims
     }
 
     fn owner_searches(&self) -> &OwnerSearches {
-        &self.shared.owner_searches
+        &self.owner_searches
     }
 }

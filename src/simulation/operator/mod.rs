@@ -1,8 +1,8 @@
-//! Stands in for `src/operator`, around the real engine and actions.
+//! Gives the operator's real fleet, passes and actions a simulated clock, network and watches.
 
 mod host;
-mod memory;
 mod process;
+mod surroundings;
 mod watch;
 mod watches;
 

@@ -1,115 +1,118 @@
-//! One run of the operator: engines, actions under way, and watches. Dropping it is a crash.
+//! One run of the operator: its passes, actions under way, and watches. Dropping it is a crash.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    task::{Context, Poll, Waker},
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::{Context, Poll, Wake, Waker},
 };
 
 use fastrand::Rng;
-use futures::{FutureExt, future::LocalBoxFuture};
+use futures::{FutureExt, StreamExt, channel::mpsc, future::LocalBoxFuture};
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 
 use super::{
-    host::{ModelHost, Shared},
-    memory::Memory,
+    host::Shared,
+    surroundings::{Agenda, ModelSurroundings},
     watch::{Delivery, Refusals, Selection},
-    watches::Watches,
+    watches::{CAUSE, Watches, deliver_source},
 };
 use crate::{
-    actions::perform,
-    api::{BundleKey, reason::RELEASE_FAILED},
-    claims::ClaimIndex,
-    engine::{Action, ActionResult, Engine, Event, Notice, RecentProbes, Report, Snapshot, Topic},
-    manifest::{Gvk, ObjectId},
-    simulation::{
-        cluster::{kinds::BUNDLE_NAMESPACE, model::SharedModel},
-        invariants::{self, Sender},
-        reach::Goal,
+    api::BundleKey,
+    cluster::{Change, Object},
+    engine::ActionResult,
+    manifest::ObjectId,
+    operator::fleet::{BundleWatcher, Fleet, MemoryBudget, Pass},
+    protocol::failure::Failure,
+    simulation::cluster::{
+        kinds::BUNDLE_NAMESPACE,
+        model::{BundleChange, SharedModel},
     },
 };
 
 const LONGEST_DELAY: usize = 40;
 
-/// Does what `operator/schedule` does, one move at a time.
+/// Stands in for tokio and kube-runtime's scheduler, and makes one move at a time.
 pub struct Process {
     shared: Arc<Shared>,
-    probes: RecentProbes,
-    bundles: BTreeMap<String, RunningBundle>,
-    running: Vec<RunningAction>,
-    /// The newest resource version of any bundle that the watch has delivered.
-    newest_version: u64,
-    has_noticed_a_restore: bool,
-    /// The bundle and the object of a removal that has just started.
-    new_removal: Option<(String, ObjectId)>,
+    agenda: Arc<Mutex<Agenda>>,
+    watcher: BundleWatcher,
+    wanting_pass: mpsc::UnboundedReceiver<BundleKey>,
+    /// When each bundle's next pass is due.
+    due: BTreeMap<String, Timestamp>,
+    passes: BTreeMap<String, RunningPass>,
 }
 
-struct RunningBundle {
-    uid: Option<String>,
-    engine: Engine,
-    wake: Option<Timestamp>,
-    topics: BTreeSet<Topic>,
-    /// The newest resource version of the bundle that the engine has been given.
-    known_version: u64,
+struct RunningPass {
+    future: LocalBoxFuture<'static, Option<Timestamp>>,
+    is_woken: Arc<Flag>,
 }
 
-struct RunningAction {
-    bundle: String,
-    /// The object, if the action polls one.
-    polled: Option<ObjectId>,
-    is_removal: bool,
-    /// How many of its turns it has yet to sit out.
-    delay: usize,
-    future: LocalBoxFuture<'static, ActionResult>,
+#[derive(Default)]
+struct Flag(AtomicBool);
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }
 
 enum Move {
-    Poll(usize),
-    Step(String),
+    Action(usize),
+    Pass(String),
     Watch(Selection),
 }
 
 impl Process {
     pub fn start(model: &SharedModel, refusals: Refusals) -> Self {
-        let watches = Mutex::new(Watches::new(&model.lock(), refusals));
+        let (wants_pass, wanting_pass) = mpsc::unbounded();
+        let memory = MemoryBudget::for_each_bundle(model.lock().memory_budget.unwrap_or(usize::MAX));
+        let fleet = Arc::new(Fleet::new(vec![BUNDLE_NAMESPACE.into()], memory, wants_pass));
         let shared = Shared {
             model: model.clone(),
-            claims: ClaimIndex::default(),
-            owner_searches: Default::default(),
-            memory: Mutex::new(Memory::new(model.lock().memory_budget.unwrap_or(usize::MAX))),
-            watches,
+            fleet: fleet.clone(),
+            refused_bytes: Mutex::default(),
+            watches: Mutex::new(Watches::new(&model.lock(), refusals)),
             discovered: Mutex::default(),
         };
         Self {
             shared: Arc::new(shared),
-            probes: RecentProbes::default(),
-            bundles: BTreeMap::new(),
-            running: Vec::new(),
-            newest_version: 0,
-            has_noticed_a_restore: false,
-            new_removal: None,
+            agenda: Arc::default(),
+            watcher: BundleWatcher::new(fleet),
+            wanting_pass,
+            due: BTreeMap::new(),
+            passes: BTreeMap::new(),
         }
     }
 
     /// The real operator then stops, and starts afresh.
     pub fn has_noticed_a_restore(&self) -> bool {
-        self.has_noticed_a_restore
+        self.shared.fleet.restored.notified().now_or_never().is_some()
     }
 
     pub fn take_new_removal(&mut self) -> Option<(String, ObjectId)> {
-        self.new_removal.take()
+        self.agenda.lock().new_removal.take()
     }
 
     /// Gives an edit the time to overtake the removals that are under way.
     pub fn delay_removals(&mut self) {
-        for action in self.running.iter_mut().filter(|action| action.is_removal) {
+        for action in self.agenda.lock().actions.iter_mut().filter(|action| action.is_removal) {
             action.delay = self.shared.model.lock().rng.usize(..LONGEST_DELAY);
         }
     }
 
     pub fn known_version(&self, name: &str) -> Option<u64> {
-        self.bundles.get(name).map(|bundle| bundle.known_version)
+        self.agenda.lock().known_versions.get(name).copied()
+    }
+
+    /// Whether what the bundle was refused would fit now.
+    pub fn has_room_for(&self, name: &str) -> bool {
+        let fleet = &self.shared.fleet;
+        self.shared.refused_bytes.lock().get(name).is_none_or(|it| fleet.content_bytes() + it <= fleet.content_budget())
     }
 
     pub fn refusals(&self) -> Refusals {
@@ -127,8 +130,10 @@ impl Process {
     /// Disturbs each watch with these odds.
     pub fn disturb_watches(&mut self, odds: usize, rng: &mut Rng) {
         let mut watches = self.shared.watches.lock();
-        for selection in watches.selections().iter().filter(|_| rng.usize(..odds) == 0) {
-            watches.disturb(selection, &mut self.shared.model.lock());
+        for selection in watches.selections() {
+            if rng.usize(..odds) == 0 {
+                watches.disturb(&selection, &mut self.shared.model.lock());
+            }
         }
     }
 
@@ -139,251 +144,153 @@ impl Process {
             let delivery = self.shared.watches.lock().fail(&selection, &mut self.shared.model.lock());
             self.deliver(&selection, delivery);
         }
+        self.after_a_move();
     }
 
     pub fn next_wake(&self) -> Option<Timestamp> {
         let of_watches = self.shared.watches.lock().due(&self.shared.model.lock()).map(|(_, time)| time).min();
-        self.bundles.values().filter_map(|bundle| bundle.wake).chain(of_watches).min()
+        // The timer of a bundle that is gone starts nothing.
+        let timers = self.due.iter().filter(|(name, _)| self.shared.fleet.get(&key(name)).is_some());
+        timers.map(|(_, time)| time).chain(self.agenda.lock().alarms.values()).copied().chain(of_watches).min()
     }
 
     /// Does one of the things that could happen next. Returns false if only time can pass.
     pub fn advance(&mut self, rng: &mut Rng) -> bool {
         match rng.choice(self.moves()) {
             None => return false,
-            Some(Move::Poll(index)) => self.poll(index),
-            Some(Move::Step(name)) => self.step(&name),
+            Some(Move::Action(index)) => self.poll_action(index),
+            Some(Move::Pass(name)) => self.poll_pass(name),
             Some(Move::Watch(selection)) => {
                 let delivery = self.shared.watches.lock().advance(&selection, &mut self.shared.model.lock());
                 self.deliver(&selection, delivery);
             }
         }
-        let to_tell = std::mem::take(&mut self.shared.memory.lock().to_tell);
-        for name in to_tell {
-            self.tell(&name, Event::MemoryChanged);
-        }
+        self.after_a_move();
         true
     }
 
-    pub fn has_room_for(&self, name: &str) -> bool {
-        self.shared.memory.lock().has_room_for(name)
-    }
-
-    /// To the engine this is a crash. The actions under way end first, and the next engine starts from the cluster.
-    fn evict(&mut self, name: &str) {
-        let bundle = self.bundles.get_mut(name).unwrap();
-        bundle.wake = None;
-        let model = &mut *self.shared.model.lock();
-        let stored = model.bundle(name).filter(|stored| Some(stored.uid.to_string()) == bundle.uid);
-        let Some(stored) = stored.filter(|_| self.running.iter().all(|action| action.bundle != name)) else { return };
-        let (engine, claims) = Engine::start(Snapshot::parse(&stored.to_json(name)).unwrap(), true, model.now);
-        self.shared.claims.update(&key(name), claims);
-        bundle.engine = engine;
-        bundle.known_version = stored.version;
-        bundle.topics.clear();
-        bundle.wake = Some(model.now);
-        self.shared.memory.lock().evicted.remove(name);
-        self.shared.watches.lock().let_go(name, |selection| matches!(selection, Selection::Source(_)));
-        model.storage.ledger.drop_unrecorded_holds(&model.storage.bundles);
-        model.trace(|| format!("{name} is evicted"));
-        model.reach(Goal::Eviction);
-    }
-
     fn moves(&self) -> Vec<Move> {
-        let (model, mut watches) = (self.shared.model.lock(), self.shared.watches.lock());
-        let mut moves: Vec<_> = (0..self.running.len()).map(Move::Poll).collect();
-        let due = self.bundles.iter().filter(|(_, bundle)| bundle.wake.is_some_and(|wake| wake <= model.now));
-        moves.extend(due.map(|(name, _)| Move::Step(name.clone())));
+        let model = self.shared.model.lock();
+        let agenda = self.agenda.lock();
+        let mut moves: Vec<_> = (0..agenda.actions.len()).map(Move::Action).collect();
+        for (name, pass) in &self.passes {
+            if pass.is_woken.0.load(Ordering::Relaxed) || agenda.alarms.get(name).is_some_and(|at| *at <= model.now) {
+                moves.push(Move::Pass(name.clone()));
+            }
+        }
+        let startable = self.due.iter().filter(|(name, at)| **at <= model.now && !self.passes.contains_key(*name));
+        moves.extend(startable.map(|(name, _)| Move::Pass(name.clone())));
+        let mut watches = self.shared.watches.lock();
         moves.extend(watches.due(&model).filter(|(_, time)| *time <= model.now).map(|(it, _)| Move::Watch(it.clone())));
         moves
     }
 
-    fn now(&self) -> Timestamp {
-        self.shared.model.lock().now
+    fn after_a_move(&mut self) {
+        self.shared.watches.lock().stop_unheld();
+        while let Some(Some(key)) = self.wanting_pass.next().now_or_never() {
+            self.due.insert(key.name, self.shared.model.lock().now);
+        }
     }
 
-    fn poll(&mut self, index: usize) {
-        if self.running[index].delay > 0 {
-            self.running[index].delay -= 1;
+    fn poll_action(&self, index: usize) {
+        let mut agenda = self.agenda.lock();
+        let action = &mut agenda.actions[index];
+        action.has_started = true;
+        if action.delay > 0 {
+            action.delay -= 1;
             return;
         }
-        let Poll::Ready(result) = self.running[index].future.poll_unpin(&mut Context::from_waker(Waker::noop())) else {
-            return;
-        };
-        let now = self.now();
-        let bundle = self.bundles.get_mut(&self.running.swap_remove(index).bundle).unwrap();
-        bundle.known_version = bundle.known_version.max(bundle_version(&result).unwrap_or_default());
-        bundle.engine.on_result(result, now);
-        bundle.wake = Some(now);
-    }
-
-    fn step(&mut self, name: &str) {
-        if self.shared.memory.lock().evicted.contains(name) {
-            return self.evict(name);
-        }
-        let now = self.now();
-        let bundle = self.bundles.get_mut(name).unwrap();
-        let step = bundle.engine.step(now, &self.probes);
-        bundle.wake = step.wake;
-        for (other, released) in self.shared.claims.update(&key(name), step.claims) {
-            self.tell(&other.name, Event::Released(Box::new(released)));
-        }
-        self.subscribe(name, step.topics);
-        for report in step.reports {
-            self.report(name, report);
-        }
-        let first_new = self.running.len();
-        for action in step.actions {
-            self.start_action(name, action);
-        }
-        // A real pass runs each action up to its first request before it takes in anything else.
-        for index in (first_new..self.running.len()).rev() {
-            self.poll(index);
+        if let Poll::Ready(result) = action.future.poll_unpin(&mut Context::from_waker(Waker::noop())) {
+            let action = agenda.actions.swap_remove(index);
+            agenda.note_version(&action.bundle, bundle_version(&result).unwrap_or_default());
+            assert!(action.to_pass.send(result).is_ok(), "an action has outlived its pass");
         }
     }
 
-    fn subscribe(&mut self, name: &str, topics: BTreeSet<Topic>) {
-        let earlier = std::mem::replace(&mut self.bundles.get_mut(name).unwrap().topics, topics.clone());
-        self.shared.watches.lock().let_go(name, |selection| {
-            matches!(selection, Selection::Source(address) if !topics.contains(&Topic::Source(address.clone())))
-        });
-        // The other topics only cut short waits that have timers of their own.
-        for topic in topics.difference(&earlier) {
-            let latest = match topic {
-                Topic::Source(it) => self.shared.watches.lock().hold_source(name, it, &self.shared.model.lock()),
-                Topic::Bundle(_) => Some(Event::Changed(topic.clone())),
-                _ => None,
-            };
-            if let Some(event) = latest {
-                self.tell(name, event);
-            }
-        }
-    }
-
-    fn report(&mut self, name: &str, report: Report) {
-        match report {
-            Report::WebhookProbed(webhook) => self.probes.record(&key(name), webhook, self.shared.model.lock().now),
-            Report::WebhookRecovered(webhook) => self.notify(&Topic::Webhook(webhook)),
-            Report::Kinds(kinds) => {
-                let is_unneeded = |it: &Selection| matches!(it, Selection::Kind(gvk) if !kinds.contains(gvk));
-                self.shared.watches.lock().let_go(name, is_unneeded);
-            }
-            Report::Notice(Notice { reason, message, .. }) => {
-                let mut model = self.shared.model.lock();
-                model.trace(|| format!("{name} says {reason}: {message}"));
-                if reason == RELEASE_FAILED {
-                    invariants::note_failed_release(&mut model, name, &message);
+    fn poll_pass(&mut self, name: String) {
+        let Some(mut pass) = self.passes.remove(&name).or_else(|| self.start_pass(&name)) else { return };
+        pass.is_woken.0.store(false, Ordering::Relaxed);
+        self.agenda.lock().alarms.remove(&name);
+        match pass.future.poll_unpin(&mut Context::from_waker(&pass.is_woken.clone().into())) {
+            Poll::Pending => _ = self.passes.insert(name, pass),
+            Poll::Ready(next) => {
+                let mut agenda = self.agenda.lock();
+                agenda.actions.retain(|action| action.bundle != name);
+                agenda.alarms.remove(&name);
+                if let Some(next) = next {
+                    self.due.entry(name).and_modify(|due| *due = next.min(*due)).or_insert(next);
                 }
             }
-            Report::ClusterRestored => self.has_noticed_a_restore = true,
-            Report::ContentBytes(bytes) => self.shared.memory.lock().settle(name, bytes),
-            Report::ApplyEnded(_) | Report::DriftRepaired(_) | Report::Summary(_) => {}
+        }
+        // In the operator, the pass itself runs each action up to its first request.
+        let count = self.agenda.lock().actions.len();
+        for index in (0..count).rev() {
+            if !self.agenda.lock().actions[index].has_started {
+                self.poll_action(index);
+            }
         }
     }
 
-    fn start_action(&mut self, name: &str, mut action: Action) {
-        // A random salt would keep a seed from being replayed exactly.
-        if let Action::Load { facts, .. } = &mut action
-            && facts.new_salt.is_empty()
-        {
-            facts.new_salt = format!("{:032x}", self.shared.model.lock().rng.u128(..));
-        }
-        if let Action::SaveStatus { status, version } = &action {
-            let (model, watches) = (self.shared.model.lock(), self.shared.watches.lock());
-            // What the watch delivers during a poll is taken in when that has ended.
-            let is_polled = |id: &ObjectId| self.running.iter().any(|it| it.polled.as_ref() == Some(id));
-            let is_news = |id: &ObjectId, gvk: &Gvk| is_polled(id) || watches.has_yet_to_tell(name, gvk, id, &model);
-            invariants::check_status(&model, name, *version, status, is_news);
-        }
-        let polled = if let Action::Poll(object) = &action { Some(object.node().id.clone()) } else { None };
-        let is_removal = matches!(action, Action::Remove(_));
-        if let Action::Remove(removal) = &action {
-            self.new_removal = Some((name.into(), removal.id.clone()));
-        }
-        let sender = Sender::new(&self.shared.model.lock(), name, &action);
-        let host = ModelHost { sender, shared: self.shared.clone() };
-        let identity = self.bundles[name].engine.identity().clone();
-        let future = async move { perform(action, &identity, &host).await }.boxed_local();
-        self.running.push(RunningAction { bundle: name.into(), polled, is_removal, delay: 0, future });
-    }
-
-    fn tell(&mut self, name: &str, event: Event) {
-        let now = self.now();
-        let bundle = self.bundles.get_mut(name).unwrap();
-        bundle.engine.on_event(event, now);
-        bundle.wake = Some(now);
-    }
-
-    fn notify(&mut self, topic: &Topic) {
-        let listeners = self.bundles.iter().filter(|(_, bundle)| bundle.topics.contains(topic));
-        for name in listeners.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            self.tell(&name, Event::Changed(topic.clone()));
-        }
+    fn start_pass(&mut self, name: &str) -> Option<RunningPass> {
+        self.due.remove(name);
+        let surroundings = ModelSurroundings {
+            bundle: self.shared.fleet.get(&key(name))?,
+            shared: self.shared.clone(),
+            agenda: self.agenda.clone(),
+            owner_searches: Arc::default(),
+        };
+        let future = async move {
+            let ModelSurroundings { shared, bundle, .. } = &surroundings;
+            Pass { fleet: &shared.fleet, bundle, surroundings: &surroundings }.run().await
+        };
+        Some(RunningPass { future: future.boxed_local(), is_woken: Arc::default() })
     }
 
     fn deliver(&mut self, selection: &Selection, delivery: Option<Delivery>) {
         let Some(delivery) = delivery else { return };
-        self.shared.model.lock().trace(|| format!("watch {selection:?}: {delivery:?}"));
-        if *selection == Selection::Bundles {
-            return self.deliver_bundles(&delivery);
-        }
-        let event = self.shared.watches.lock().event(selection, &delivery, &self.shared.model.lock());
-        let recipients = match &event {
-            Event::Object(id, ..) => self.shared.claims.claimants(id).iter().map(|it| it.key().name.clone()).collect(),
-            _ => self.shared.watches.lock().holders(selection),
-        };
-        for name in recipients {
-            self.tell(&name, event.clone());
+        let Shared { model, watches, fleet, .. } = &*self.shared;
+        model.lock().trace(|| format!("watch {selection:?}: {delivery:?}"));
+        match selection {
+            Selection::Bundles => self.deliver_bundles(&delivery),
+            Selection::Kind(gvk) => watches.lock().deliver_kind(gvk, &delivery, &model.lock(), fleet),
+            Selection::Source(address) => deliver_source(address, &delivery, &model.lock(), fleet),
         }
     }
 
     fn deliver_bundles(&mut self, delivery: &Delivery) {
         let model = self.shared.model.clone();
+        let mut model = model.lock();
+        let before = self.shared.fleet.all();
         match *delivery {
-            Delivery::Failed => return self.shared.claims.watch_failed(),
-            Delivery::Listed { went_back: true } => self.has_noticed_a_restore = true,
+            Delivery::Failed => self.watcher.on_change(Change::Failed(Failure::no_reply(CAUSE))),
+            Delivery::Listed { went_back: true } => self.watcher.on_change(Change::WentBack),
             Delivery::Listed { went_back: false } => {
-                model.lock().bundles_were_listed();
-                let names: BTreeSet<_> =
-                    model.lock().storage.bundles.keys().chain(self.bundles.keys()).cloned().collect();
-                for name in names {
-                    let json = model.lock().bundle(&name).map(|bundle| bundle.to_json(&name));
-                    self.on_bundle(&name, json.as_deref(), Event::BundleRelisted);
+                model.bundles_were_listed();
+                self.watcher.on_change(Change::Listing);
+                for (name, bundle) in &model.storage.bundles {
+                    let json = Some(bundle.to_json(name));
+                    self.deliver_bundle(BundleChange { name: name.clone(), version: bundle.version, json });
                 }
+                self.watcher.on_change(Change::Listed);
             }
-            Delivery::Change(position) => {
-                let change = model.lock().bundle_changes[position].clone();
-                self.on_bundle(&change.name, change.json.as_deref(), Event::Bundle);
+            Delivery::Change(position) => self.deliver_bundle(model.bundle_changes[position].clone()),
+        }
+        for bundle in before {
+            if self.shared.fleet.get(bundle.key()).is_none_or(|now| now.uid != bundle.uid) {
+                self.agenda.lock().known_versions.remove(&bundle.key().name);
+                self.shared.refused_bytes.lock().remove(&bundle.key().name);
             }
         }
-        self.shared.claims.watched_up_to(self.newest_version);
     }
 
-    fn on_bundle(&mut self, name: &str, json: Option<&[u8]>, event: fn(Box<Snapshot>) -> Event) {
-        let snapshot = json.map(|json| Snapshot::parse(json).unwrap());
-        let uid = snapshot.as_ref().and_then(|snapshot| snapshot.bundle.metadata.uid.clone());
-        if self.bundles.get(name).is_some_and(|bundle| bundle.uid != uid) {
-            self.bundles.remove(name);
-            self.running.retain(|action| action.bundle != name);
-            self.shared.watches.lock().let_go(name, |_| true);
-            self.shared.claims.forget(&key(name));
-            self.shared.memory.lock().forget(name);
-        }
-        if let Some(snapshot) = snapshot {
-            self.newest_version = self.newest_version.max(snapshot.version);
-            self.shared.claims.bundle_seen(&key(name), snapshot.bundle.generation(), snapshot.version);
-            let known_version = snapshot.version;
-            if let Some(bundle) = self.bundles.get_mut(name) {
-                bundle.known_version = bundle.known_version.max(known_version);
-                self.tell(name, event(Box::new(snapshot)));
-            } else {
-                let (engine, claims) = Engine::start(snapshot, true, self.now());
-                self.shared.claims.update(&key(name), claims);
-                let bundle =
-                    RunningBundle { uid, engine, wake: Some(self.now()), topics: BTreeSet::new(), known_version };
-                self.bundles.insert(name.into(), bundle);
-            }
-        }
-        self.notify(&Topic::Bundle(key(name)));
+    fn deliver_bundle(&mut self, BundleChange { name, version, json }: BundleChange) {
+        self.agenda.lock().note_version(&name, version);
+        let object =
+            |json| Object { namespace: BUNDLE_NAMESPACE.into(), name, resource_version: version.to_string(), json };
+        self.watcher.on_change(match json {
+            Some(json) => Change::Seen(object(RawValue::from_string(String::from_utf8(json).unwrap()).unwrap())),
+            None => Change::Gone(object(RawValue::NULL.to_owned())),
+        });
     }
 }
 

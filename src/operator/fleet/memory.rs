@@ -11,6 +11,7 @@ pub struct MemoryBudget {
     budget: usize,
     used: usize,
     by_namespace: HashMap<String, Holdings>,
+    namespace_of: fn(&BundleKey) -> &str,
     /// Each with the size of the content that did not fit.
     waiting: BTreeMap<BundleKey, usize>,
 }
@@ -18,7 +19,7 @@ pub struct MemoryBudget {
 #[derive(Clone, Default)]
 struct Holdings {
     total: usize,
-    by_name: HashMap<String, usize>,
+    by_bundle: HashMap<BundleKey, usize>,
 }
 
 /// The other bundles that a change concerns.
@@ -32,7 +33,19 @@ pub struct Consequences {
 
 impl MemoryBudget {
     pub fn new(budget: usize) -> Self {
-        Self { budget, used: 0, by_namespace: HashMap::new(), waiting: BTreeMap::new() }
+        Self {
+            budget,
+            used: 0,
+            by_namespace: HashMap::new(),
+            namespace_of: |key| &key.namespace,
+            waiting: BTreeMap::new(),
+        }
+    }
+
+    /// Counts each bundle as a namespace of its own, so that those of the simulation can evict each other.
+    #[cfg(test)]
+    pub fn for_each_bundle(budget: usize) -> Self {
+        Self { namespace_of: |key| &key.name, ..Self::new(budget) }
     }
 
     pub fn budget(&self) -> usize {
@@ -91,7 +104,8 @@ impl MemoryBudget {
     /// Takes the largest bundles of the largest namespaces, for as long as those hold more than the asker would.
     fn evictions_for(&self, key: &BundleKey, bytes: usize) -> Option<Vec<BundleKey>> {
         let mut excess = (self.used - self.held_by(key) + bytes).saturating_sub(self.budget);
-        let (asker, asked) = (&key.namespace, self.held_by_neighbours(key) + bytes);
+        let asker = (self.namespace_of)(key);
+        let asked = self.held_by_neighbours(key) + bytes;
         let mut evicted = Vec::new();
         if excess == 0 {
             return Some(evicted);
@@ -100,19 +114,18 @@ impl MemoryBudget {
         let mut larger: Vec<_> =
             self.by_namespace.iter().filter(is_larger).map(|(name, it)| (name, it.clone())).collect();
         while excess > 0 {
-            let (namespace, holdings) =
+            let (_, holdings) =
                 larger.iter_mut().filter(|(_, it)| it.total > asked).max_by_key(|(name, it)| (it.total, *name))?;
-            let (name, bytes) = holdings.by_name.iter().max_by_key(|(name, bytes)| (**bytes, *name))?;
-            let (key, bytes) = (BundleKey::new(namespace, name), *bytes);
-            holdings.set(&key.name, 0);
-            excess = excess.saturating_sub(bytes);
+            let key = holdings.by_bundle.iter().max_by_key(|(key, bytes)| (**bytes, *key))?.0.clone();
+            excess = excess.saturating_sub(holdings.set(&key, 0));
             evicted.push(key);
         }
         Some(evicted)
     }
 
     fn take_fitting(&mut self) -> Vec<BundleKey> {
-        let (mut free, mut fitting) = (self.budget.saturating_sub(self.used), Vec::new());
+        let mut free = self.budget.saturating_sub(self.used);
+        let mut fitting = Vec::new();
         for (key, bytes) in &self.waiting {
             if let Some(rest) = free.checked_sub(bytes.saturating_sub(self.held_by(key))) {
                 free = rest;
@@ -126,27 +139,33 @@ impl MemoryBudget {
     }
 
     fn held_by(&self, key: &BundleKey) -> usize {
-        self.by_namespace.get(&key.namespace).and_then(|holdings| holdings.by_name.get(&key.name)).map_or(0, |it| *it)
+        self.by_namespace
+            .get((self.namespace_of)(key))
+            .and_then(|holdings| holdings.by_bundle.get(key))
+            .map_or(0, |it| *it)
     }
 
     fn held_by_neighbours(&self, key: &BundleKey) -> usize {
-        self.by_namespace.get(&key.namespace).map_or(0, |holdings| holdings.total) - self.held_by(key)
+        self.by_namespace.get((self.namespace_of)(key)).map_or(0, |holdings| holdings.total) - self.held_by(key)
     }
 
     fn set(&mut self, key: &BundleKey, bytes: usize) {
         self.used = self.used - self.held_by(key) + bytes;
-        let holdings = self.by_namespace.entry(key.namespace.clone()).or_default();
-        holdings.set(&key.name, bytes);
+        let holdings = self.by_namespace.entry((self.namespace_of)(key).into()).or_default();
+        holdings.set(key, bytes);
         if holdings.total == 0 {
-            self.by_namespace.remove(&key.namespace);
+            self.by_namespace.remove((self.namespace_of)(key));
         }
     }
 }
 
 impl Holdings {
-    fn set(&mut self, name: &str, bytes: usize) {
-        let earlier = if bytes == 0 { self.by_name.remove(name) } else { self.by_name.insert(name.into(), bytes) };
-        self.total = self.total - earlier.unwrap_or_default() + bytes;
+    /// Returns what the bundle held until now.
+    fn set(&mut self, key: &BundleKey, bytes: usize) -> usize {
+        let earlier = if bytes == 0 { self.by_bundle.remove(key) } else { self.by_bundle.insert(key.clone(), bytes) };
+        let earlier = earlier.unwrap_or_default();
+        self.total = self.total - earlier + bytes;
+        earlier
     }
 }
 

@@ -3,28 +3,19 @@
 use std::time::Instant;
 
 use futures::channel::mpsc::UnboundedSender;
-use kube::{core::PartialObjectMeta, runtime::reflector::ObjectRef};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{
-    api::{BundleKey, ManifestBundle},
-    engine::Event,
-};
+use crate::{api::BundleKey, engine::Event};
 
 const FEW_EVENTS: usize = 64;
-
-/// All that kube-runtime's `Controller` holds of a bundle. The rest goes to the bundle's mailbox.
-pub type Handle = PartialObjectMeta<ManifestBundle>;
-/// Asks the `Controller` for a pass.
-pub type Triggers = UnboundedSender<ObjectRef<Handle>>;
 
 /// One bundle's queue of events. An event either reaches the pass under way, or starts one.
 pub struct Mailbox {
     pub key: BundleKey,
     queue: Mutex<Queue>,
     has_mail: Notify,
-    triggers: Triggers,
+    wants_pass: UnboundedSender<BundleKey>,
 }
 
 #[derive(Default)]
@@ -32,52 +23,47 @@ struct Queue {
     events: Vec<Event>,
     /// The length at which superseded events are next dropped.
     tidy_at: usize,
-    pass: Pass,
+    pass: PassIs,
     is_closed: bool,
 }
 
 #[derive(Default)]
-enum Pass {
+enum PassIs {
     #[default]
-    None,
+    NotNeeded,
     RequestedAt(Instant),
     Running,
 }
 
 impl Mailbox {
-    pub fn new(key: BundleKey, triggers: Triggers) -> Self {
-        Self { key, queue: Mutex::default(), has_mail: Notify::new(), triggers }
+    pub fn new(key: BundleKey, wants_pass: UnboundedSender<BundleKey>) -> Self {
+        Self { key, queue: Mutex::default(), has_mail: Notify::new(), wants_pass }
     }
 
     pub fn post(&self, event: Event) {
         let mut queue = self.queue.lock();
         let is_large = matches!(event, Event::Bundle(_));
         queue.events.push(event);
-        // A bundle can wait long for its turn.
+        // A bundle can wait long for its pass.
         if is_large || queue.events.len() >= queue.tidy_at.max(FEW_EVENTS) {
             Event::drop_superseded(&mut queue.events);
             queue.tidy_at = 2 * queue.events.len();
         }
         match queue.pass {
-            Pass::Running => self.has_mail.notify_one(),
-            Pass::RequestedAt(_) => {}
-            Pass::None => {
-                queue.pass = Pass::RequestedAt(Instant::now());
-                self.trigger();
+            PassIs::Running => self.has_mail.notify_one(),
+            PassIs::RequestedAt(_) => {}
+            PassIs::NotNeeded => {
+                queue.pass = PassIs::RequestedAt(Instant::now());
+                // This fails only while the operator stops.
+                let _ = self.wants_pass.unbounded_send(self.key.clone());
             }
         }
-    }
-
-    /// Asks the `Controller` for a pass.
-    pub fn trigger(&self) {
-        // This fails only while the operator stops.
-        let _ = self.triggers.unbounded_send(ObjectRef::new(&self.key.name).within(&self.key.namespace));
     }
 
     /// Gives the pass under way the events so far. `None` means that the bundle is gone.
     pub fn collect(&self) -> Option<Vec<Event>> {
         let mut queue = self.queue.lock();
-        queue.pass = Pass::Running;
+        queue.pass = PassIs::Running;
         (!queue.is_closed).then(|| std::mem::take(&mut queue.events))
     }
 
@@ -89,7 +75,7 @@ impl Mailbox {
     pub fn try_end_pass(&self) -> bool {
         let mut queue = self.queue.lock();
         if queue.events.is_empty() {
-            queue.pass = Pass::None;
+            queue.pass = PassIs::NotNeeded;
         }
         queue.events.is_empty()
     }
@@ -97,7 +83,7 @@ impl Mailbox {
     /// Ends a pass that could not finish. The next one reads everything afresh, so the events are dropped.
     pub fn abandon_pass(&self) {
         let mut queue = self.queue.lock();
-        queue.pass = Pass::None;
+        queue.pass = PassIs::NotNeeded;
         queue.events = Vec::new();
     }
 
@@ -109,8 +95,8 @@ impl Mailbox {
     /// When a pass was asked for that has not started yet.
     pub fn waiting_since(&self) -> Option<Instant> {
         match self.queue.lock().pass {
-            Pass::RequestedAt(time) => Some(time),
-            Pass::None | Pass::Running => None,
+            PassIs::RequestedAt(time) => Some(time),
+            PassIs::NotNeeded | PassIs::Running => None,
         }
     }
 }
@@ -121,7 +107,7 @@ mod tests {
     use crate::engine::{Snapshot, Topic};
 
     #[test]
-    fn a_bundle_that_waits_for_its_turn_keeps_only_the_latest_of_each_change() {
+    fn a_bundle_that_waits_for_its_pass_keeps_only_the_latest_of_each_change() {
         let mailbox = Mailbox::new(BundleKey::new("shop", "app"), futures::channel::mpsc::unbounded().0);
         for version in 1..=1_000 {
             let json = format!(r#"{{"metadata": {{"resourceVersion": "{version}"}}, "spec": {{}}}}"#);

@@ -1,0 +1,274 @@
+//! One pass: steps a bundle's engine until no action is under way. It never waits for readiness.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    future::pending,
+    sync::{Arc, atomic::Ordering},
+};
+
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    bundle::{KnownBundle, PassState},
+    state::Fleet,
+    topics::TopicFeeds,
+};
+use crate::{
+    claims::{ClaimsUpdate, Identity},
+    engine::{Action, ActionResult, Engine, Event, Report, Snapshot, Topic},
+    protocol::{failure::Failure, reply::Reply},
+    util::backoff::Backoff,
+};
+
+/// With more than this many actions under way, the API server is kept busy while the next step waits.
+const MANY_ACTIONS: usize = 20;
+/// That wait is this many times as long as the last step took, up to `LONGEST_PAUSE`.
+const PAUSE_PER_STEP_COST: i32 = 50;
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_millis(20);
+const AFTER_A_FAILED_PASS: Backoff = Backoff::from_millis(1_000, 30_000);
+
+/// The clock, the cluster and the telemetry, as one bundle's pass reaches them.
+pub trait Surroundings: TopicFeeds {
+    fn now(&self) -> Timestamp;
+
+    fn sleep_until(&self, time: Timestamp) -> impl Future<Output = ()> + Send;
+
+    fn perform(&self, action: Action, identity: Arc<Identity>) -> impl Future<Output = ActionResult> + Send;
+
+    fn read_bundle(&self) -> impl Future<Output = Result<Reply, Failure>> + Send;
+
+    /// A new engine starts from this snapshot, and knows nothing else.
+    fn on_engine_start(&self, _snapshot: &Snapshot) {}
+
+    /// Takes the reports that are only for the log, the events and the metrics.
+    fn record(&self, report: Report);
+}
+
+/// Only one pass may run at a time for each name, even if the bundle of that name has been replaced.
+pub struct Pass<'a, S> {
+    pub fleet: &'a Fleet,
+    pub bundle: &'a KnownBundle,
+    pub surroundings: &'a S,
+}
+
+impl<S: Surroundings> Pass<'_, S> {
+    /// Returns when the next pass is due, if no event starts one sooner.
+    pub async fn run(&self) -> Option<Timestamp> {
+        let next = self.step_until_idle().await;
+        // The pass may have published claims, or reserved memory, just as its bundle went.
+        self.fleet.clean_up_if_gone(self.bundle.key());
+        next
+    }
+
+    /// Keeps a bug that this bundle has triggered from harming the others. Returns when the next pass is due.
+    pub fn after_a_panic(&self) -> Timestamp {
+        // Its last claims stand, and other bundles' deletes must not wait for newer ones.
+        self.fleet.claims.stop_waiting_for(self.bundle.key());
+        self.fleet.clean_up_if_gone(self.bundle.key());
+        self.fail()
+    }
+
+    fn fail(&self) -> Timestamp {
+        self.bundle.mailbox.abandon_pass();
+        self.surroundings.now() + AFTER_A_FAILED_PASS.delay(self.bundle.failed_passes.fetch_add(1, Ordering::Relaxed))
+    }
+
+    async fn step_until_idle(&self) -> Option<Timestamp> {
+        let Self { fleet, bundle, surroundings } = *self;
+        let kept = bundle.between_passes.lock().take();
+        let mut state = match kept {
+            Some(state) => state,
+            None => match self.start_engine(bundle.mailbox.collect()?).await {
+                Some(state) => state,
+                None => return Some(self.fail()),
+            },
+        };
+        let mut running = FuturesUnordered::new();
+        loop {
+            let events = bundle.mailbox.collect()?;
+            // To the engine this is a crash, so the actions under way may end unseen. They must not overlap the next.
+            if bundle.take_eviction() {
+                running.count().await;
+                bundle.mailbox.abandon_pass();
+                return Some(surroundings.now());
+            }
+            let now = surroundings.now();
+            for event in events {
+                state.engine.on_event(event, now);
+            }
+            let probes = fleet.probes.lock().clone();
+            let step = state.engine.step(now, &probes);
+            let step_cost = surroundings.now().duration_since(now);
+            drop(probes);
+
+            self.publish(step.claims);
+            self.subscribe(&mut state, step.topics);
+            for report in step.reports {
+                self.deliver(report);
+            }
+            for action in step.actions {
+                running.push(surroundings.perform(action, state.engine.identity().clone()));
+            }
+
+            if !running.is_empty() {
+                self.wait_for_news(&mut state.engine, &mut running, step.wake, step_cost).await;
+            } else if bundle.mailbox.try_end_pass() {
+                *bundle.between_passes.lock() = Some(state);
+                bundle.failed_passes.store(0, Ordering::Relaxed);
+                return step.wake;
+            }
+            tokio::task::consume_budget().await;
+        }
+    }
+
+    /// Returns once there is a reason to step again, and the engine has every result so far.
+    async fn wait_for_news(
+        &self,
+        engine: &mut Engine,
+        running: &mut FuturesUnordered<impl Future<Output = ActionResult>>,
+        wake: Option<Timestamp>,
+        step_cost: SignedDuration,
+    ) {
+        let surroundings = self.surroundings;
+        let timer = async {
+            match wake {
+                Some(wake) => surroundings.sleep_until(wake).await,
+                None => pending().await,
+            }
+        };
+        // A random order would keep the simulation from replaying a seed.
+        tokio::select! {
+            biased;
+            Some(result) = running.next() => engine.on_result(result, surroundings.now()),
+            () = self.bundle.mailbox.wait_for_mail() => {}
+            () = timer => {}
+        }
+        // A step looks at every object, so in a large bundle one step has to serve for many results.
+        let pause_end = surroundings.now() + (step_cost * PAUSE_PER_STEP_COST).min(LONGEST_PAUSE);
+        while running.len() > MANY_ACTIONS {
+            tokio::select! {
+                biased;
+                Some(result) = running.next() => engine.on_result(result, surroundings.now()),
+                () = surroundings.sleep_until(pause_end) => break,
+            }
+        }
+        while let Some(Some(result)) = running.next().now_or_never() {
+            engine.on_result(result, surroundings.now());
+        }
+    }
+
+    /// Starts from the newest snapshot among the events, or else from the cluster.
+    async fn start_engine(&self, events: Vec<Event>) -> Option<Box<PassState>> {
+        let posted = events.into_iter().rev().find_map(|event| match event {
+            Event::Bundle(snapshot) | Event::BundleRelisted(snapshot) => Some(*snapshot),
+            _ => None,
+        });
+        let snapshot = match posted {
+            Some(snapshot) => snapshot,
+            None => Snapshot::parse(&self.surroundings.read_bundle().await.ok()?).ok()?,
+        };
+        // A bundle that has taken this one's name gets passes of its own.
+        if snapshot.bundle.metadata.uid.as_deref().unwrap_or_default() != self.bundle.uid {
+            return None;
+        }
+        self.surroundings.on_engine_start(&snapshot);
+        let is_trusted = self.fleet.trusted_namespaces.contains(&self.bundle.key().namespace);
+        let (engine, claims) = Engine::start(snapshot, is_trusted, self.surroundings.now());
+        self.publish(claims);
+        Some(Box::new(PassState { engine, subscriptions: HashMap::new() }))
+    }
+
+    fn publish(&self, claims: ClaimsUpdate) {
+        for (other, released) in self.fleet.claims.update(self.bundle.key(), claims) {
+            self.fleet.post(&other, Event::Released(Box::new(released)));
+        }
+    }
+
+    fn subscribe(&self, state: &mut PassState, topics: BTreeSet<Topic>) {
+        let actor = &state.engine.identity().actor;
+        state.subscriptions.retain(|topic, subscription| topics.contains(topic) && subscription.actor() == actor);
+        state.subscriptions.shrink_to(topics.len());
+        let subscribe = |it: &Topic| self.fleet.topics.subscribe(it, &self.bundle.mailbox, actor, self.surroundings);
+        for topic in topics {
+            state.subscriptions.entry(topic).or_insert_with_key(subscribe);
+        }
+    }
+
+    fn deliver(&self, report: Report) {
+        let Self { fleet, bundle, surroundings } = *self;
+        match report {
+            Report::Notice(_) | Report::ApplyEnded(_) | Report::DriftRepaired(_) => surroundings.record(report),
+            Report::WebhookProbed(webhook) => {
+                Arc::make_mut(&mut fleet.probes.lock()).record(bundle.key(), webhook, surroundings.now());
+            }
+            Report::WebhookRecovered(webhook) => fleet.topics.notify(&Topic::Webhook(webhook)),
+            Report::Kinds(kinds) => bundle.watch_only(&kinds),
+            Report::ContentBytes(bytes) => fleet.settle_memory(bundle.key(), bytes),
+            Report::Summary(summary) => *bundle.summary.lock() = summary,
+            Report::ClusterRestored => fleet.restored.notify_one(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::AssertUnwindSafe;
+
+    use futures::channel::mpsc;
+
+    use super::*;
+    use crate::{
+        api::BundleKey,
+        operator::fleet::{KeepAlive, MemoryBudget},
+        protocol::request::Actor,
+    };
+
+    struct Cursed;
+
+    impl TopicFeeds for Cursed {
+        fn watch_topic(&self, _: &Topic) -> KeepAlive {
+            panic!("a bug")
+        }
+
+        fn check_access(&self, _: &Topic, _: &Actor, _: impl FnOnce() + Send + 'static) -> KeepAlive {
+            panic!("a bug")
+        }
+    }
+
+    impl Surroundings for Cursed {
+        fn now(&self) -> Timestamp {
+            Timestamp::UNIX_EPOCH
+        }
+
+        async fn sleep_until(&self, _: Timestamp) {}
+
+        async fn perform(&self, _: Action, _: Arc<Identity>) -> ActionResult {
+            panic!("a bug")
+        }
+
+        async fn read_bundle(&self) -> Result<Reply, Failure> {
+            panic!("a bug")
+        }
+
+        fn record(&self, _: Report) {}
+    }
+
+    #[tokio::test]
+    async fn a_pass_that_panics_blocks_neither_other_bundles_nor_its_own_next_pass() {
+        let (wants_pass, mut wanting) = mpsc::unbounded();
+        let fleet = Fleet::new(Vec::new(), MemoryBudget::new(0), wants_pass);
+        let bundle = fleet.add(&BundleKey::new("shop", "cursed"), "uid");
+        fleet.claims.bundle_seen(bundle.key(), 1, 7);
+        assert!(!fleet.claims.is_read_up_to(7));
+
+        let pass = Pass { fleet: &fleet, bundle: &bundle, surroundings: &Cursed };
+        for seconds in [1, 2, 4] {
+            assert!(AssertUnwindSafe(pass.run()).catch_unwind().await.is_err());
+            assert_eq!(pass.after_a_panic().as_second(), seconds);
+            assert!(fleet.claims.is_read_up_to(7));
+            bundle.mailbox.post(Event::Changed(Topic::Definitions));
+            assert_eq!(wanting.next().now_or_never().flatten().as_ref(), Some(bundle.key()));
+        }
+    }
+}
