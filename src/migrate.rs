@@ -30,7 +30,7 @@ pub fn unrecorded(status: &BundleStatus) -> Option<Box<BundleStatus>> {
 }
 
 fn lacks_its_record(status: &BundleStatus) -> bool {
-    status.content.is_none() && !status.objects.is_empty()
+    status.content.is_none() && !status.objects.is_empty() && status.has_had_usable_content()
 }
 
 /// Whether 0.1.0 read these very sources, given each one's resource version. Unlike the hashes of the objects, this
@@ -120,6 +120,7 @@ mod tests {
                 "namespace": (&*manifest.gvk.kind != "Namespace").then_some("shop"),
                 "name": manifest.name,
                 "state": state,
+                "uid": manifest.name,
                 "digest": (!manifest.is_secret()).then(|| format!("v1:{}.0", manifest.hash())),
             })
         };
@@ -190,8 +191,11 @@ mod tests {
     }
 
     #[test]
-    fn a_status_with_no_objects_is_about_no_content() {
-        assert_eq!(plan(facts_of(&json!({"observedGeneration": 1})), &[SECRET]).content.applied_as, AppliedAs::Install);
+    fn a_status_that_has_had_no_usable_content_is_about_none() {
+        let named = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "shop", "name": "c", "state": "Pending"});
+        for status in [json!({"observedGeneration": 1}), json!({"objects": [named]})] {
+            assert_eq!(plan(facts_of(&status), &[SECRET]).content.applied_as, AppliedAs::Install);
+        }
     }
 
     #[test]

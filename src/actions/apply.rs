@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::marks,
     claims::ClaimIndex,
-    engine::{Applied, ApplyParams, ObjectResult},
+    engine::{Applied, ApplyParams, Intent, ObjectResult},
     object::{
         adoption, ceded,
         desired::{JOB_TTL, agree, desired_object, follows_live, job_ttl},
@@ -89,10 +89,11 @@ async fn apply_again(
     };
     let needs_live = follows_live(node)
         || node.hook.is_some()
-        || params.is_rerun
-        || params.has_drifted
-        || params.only_reports_drift
-        || (params.is_new_content && may_leave_a_field());
+        || match params.intent {
+            Intent::Rerun | Intent::Repair | Intent::ReportDrift => true,
+            Intent::NewContent => may_leave_a_field(),
+            Intent::Reconcile => false,
+        };
     let target = |live, version| Target { uid, adopted: params.adopted, live, version };
     // The watch saves a read. If it lags, it may not show that the object has been paused.
     let unpaused = watched.as_ref().filter(|live| !needs_live && *live.uid == *uid && live.paused().is_none());
@@ -110,16 +111,19 @@ async fn apply_again(
     if let Some(why) = live.as_ref().filter(|live| live["metadata"]["uid"] == uid).and_then(paused) {
         return Ok(ObjectResult::Paused(why));
     }
-    if params.only_reports_drift
+    if params.intent == Intent::ReportDrift
         && let Some(result) = drift::report(api, params, live.as_ref()).await?
     {
         return Ok(result);
     }
-    let live = live.filter(|live| live["metadata"]["uid"].text() == uid).ok_or_else(Failure::changed_meanwhile)?;
+    let mut live = live.filter(|live| live["metadata"]["uid"].text() == uid).ok_or_else(Failure::changed_meanwhile)?;
     if let Some(result) = hooks::replace_earlier_run(api, params, &live).await? {
         return Ok(result);
     }
-    let version = version_of(&live).filter(|_| params.has_drifted && !params.is_busy);
+    // A bundle that shared the object may have handed its fields over.
+    let take_over = adoption::take_handed_over(&live, api.manager());
+    api.update_metadata(&mut live, take_over).await?;
+    let version = if params.intent.has_drifted() && !params.is_busy { version_of(&live) } else { None };
     update(api, params, target(Some(live), version)).await
 }
 
@@ -162,7 +166,10 @@ async fn create_or_adopt(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -
     if let Some(result) = hooks::replace_earlier_run(api, params, &live).await? {
         return Ok(result);
     }
-    let take_over = adoption::take_over(&live, node, api.manager(), adopted);
+    let mut take_over = adoption::take_over(&live, node, api.manager(), adopted);
+    if !live["metadata"]["labels"][marks::RELEASED_LABEL].is_null() {
+        take_over.get_or_insert_default().set(&["labels", marks::RELEASED_LABEL], Value::Null);
+    }
     api.update_metadata(&mut live, take_over).await?;
     let uid = live["metadata"]["uid"].text().to_owned();
     update(api, params, Target { uid: &uid, adopted, live: Some(live), version: None }).await
@@ -174,7 +181,9 @@ async fn update(
     mut target: Target<'_>,
 ) -> Result<ObjectResult, Failure> {
     let node = params.object.node();
-    if let Some(live) = target.live.as_mut().filter(|_| params.is_new_content) {
+    if let Some(live) = &mut target.live
+        && params.intent.is_new_content()
+    {
         if sticky::drops_headless(node, &node.manifest.value(), live, applied_fields(live, api.manager())) {
             let immutable = Failure { fields: ["spec.clusterIP".into()].into(), ..Failure::new(Class::Immutable, "") };
             if !refusal::is_valid_as_new(api, node, &immutable).await? {
@@ -253,7 +262,8 @@ async fn send(api: &ObjectApi<'_, impl Host>, node: &Node, target: &Target<'_>, 
     if let Some(version) = target.version.map(|version| target.live.as_ref().and_then(version_of).unwrap_or(version)) {
         desired.set(&["metadata", "resourceVersion"], version.to_string().into());
     }
-    if let Some((live, metadata)) = target.live.as_ref().filter(|_| follows_live(node)).zip(desired.get_mut("metadata"))
+    if let Some((live, metadata)) = target.live.as_ref().zip(desired.get_mut("metadata"))
+        && follows_live(node)
     {
         api.add_preconditions(metadata, live);
     }
@@ -306,7 +316,9 @@ async fn edit_ownership(
     edit(&mut ownership);
     let mut patch = ownership.into_patch();
     // Our manager may be new on the object, which must not make it look like our own creation.
-    if let Some(patch) = patch.as_mut().filter(|_| target.adopted) {
+    if let Some(patch) = &mut patch
+        && target.adopted
+    {
         patch.set(&["annotations", marks::ADOPTED_ANNOTATION], "true".into());
     }
     api.update_metadata(live, patch).await
@@ -321,14 +333,20 @@ async fn applied(
     mut overruled: Vec<String>,
 ) -> ObjectResult {
     let node = params.object.node();
-    let before = target.as_ref().and_then(|target| target.live.as_ref()).filter(|_| params.has_drifted);
-    let undone = before.map(|before| Changes::undone(before, &object, api.manager()));
+    let undone = match &target {
+        Some(Target { live: Some(before), .. }) if params.intent.has_drifted() => {
+            Some(Changes::undone(before, &object, api.manager()))
+        }
+        _ => None,
+    };
     if overruled.is_empty() {
         overruled.extend(undone.iter().flat_map(Changes::by_manager).map(|(manager, _)| manager.into()));
     }
     let repaired = undone.filter(|changes| !changes.is_empty()).map(|changes| changes.to_string());
     let sets_replicas = || !node.is_autoscaled && node.manifest.value()["spec"]["replicas"].is_number();
-    if let Some(scaler) = ceded::scaler_of(&object).filter(|_| sets_replicas()) {
+    if let Some(scaler) = ceded::scaler_of(&object)
+        && sets_replicas()
+    {
         api.warn(format!("its replicas are left to {scaler:?}, which scales it; take them out of the manifest"));
     }
     if node.id.is_config_map() && target.as_ref().is_some_and(|target| target.adopted) {
@@ -337,12 +355,13 @@ async fn applied(
         }
     }
     let Warnings { of_the_server: mut warnings, own } = api.take_warnings();
-    for warning in warnings.iter_mut().filter(|_| node.id.is_secret()) {
+    if node.id.is_secret() {
         // A webhook or a policy may quote the values from before the apply, or those that a controller has filled in.
-        *warning = match target.as_ref().map(|target| &target.live) {
+        let mask = |warning: &String| match target.as_ref().map(|target| &target.live) {
             Some(None) => "the API server gave a warning, which is not shown because it may quote an old value".into(),
             before => Redactor::mask_values_of(&node.id, before.into_iter().flatten().chain([&object]), warning),
         };
+        warnings = warnings.iter().map(mask).collect();
     }
     let adopted = target.is_some_and(|target| target.adopted);
     warnings.extend(own);
@@ -362,16 +381,16 @@ async fn applied(
 
 /// Fields are taken from any manager except a bundle that still wants other values in them.
 fn reason_not_to_force(index: &ClaimIndex, node: &Node, managers: &[String]) -> Option<ObjectResult> {
-    if managers.iter().any(|manager| marks::bundle_of_manager(manager).is_some() && index.is_unread(manager)) {
+    if managers.iter().any(|manager| marks::bundle_of_manager(manager).is_some() && index.is_behind(manager)) {
         return Some(ObjectResult::TooEarly);
     }
-    let wanting = index.claimants(&node.id).into_iter().filter(|claimant| claimant.wants).map(|it| it.claims);
-    let mut owners = wanting.filter(|claims| managers.contains(&claims.identity.manager) && !claims.is_deleting);
-    let owner = owners.find(|claims| {
-        let theirs = claims.plan.as_ref().and_then(|plan| plan.node(&node.id));
-        theirs.is_none_or(|theirs| !agree(node, theirs))
+    let mut claimants = index.claimants(&node.id);
+    claimants.retain(|other| other.stance.wants() && managers.contains(&other.claims.identity.manager));
+    let owner = claimants.iter().find(|other| {
+        let plan = index.plan_of(other.key());
+        plan.as_ref().and_then(|plan| plan.node(&node.id)).is_none_or(|theirs| !agree(node, theirs))
     })?;
-    Some(ObjectResult::OwnedByOther(owner.identity.key.clone()))
+    Some(ObjectResult::OwnedByOther(owner.key().clone()))
 }
 
 /// A webhook that denies a change to a Secret may quote the values that the Secret has now.

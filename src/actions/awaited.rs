@@ -2,7 +2,7 @@
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::reason,
+    api::Reason,
     engine::{AwaitedState, BundleBlock},
     plan::Awaited,
     protocol::{
@@ -18,7 +18,7 @@ pub async fn check(caller: &Caller<'_, impl Host>, awaited: &Awaited) -> Awaited
         let block = match failure.class {
             Class::KindNotServed | Class::Unavailable => {
                 let message = format!("waits for {awaited}: {failure}");
-                BundleBlock { needs_polling: true, ..BundleBlock::waiting(reason::KIND_NOT_SERVED, message) }
+                BundleBlock { needs_polling: true, ..BundleBlock::waiting(Reason::KindNotServed, message) }
             }
             _ => BundleBlock::unreadable(awaited, &failure),
         };
@@ -42,7 +42,7 @@ async fn look(caller: &Caller<'_, impl Host>, awaited: &Awaited) -> Result<Await
     };
     let block = |state: String| BundleBlock {
         needs_polling: !served.watchable,
-        ..BundleBlock::waiting(reason::WAITING_FOR_OBJECT, format!("waits for {awaited}, which {state}"))
+        ..BundleBlock::waiting(Reason::WaitingForObject, format!("waits for {awaited}, which {state}"))
     };
     let version = live["metadata"]["resourceVersion"].as_str().map(String::from);
     Ok(AwaitedState { block: state.map(block), seen: served.watchable.then_some((address, version)) })

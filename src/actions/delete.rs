@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{
     caller::Caller,
-    delete_guards::{AFTER_READING, BEFORE_READING, Candidate, GuardResult, Objection, Purpose},
+    delete_guards::{AFTER_READING, BEFORE_READING, CONTAINS_OTHERS, Candidate, GuardResult, Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
-    pods,
+    pods, released,
     volume_claims::{self, Ownership},
 };
 use crate::{
@@ -156,6 +156,11 @@ async fn confirm(
                 if may_exist {
                     return Ok(Some(Objection::Keep(why.into())));
                 }
+            }
+        }
+        GuardResult::KeepIfItHasReleasedObjects => {
+            if released::is_any_inside(api, live).await? {
+                return Ok(Some(Objection::Keep(CONTAINS_OTHERS.into())));
             }
         }
         GuardResult::WaitIfRunning => {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     api::{self, BundleKey, KeptChild, marks},
-    claims::{ClaimIndex, Claimant, Identity},
+    claims::{ClaimIndex, Claimant, Identity, Stance},
     engine::{ApplyParams, Removal},
     manifest::ObjectId,
     object::{
@@ -27,7 +27,7 @@ use crate::{
 pub const BEFORE_READING: [fn(Purpose, &ClaimIndex) -> Option<Objection>; 3] =
     [cluster_may_have_been_restored, other_claims_are_unread, recreate_is_not_allowed];
 
-pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 19] = [
+pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 20] = [
     is_not_ours,
     is_released_before_its_sharers_have_decided,
     was_kept_by_another_bundle,
@@ -40,16 +40,17 @@ pub const AFTER_READING: [fn(&Candidate) -> Option<GuardResult>; 19] = [
     contains_kept_objects,
     is_wanted_again,
     is_shared,
-    is_shared_with_a_leaving_bundle,
-    is_wanted_by_another_bundle,
+    was_applied_by_another_bundle,
+    is_named_by_another_bundle,
     has_another_bundles_manager,
     is_still_needed,
+    contains_released_objects,
     is_a_run_under_way,
     is_a_stateful_set_with_claims,
     owns_volume_claims,
 ];
 
-const CONTAINS_OTHERS: &str = "a kept object, or another bundle's, needs it or would go with it";
+pub const CONTAINS_OTHERS: &str = "a kept object, or another bundle's, needs it or would go with it";
 
 /// Why a bundle is about to delete an object.
 #[derive(Clone, Copy)]
@@ -106,6 +107,8 @@ pub enum GuardResult {
     Stop(Objection),
     /// `Objection::Keep` holds, with this reason, if one of these objects still exists.
     KeepIfAnyExists(&'static str, Vec<KeptChild>),
+    /// `Objection::Keep` holds if the Namespace or CRD has an object with the label of a release.
+    KeepIfItHasReleasedObjects,
     /// `Objection::HandOverTo` holds for the first of these bundles that is allowed to apply the object.
     HandOverIfAllowed(Vec<Arc<Identity>>),
     /// `Objection::Until` holds if the Job, the Pod or one of the CronJob's Jobs is running.
@@ -150,8 +153,15 @@ impl Candidate<'_> {
         }
     }
 
+    /// A bundle that skips the object only keeps it from going for good, so it has no say in a recreate.
     fn other_claimants(&self) -> impl Iterator<Item = Claimant> {
-        self.index.claimants(self.id).into_iter().filter(|claimant| *claimant.key() != self.deleter.key)
+        let others = self.index.claimants(self.id).into_iter().filter(|other| *other.key() != self.deleter.key);
+        others.filter(|other| other.stance != Stance::Skipped || self.removal().is_some())
+    }
+
+    /// Whether the deleter's newest plan names such an object. Its status may not say so yet.
+    fn is_any_planned(&self, matches: impl Fn(&ObjectId) -> bool) -> bool {
+        self.index.plan_of(&self.deleter.key).is_some_and(|plan| plan.named().any(|node| matches(&node.id)))
     }
 
     fn other_managers(&self) -> impl Iterator<Item = &str> {
@@ -172,11 +182,10 @@ fn cluster_may_have_been_restored(purpose: Purpose, index: &ClaimIndex) -> Optio
     (matches!(purpose, Purpose::Remove(_)) && index.is_watch_failing()).then_some(Objection::TooEarly)
 }
 
-/// A bundle whose latest change has not been read may want the object.
+/// A bundle whose status is behind its content may want the object.
 fn other_claims_are_unread(purpose: Purpose, index: &ClaimIndex) -> Option<Objection> {
     let Purpose::Remove(Removal { keep: false, barrier, is_overdue, .. }) = purpose else { return None };
-    let are_read = index.is_read_up_to(*barrier) || (*is_overdue && index.has_claims_of_all());
-    let are_known = index.is_watched_up_to(*barrier) && are_read;
+    let are_known = index.is_watched_up_to(*barrier) && (*is_overdue || index.is_caught_up_to(*barrier));
     (!are_known).then_some(Objection::TooEarly)
 }
 
@@ -184,7 +193,7 @@ fn recreate_is_not_allowed(purpose: Purpose, _: &ClaimIndex) -> Option<Objection
     let (Purpose::Recreate(staying) | Purpose::Clear(staying)) = purpose else { return None };
     let Staying { params, is_adopted, .. } = staying;
     let node = params.object.node();
-    if !params.allows_recreate(is_adopted) {
+    if !params.intent.allows_recreate(node, is_adopted) {
         return Some(Objection::Keep("no override allows recreating it".into()));
     }
     // Asking for a recreate outweighs adoption, but not the default for the kinds that hold data.
@@ -210,9 +219,9 @@ fn is_not_ours(candidate: &Candidate) -> Option<GuardResult> {
 /// A release marks the object as kept if another bundle is giving it up too, so that has to be known first.
 fn is_released_before_its_sharers_have_decided(candidate: &Candidate) -> Option<GuardResult> {
     let removal = candidate.removal().filter(|removal| removal.keep)?;
-    let is_unread = !removal.is_overdue && candidate.other_managers().any(|it| candidate.index.is_unread(it));
-    let may_follow =
-        removal.is_in_grace && candidate.other_claimants().any(|other| other.wants && candidate.is_applied_by(&other));
+    let is_unread = !removal.is_overdue && candidate.other_managers().any(|it| candidate.index.is_behind(it));
+    let may_follow = removal.is_in_grace
+        && candidate.other_claimants().any(|other| other.stance.wants() && candidate.is_applied_by(&other));
     (is_unread || may_follow).then_some(GuardResult::Stop(Objection::TooEarly))
 }
 
@@ -222,10 +231,11 @@ fn was_kept_by_another_bundle(candidate: &Candidate) -> Option<GuardResult> {
 }
 
 /// If the inventory knows of the adoption, its `keep` decides, since that allows for overrides. If a crash came before
-/// the status write, only the mark on the object shows the adoption.
+/// the status write, only the mark on the object shows the adoption, and `keep: false` outweighs that too.
 fn was_adopted(candidate: &Candidate) -> Option<GuardResult> {
     let removal = candidate.removal()?;
-    let stays = if removal.adopted { removal.keep } else { has_adopted_mark(candidate.live) };
+    let stays =
+        if removal.adopted { removal.keep } else { has_adopted_mark(candidate.live) && !removal.is_unprotected };
     stays.then(|| keep("it existed before any bundle applied it"))
 }
 
@@ -252,9 +262,11 @@ fn is_paused(candidate: &Candidate) -> Option<GuardResult> {
 /// Deleting a Namespace or a CRD deletes all that is in it.
 fn contains_claimed_objects(candidate: &Candidate) -> Option<GuardResult> {
     let Candidate { id, live, deleter, index, .. } = candidate;
-    let wanted_before = candidate.removal().map_or(&[][..], |removal| &removal.wanted_inside);
+    let named_before = candidate.removal().map_or(&[][..], |removal| &removal.named_inside);
     let is_any_claimed = |matches: &dyn Fn(&ObjectId) -> bool| {
-        wanted_before.iter().any(matches) || index.is_any_claimed(&deleter.key, matches)
+        named_before.iter().any(matches)
+            || candidate.is_any_planned(matches)
+            || index.is_any_claimed(&deleter.key, matches)
     };
     let contains = if id.is_namespace() {
         index.has_bundle_in(&id.name) || is_any_claimed(&|other| other.namespace == id.name)
@@ -274,36 +286,37 @@ fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
         Purpose::Recreate(_) if candidate.id.is_stateful_set() => return None,
         Purpose::Recreate(staying) | Purpose::Clear(staying) => &staying.params.kept_children,
     };
-    let of_others = candidate.index.kept_children(candidate.id);
-    if own.len().max(of_others.len()) >= KeptChild::MAX_LISTED {
+    if own.len() >= KeptChild::MAX_LISTED {
         return Some(keep(CONTAINS_OTHERS));
     }
-    let children = [own, &of_others[..]].concat();
-    (!children.is_empty()).then_some(GuardResult::KeepIfAnyExists(CONTAINS_OTHERS, children))
+    (!own.is_empty()).then(|| GuardResult::KeepIfAnyExists(CONTAINS_OTHERS, own.clone()))
 }
 
-/// The object came back into the plan after this removal had started.
+/// The object came back into the content after this removal had started.
 fn is_wanted_again(candidate: &Candidate) -> Option<GuardResult> {
     candidate.removal()?;
-    let is_own_wish = |claimant: &Claimant| claimant.wants && *claimant.key() == candidate.deleter.key;
-    candidate.index.claimants(candidate.id).iter().any(is_own_wish).then_some(GuardResult::Stop(Objection::TooEarly))
+    let is_own_wish = |it: &Claimant| it.stance != Stance::Leaving && *it.key() == candidate.deleter.key;
+    let is_named = candidate.is_any_planned(|id| id == candidate.id)
+        || candidate.index.claimants(candidate.id).iter().any(is_own_wish);
+    is_named.then_some(GuardResult::Stop(Objection::TooEarly))
 }
 
 fn is_shared(candidate: &Candidate) -> Option<GuardResult> {
-    let other = candidate.other_claimants().find(|other| other.wants && candidate.is_applied_by(other))?;
+    let shares_it = |other: &Claimant| other.stance == Stance::Applied && candidate.is_applied_by(other);
+    let other = candidate.other_claimants().find(shares_it)?;
     Some(GuardResult::Stop(Objection::SharedWith(other.key().clone())))
 }
 
-/// The other bundle gets the object whole. It may own few of the fields, and may be about to release the object, so
-/// removing our fields could leave it nearly empty.
-fn is_shared_with_a_leaving_bundle(candidate: &Candidate) -> Option<GuardResult> {
+/// The other bundle has applied the object, but not as it wants it now. It may own few of the fields, so removing ours
+/// could leave the object nearly empty. So it gets the object whole.
+fn was_applied_by_another_bundle(candidate: &Candidate) -> Option<GuardResult> {
     let other = candidate.other_claimants().find(|other| candidate.is_applied_by(other))?;
     Some(GuardResult::Stop(Objection::HandOverTo(other.key().clone())))
 }
 
-fn is_wanted_by_another_bundle(candidate: &Candidate) -> Option<GuardResult> {
-    let wanting = candidate.other_claimants().filter(|other| other.wants);
-    let successors: Vec<_> = wanting.map(|other| other.claims.identity.clone()).collect();
+fn is_named_by_another_bundle(candidate: &Candidate) -> Option<GuardResult> {
+    let naming = candidate.other_claimants().filter(|other| other.stance != Stance::Leaving);
+    let successors: Vec<_> = naming.map(|other| other.claims.identity.clone()).collect();
     (!successors.is_empty()).then_some(GuardResult::HandOverIfAllowed(successors))
 }
 
@@ -311,7 +324,7 @@ fn is_wanted_by_another_bundle(candidate: &Candidate) -> Option<GuardResult> {
 fn has_another_bundles_manager(candidate: &Candidate) -> Option<GuardResult> {
     let mut others = candidate.other_managers().peekable();
     others.peek()?;
-    if others.any(|manager| candidate.index.is_unread(manager)) {
+    if others.any(|manager| candidate.index.is_behind(manager)) {
         return Some(GuardResult::Stop(Objection::TooEarly));
     }
     // Asking for a recreate outweighs a bundle that is gone, as it outweighs adoption.
@@ -326,6 +339,11 @@ fn is_still_needed(candidate: &Candidate) -> Option<GuardResult> {
         Purpose::Recreate(_) => None,
     };
     user.map(|user| keep(format!("{user} still refers to it")))
+}
+
+/// A release labels an object before its claim goes, so this has to come after the guard that looks at the claims.
+fn contains_released_objects(Candidate { id, .. }: &Candidate) -> Option<GuardResult> {
+    (id.is_namespace() || id.is_crd()).then_some(GuardResult::KeepIfItHasReleasedObjects)
 }
 
 /// A run that is cut short, such as a migration, may leave its work half done.

@@ -8,11 +8,13 @@ use super::{
 };
 use crate::{
     api::{self, BundleKey, KeptChild, marks},
-    claims::{ClaimIndex, Claims, ClaimsUpdate, Released},
-    engine::ApplyParams,
+    claims::{
+        ClaimIndex, Reading,
+        Stance::{self, *},
+    },
     engine::{
-        Removal,
-        testing::{applied_by, config_map_id, identity, yaml},
+        ApplyParams, Intent, Removal,
+        testing::{applied_by, claims, config_map_id, config_maps, identity, plan, yaml},
     },
     manifest::ObjectId,
     util::json::Lenient,
@@ -29,6 +31,7 @@ type Row = (fn(&mut Scene), &'static str);
 
 /// No guard objects, and only the search for its volume claims is left.
 const DELETE: &str = "delete unless it owns claims";
+const SEARCH: &str = "delete unless it has released objects";
 const ADOPTED: &str = "keep: it existed before any bundle applied it";
 const BY_HAND: &str = "keep: a label or annotation on it says to keep it";
 const CONTAINS: &str = "keep: a kept object, or another bundle's, needs it or would go with it";
@@ -58,15 +61,28 @@ impl Scene {
         self.live.set(&["metadata", "annotations", key], value.into());
     }
 
-    fn claim(&self, name: &str, id: ObjectId, wants: bool) {
-        let (wanted, leaving) = if wants { (vec![id], vec![]) } else { (vec![], vec![id]) };
-        let identity = identity(name).into();
-        let claims = Claims { identity, plan: None, wanted, leaving, is_deleting: false, depends_on: Vec::new() };
-        self.index.update(&BundleKey::new("shop", name), ClaimsUpdate { claims: Some(claims), ..Default::default() });
+    fn claim(&self, name: &str, id: ObjectId, stance: Stance) {
+        self.index.on_watched(claims(name, &[(id, stance)]), 1, 1);
+        self.index.stop_waiting_for(&BundleKey::new("shop", name));
     }
 
+    /// The bundle `other` was edited at this resource version, and its status is behind.
+    fn edit_other(&mut self, version: u64) -> &mut Self {
+        self.index.on_watched(claims("other", &[]), 2, version);
+        self
+    }
+
+    /// Our own engine has a new plan, which status does not show yet.
+    fn plan(&mut self, name: &str) {
+        self.index.on_watched(claims("app", &[]), 2, 11);
+        let plan = Some(plan(&config_maps(&[name]), "").into());
+        let reading = Reading { generation: 2, version: 11, claims: None, is_caught_up: false, plan };
+        self.index.on_reading(&BundleKey::new("shop", "app"), reading);
+    }
+
+    /// The bundles themselves are in another namespace.
     fn of_namespace(&mut self) -> &mut Self {
-        self.removal.id = ObjectId::of_namespace("shop");
+        self.removal.id = ObjectId::of_namespace("store");
         self
     }
 
@@ -92,6 +108,7 @@ impl Scene {
             Some(GuardResult::Stop(Objection::HandOverTo(other))) => format!("hand over to {other}"),
             Some(GuardResult::Stop(Objection::Until(cause))) => format!("until {cause}"),
             Some(GuardResult::Stop(Objection::Paused(why))) => why,
+            Some(GuardResult::KeepIfItHasReleasedObjects) => SEARCH.into(),
             Some(GuardResult::WaitIfRunning) => "wait if it runs".into(),
             Some(GuardResult::DetachClaimsFirst) => "detach its claims first".into(),
             Some(GuardResult::KeepIfItOwnsClaims) => DELETE.into(),
@@ -99,6 +116,10 @@ impl Scene {
             Some(GuardResult::HandOverIfAllowed(others)) => format!("hand over to {} if allowed", others[0].key),
         }
     }
+}
+
+fn in_store() -> ObjectId {
+    ObjectId::new("", "ConfigMap", "store", "b")
 }
 
 #[track_caller]
@@ -112,25 +133,14 @@ fn check(rows: &[Row]) {
 
 #[test]
 fn a_delete_waits_until_the_claims_of_other_bundles_are_as_new_as_its_barrier() {
-    fn unread_since(scene: &mut Scene, version: u64) -> &mut Scene {
-        scene.index.bundle_seen(&BundleKey::new("shop", "other"), 1, version);
-        scene
-    }
     check(&[
         (|_| {}, DELETE),
         (|it| it.removal.barrier = 11, "too early"),
         (|it| (it.removal.barrier, it.removal.is_overdue) = (11, true), "too early"),
-        (|it| _ = unread_since(it, 10), "too early"),
-        (|it| _ = unread_since(it, 11), DELETE),
-        (|it| unread_since(it, 10).removal.is_overdue = true, "too early"),
-        (
-            |it| {
-                unread_since(it, 10).claim("other", config_map_id("b"), true);
-                it.removal.is_overdue = true;
-            },
-            DELETE,
-        ),
-        (|it| unread_since(it, 10).removal.keep = true, "keep: it is marked keep, or pruning is off"),
+        (|it| _ = it.edit_other(10), "too early"),
+        (|it| _ = it.edit_other(11), DELETE),
+        (|it| it.edit_other(10).removal.is_overdue = true, DELETE),
+        (|it| it.edit_other(10).removal.keep = true, "keep: it is marked keep, or pruning is off"),
     ]);
 }
 
@@ -185,6 +195,7 @@ fn an_adopted_object_stays_unless_an_override_said_otherwise() {
         (|it| (it.removal.adopted, it.removal.keep) = (true, true), ADOPTED),
         (|it| _ = marked(it), ADOPTED),
         (|it| marked(it).removal.adopted = true, DELETE),
+        (|it| marked(it).removal.is_unprotected = true, "delete"),
     ]);
 }
 
@@ -194,12 +205,11 @@ fn a_bundle_that_keeps_a_shared_object_waits_to_learn_whether_the_other_gives_it
     fn shared(scene: &mut Scene, is_wanted: bool) -> &mut Scene {
         scene.removal.keep = true;
         scene.share_with("other");
-        scene.claim("other", config_map_id("a"), is_wanted);
+        scene.claim("other", config_map_id("a"), if is_wanted { Applied } else { Leaving });
         scene
     }
     fn unread(scene: &mut Scene) -> &mut Scene {
-        shared(scene, true).index.bundle_seen(&BundleKey::new("shop", "other"), 2, 11);
-        scene
+        shared(scene, true).edit_other(11)
     }
     check(&[
         (|it| _ = shared(it, true), KEPT),
@@ -252,17 +262,17 @@ fn a_namespace_or_crd_stays_while_it_holds_a_bundle_or_a_claimed_object() {
         ObjectId::new("example.com", "Widget", "bank", "b")
     }
     check(&[
-        (|it| it.of_namespace().claim("other", widget(), true), DELETE),
-        (|it| it.of_namespace().claim("other", config_map_id("b"), true), CONTAINS),
-        (|it| it.of_namespace().claim("other", config_map_id("b"), false), CONTAINS),
-        (|it| it.of_namespace().claim("app", config_map_id("b"), true), CONTAINS),
-        (|it| it.of_namespace().claim("app", config_map_id("b"), false), DELETE),
-        (|it| it.of_namespace().index.bundle_seen(&BundleKey::new("shop", "other"), 1, 11), CONTAINS),
-        (|it| it.of_widget_crd().claim("other", config_map_id("b"), true), DELETE),
-        (|it| it.of_widget_crd().claim("other", widget(), true), CONTAINS),
-        (|it| it.of_namespace().removal.wanted_inside.push(config_map_id("b")), CONTAINS),
-        (|it| it.of_widget_crd().removal.wanted_inside.push(widget()), CONTAINS),
-        (|it| it.of_widget_crd().removal.wanted_inside.push(ObjectId::new("example.com", "Gadget", "", "b")), DELETE),
+        (|it| it.of_namespace().claim("other", widget(), Applied), SEARCH),
+        (|it| it.of_namespace().claim("other", in_store(), Applied), CONTAINS),
+        (|it| it.of_namespace().claim("other", in_store(), Leaving), CONTAINS),
+        (|it| it.of_namespace().claim("app", in_store(), Applied), CONTAINS),
+        (|it| it.of_namespace().claim("app", in_store(), Leaving), SEARCH),
+        (|it| it.edit_other(11).removal.id = ObjectId::of_namespace("shop"), CONTAINS),
+        (|it| it.of_widget_crd().claim("other", config_map_id("b"), Applied), SEARCH),
+        (|it| it.of_widget_crd().claim("other", widget(), Applied), CONTAINS),
+        (|it| it.of_namespace().removal.named_inside.push(in_store()), CONTAINS),
+        (|it| it.of_widget_crd().removal.named_inside.push(widget()), CONTAINS),
+        (|it| it.of_widget_crd().removal.named_inside.push(ObjectId::new("example.com", "Gadget", "", "b")), SEARCH),
         (|it| it.removal.id = ObjectId::of_crd(api::CRD_NAME), CONTAINS),
     ]);
 }
@@ -272,18 +282,10 @@ fn a_namespace_stays_while_an_object_that_was_kept_in_it_exists() {
     fn child() -> KeptChild {
         KeptChild { api_version: "v1".into(), kind: "Secret".into(), namespace: Some("shop".into()), name: "b".into() }
     }
-    fn released_by_another_bundle(scene: &mut Scene) {
-        scene.of_namespace().claim("app", ObjectId::of_namespace("shop"), false);
-        let released = vec![Released { child: child(), crd: None, owner_uids: Vec::new() }];
-        let told =
-            scene.index.update(&BundleKey::new("shop", "other"), ClaimsUpdate { released, ..Default::default() });
-        assert_eq!(told[0].0.name, "app");
-    }
     check(&[
-        (|it| _ = it.of_namespace(), DELETE),
+        (|it| _ = it.of_namespace(), SEARCH),
         (|it| it.of_namespace().removal.kept_children.push(child()), "keep if b exists"),
         (|it| it.of_namespace().removal.kept_children = vec![child(); KeptChild::MAX_LISTED], CONTAINS),
-        (released_by_another_bundle, "keep if b exists"),
     ]);
 }
 
@@ -294,14 +296,20 @@ fn an_object_that_any_bundle_wants_or_still_holds_is_left_to_it() {
         scene
     }
     check(&[
-        (|it| it.claim("app", config_map_id("a"), true), "too early"),
-        (|it| it.claim("app", config_map_id("a"), false), DELETE),
-        (|it| shared(it).claim("other", config_map_id("a"), true), "shared with shop/other"),
-        (|it| shared(it).claim("other", config_map_id("a"), false), "hand over to shop/other"),
+        (|it| it.claim("app", config_map_id("a"), Applied), "too early"),
+        (|it| it.claim("app", config_map_id("a"), Leaving), DELETE),
+        (|it| shared(it).claim("other", config_map_id("a"), Applied), "shared with shop/other"),
+        (|it| shared(it).claim("other", config_map_id("a"), Leaving), "hand over to shop/other"),
+        (|it| shared(it).claim("other", config_map_id("a"), Wanted), "hand over to shop/other"),
+        (|it| shared(it).claim("other", config_map_id("a"), Skipped), "hand over to shop/other"),
+        (|it| it.claim("other", config_map_id("a"), Skipped), "hand over to shop/other if allowed"),
+        (|it| it.claim("app", config_map_id("a"), Skipped), "too early"),
+        (|it| it.plan("a"), "too early"),
+        (|it| it.plan("b"), DELETE),
         (|it| _ = shared(it), "keep: another bundle applied it too, and could not release it"),
-        (|it| shared(it).index.bundle_seen(&BundleKey::new("shop", "other"), 1, 11), "too early"),
-        (|it| it.claim("other", config_map_id("a"), true), "hand over to shop/other if allowed"),
-        (|it| it.claim("other", config_map_id("a"), false), DELETE),
+        (|it| _ = shared(it).edit_other(11), "too early"),
+        (|it| it.claim("other", config_map_id("a"), Applied), "hand over to shop/other if allowed"),
+        (|it| it.claim("other", config_map_id("a"), Leaving), DELETE),
     ]);
 }
 
@@ -346,7 +354,7 @@ fn what_the_manifests_still_refer_to_stays_whatever_keep_says() {
     check(&[
         (|it| _ = needed(it), NEEDED),
         (|it| needed(it).removal.is_unprotected = true, NEEDED),
-        (|it| needed(it).claim("other", config_map_id("a"), true), "hand over to shop/other if allowed"),
+        (|it| needed(it).claim("other", config_map_id("a"), Applied), "hand over to shop/other if allowed"),
     ]);
 }
 
@@ -358,26 +366,27 @@ fn a_recreate_needs_an_override_and_passes_the_guards_that_protect_data() {
     }
     const MARKED: &str = "keep: it is marked keep, and no override has keep: false";
     const NOT_ALLOWED: &str = "keep: no override allows recreating it";
-    let rows: [(&str, Row); 13] = [
+    let rows: [(&str, Row); 14] = [
         ("recreate: true", (|_| {}, DELETE)),
         ("recreate: false", (|_| {}, NOT_ALLOWED)),
         ("recreate: true, keep: true", (|_| {}, MARKED)),
         ("recreate: true", (|it| it.patch("metadata: {uid: second}"), "not ours")),
         ("recreate: true", (|it| it.annotate("helm.sh/resource-policy", "keep"), BY_HAND)),
         ("recreate: true", (|it| it.annotate(marks::ADOPTED_ANNOTATION, "true"), DELETE)),
-        ("recreate: true", (|it| it.of_namespace().claim("other", config_map_id("b"), true), CONTAINS)),
+        ("recreate: true", (|it| it.of_namespace().claim("other", in_store(), Applied), CONTAINS)),
         (
             "recreate: true",
             (
                 |it| {
                     it.share_with("other");
-                    it.claim("other", config_map_id("a"), true)
+                    it.claim("other", config_map_id("a"), Applied)
                 },
                 "shared with shop/other",
             ),
         ),
-        ("recreate: true", (|it| it.claim("other", config_map_id("a"), true), "hand over to shop/other if allowed")),
+        ("recreate: true", (|it| it.claim("other", config_map_id("a"), Applied), "hand over to shop/other if allowed")),
         ("recreate: true", (|it| it.share_with("other"), DELETE)),
+        ("recreate: true", (|it| it.claim("other", config_map_id("a"), Skipped), DELETE)),
         ("recreate: true", (|it| it.removal.id = ObjectId::new("batch", "Job", "shop", "a"), "wait if it runs")),
         ("recreate: true", (|it| of_stateful_set(it, ""), DELETE)),
         ("recreate: true", (|it| of_stateful_set(it, "spec: {volumeClaimTemplates: [{}]}"), "detach its claims first")),
@@ -399,7 +408,7 @@ fn a_failed_job_is_run_again_unless_it_was_adopted_or_an_override_forbids_it() {
     let rows =
         [("", false, true), ("", true, false), ("recreate: true", true, true), ("recreate: false", false, false)];
     for (given, is_adopted, is_allowed) in rows {
-        let params = ApplyParams { is_rerun: true, ..apply_params(&format!("overrides: [{{{given}}}]")) };
+        let params = ApplyParams { intent: Intent::Rerun, ..apply_params(&format!("overrides: [{{{given}}}]")) };
         let verdict = Scene::new().judge(Purpose::Recreate(Staying { params: &params, uid: "first", is_adopted }));
         assert_eq!(!verdict.contains("no override"), is_allowed, "{given} {is_adopted}");
     }

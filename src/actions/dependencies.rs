@@ -2,7 +2,7 @@
 
 use super::{bundle, caller::Caller, host::Host};
 use crate::{
-    api::{BundleKey, READY, reason},
+    api::{BundleKey, READY, Reason},
     engine::{BundleBlock, Snapshot},
     protocol::request::Actor,
 };
@@ -32,7 +32,7 @@ fn unready(key: &BundleKey, found: Option<Snapshot>) -> Option<BundleBlock> {
         }
         Some(_) => "is not Ready",
     };
-    Some(BundleBlock::waiting(reason::WAITING_FOR_DEPENDENCY, format!("bundle {key} {state}")))
+    Some(BundleBlock::waiting(Reason::WaitingForDependency, format!("bundle {key} {state}")))
 }
 
 /// A bundle that acts as a ServiceAccount learns no name from another namespace that it did not know.
@@ -45,5 +45,5 @@ fn cycle(caller: &Caller<'_, impl Host>, members: &[BundleKey], direct: &[Bundle
     let path: Vec<_> = [own].into_iter().chain(members).chain([own]).map(name).collect();
     let message = format!("these bundles wait for each other: {}", path.join(" -> "));
     // The end of a cycle is passed on by each member's status, and that of an invalid member does not change.
-    BundleBlock { is_stalled: true, needs_polling: true, ..BundleBlock::waiting(reason::DEPENDENCY_CYCLE, message) }
+    BundleBlock { is_stalled: true, needs_polling: true, ..BundleBlock::waiting(Reason::DependencyCycle, message) }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::marks,
-    engine::{ApplyParams, ObjectResult},
+    engine::{ApplyParams, Intent, ObjectResult},
     manifest::HookEvents,
     plan::runs_to_an_end,
     protocol::failure::Failure,
@@ -36,7 +36,7 @@ pub async fn replace_earlier_run(
         && stamp_of(live) != stamp_of(&node.manifest.value())
         && (HookEvents::of(&live["metadata"]["annotations"]).may_run()
             || (params.uid.is_some() && runs_to_an_end(&node.id)));
-    if !is_earlier_run && !params.is_rerun {
+    if !is_earlier_run && params.intent != Intent::Rerun {
         return Ok(None);
     }
     let uid = live["metadata"]["uid"].text();
@@ -51,7 +51,7 @@ pub async fn replace_earlier_run(
     };
     Ok(match why_not(api, objection, Box::default()).await? {
         Obstacle::Passing(result) => Some(result),
-        Obstacle::Lasting(why) if runs_to_an_end(&node.id) || params.is_rerun => {
+        Obstacle::Lasting(why) if runs_to_an_end(&node.id) || params.intent == Intent::Rerun => {
             Some(ObjectResult::NotRecreated(format!("it cannot run again, because it is not deleted: {why}")))
         }
         Obstacle::Lasting(_) => None,
@@ -63,7 +63,10 @@ pub async fn wait_for_earlier_runs(
     caller: &Caller<'_, impl Host>,
     params: &ApplyParams,
 ) -> Result<Option<ObjectResult>, Failure> {
-    for (id, gvk) in params.earlier_runs.iter().filter(|_| !params.is_late) {
+    if params.is_late {
+        return Ok(None);
+    }
+    for (id, gvk) in &params.earlier_runs {
         if let Some((_, live)) = ObjectApi::find(caller, id, gvk).await?
             && stamp_of(&live).is_string()
             && pods::is_running(caller, id, &live).await?

@@ -37,6 +37,9 @@ pub trait Host: Sync {
 
     fn api_versions(&self, group: &str) -> impl Future<Output = Result<Vec<String>, Failure>> + Send;
 
+    /// Each collection that the namespace can have, and that can be listed.
+    fn collections_in(&self, namespace: &str) -> impl Future<Output = Result<Vec<Address>, Failure>> + Send;
+
     /// Makes sure that the object's kind is watched, and says what that watch has of the object.
     fn watch(&self, id: &ObjectId, gvk: &Gvk, served: &Served) -> impl Future<Output = Watched> + Send;
 

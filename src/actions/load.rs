@@ -12,10 +12,10 @@ use super::{
     values::read_values,
 };
 use crate::{
-    api::{ContentRecord, MAX_DEPENDENCIES, ManifestBundle, reason},
+    api::{ContentRecord, MAX_DEPENDENCIES, ManifestBundle, Reason},
     claims::Identity,
     content::{Content, FileSet, ReadError, Salts, most_bytes, revision},
-    engine::{ActionResult, AppliedBefore, BundleBlock, Loaded},
+    engine::{AppliedBefore, BundleBlock, Load, Loaded},
     manifest::{Invalid, MAX_BYTES},
     migrate,
     plan::{Facts, Plan, expressions},
@@ -36,14 +36,19 @@ pub async fn load(
     unless_revision: Option<String>,
     unstored: Blobs,
     applied: AppliedBefore,
-) -> ActionResult {
-    let (generation, mut sources) = (bundle.generation(), Vec::new());
+) -> Load {
+    let generation = bundle.generation();
+    let mut sources = Vec::new();
+    let mut draft = None;
     let mut secrets = None;
     let content = async {
         let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, &mut sources).await?;
         let mut values = Values::declared(&bundle.spec.values)?;
         let problems = read_values(caller.host, caller.identity, &bundle.spec.values, &mut values, &mut sources).await;
         if let Some(block) = problems.into_iter().next() {
+            // A source that has yet to be fetched comes first, since it names objects too.
+            remote_sources::read_all(caller, &bundle, &unstored, &mut sets, &mut sources).await?;
+            draft = plan(caller, bundle.clone(), sets, values, facts, &mut None).await.ok().map(Arc::new);
             return Err(block);
         }
         let has_own_salts = use_own_salts(caller, &bundle, facts.earlier.as_ref(), &mut sets, &mut values).await?;
@@ -73,7 +78,7 @@ pub async fn load(
         let known = if bundle.is_deleting() { secrets.clone() } else { secrets.take() };
         block.message = Redactor::of(known.unwrap_or_default()).mask(&block.message).into();
     }
-    ActionResult::Loaded { generation, content, sources, secrets }
+    Load { generation, sources, content, draft, secrets }
 }
 
 /// The bundle's manifests, before any tailoring. `unstored` are the fetched blobs that have no copy in the cluster.
@@ -114,7 +119,7 @@ fn reserve_memory(host: &impl Host, bundle: &ManifestBundle, need: MemoryNeed) -
     if bundle.is_deleting() {
         return Ok(());
     }
-    host.reserve_memory(need).map_err(|why| BundleBlock::waiting(reason::WAITING_FOR_MEMORY, why))
+    host.reserve_memory(need).map_err(|why| BundleBlock::waiting(Reason::WaitingForMemory, why))
 }
 
 fn spec_bytes(ManifestBundle { spec, .. }: &ManifestBundle) -> usize {
@@ -149,7 +154,7 @@ async fn plan(
     let secrets = secrets.insert(found);
     let content = tailored?;
     if facts.new_salt.is_empty() {
-        facts.new_salt = random_salt().map_err(|error| BundleBlock::waiting(reason::RETRYING, error.to_string()))?;
+        facts.new_salt = random_salt().map_err(|error| BundleBlock::waiting(Reason::Retrying, error.to_string()))?;
     }
     // Many bundles can be waiting to be planned, each with its content.
     reserve_memory(*host, &bundle, MemoryNeed::AtLeast(content.stored_bytes() + secrets.bytes()))?;

@@ -29,6 +29,7 @@ mod poll;
 mod read;
 mod recreate;
 mod refusal;
+mod released;
 mod remote_sources;
 mod remove;
 mod salts;
@@ -64,7 +65,7 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
     // Each future is boxed, so that a waiting action takes only the memory of its own kind.
     match action {
         Action::Load { bundle, facts, unless_revision, unstored, applied } => {
-            Box::pin(load::load(&caller, bundle, facts, unless_revision, unstored, applied)).await
+            ActionResult::Loaded(Box::pin(load::load(&caller, bundle, facts, unless_revision, unstored, applied)).await)
         }
         Action::Download(bundle) => {
             let generation = bundle.generation();
@@ -99,16 +100,16 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
             let version = Box::pin(bundle::save_status(&caller, &status, version)).await;
             ActionResult::StatusSaved { status, version }
         }
-        Action::Read { object, cached_since, recover_digest } => {
-            let result = Box::pin(read::read(&caller, object.node(), cached_since, recover_digest)).await;
+        Action::Read { object, cached, recover_digest } => {
+            let result = Box::pin(read::read(&caller, object.node(), cached, recover_digest)).await;
             about_object(object.node().id.clone(), result)
         }
         Action::Poll(object) => {
             let result = Box::pin(poll::object(&caller, object.node())).await;
             about_object(object.node().id.clone(), result)
         }
-        Action::ReadLeaving { id, gvk } => {
-            let result = Box::pin(read::read_leaving(&caller, &id, &gvk)).await;
+        Action::ReadUnwanted { id, gvk } => {
+            let result = Box::pin(read::read_unwanted(&caller, &id, &gvk)).await;
             about_object(id, result)
         }
         Action::Apply(params) => {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host};
 use crate::{
+    api::{OPERATOR, marks},
     engine::{Coverage, Observation},
     manifest::{Gvk, ObjectId},
     object::live::LiveObject,
@@ -118,7 +119,9 @@ impl<'a, H: Host> ObjectApi<'a, H> {
         let shows_live = matches!(verb, Verb::Get | Verb::Post { .. } | Verb::Apply { dry_run: false, .. });
         match self.caller.send(&self.address(), verb).await {
             Ok(reply) => {
-                self.warnings.lock().of_the_server.extend(reply.warnings.iter().filter(|_| is_apply).cloned());
+                if is_apply {
+                    self.warnings.lock().of_the_server.extend(reply.warnings.iter().cloned());
+                }
                 let object = json::parse(&reply).map_err(Failure::no_reply)?;
                 if shows_live && self.id.is_secret() {
                     self.caller.live_secrets.lock().push((self.id.clone(), Secrets::of_secret(self.id, &object)));
@@ -193,7 +196,9 @@ impl<'a, H: Host> ObjectApi<'a, H> {
         if metadata["managedFields"] == json!([]) {
             metadata.set(&["managedFields"], json!([{}]));
         }
-        self.merge(json!({"metadata": metadata})).await
+        // The label of a release must not put the bundle's own manager back on the object.
+        let manager = if metadata["labels"][marks::RELEASED_LABEL].is_null() { self.manager() } else { OPERATOR };
+        self.send(Verb::Merge { patch: json!({"metadata": metadata}), manager: manager.into() }).await
     }
 
     /// Sends a metadata patch if there is one, and brings `live` up to date with it.

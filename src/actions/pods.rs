@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
 use crate::{
+    claims::Stance,
     manifest::{Gvk, ObjectId},
     object::pods::{PodSources, is_finished, is_pod_running, is_under_way, needed_until_replaced},
     plan::Plan,
@@ -51,7 +52,13 @@ pub async fn find_in_use(
 
 /// Such an object will not be deleted, so its removal need not wait for pods.
 async fn is_left_to_another_bundle(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Result<bool, Failure> {
-    for other in caller.host.claims().claimants(id).iter().filter(|it| it.wants && *it.key() != caller.identity.key) {
+    for other in caller
+        .host
+        .claims()
+        .claimants(id)
+        .iter()
+        .filter(|it| it.stance != Stance::Leaving && *it.key() != caller.identity.key)
+    {
         if let Some(api) = ObjectApi::new(caller, id, &Gvk::new("v1", &id.kind)).await?
             && caller.may_other(&other.claims.identity, "patch", &api.address()).await?
         {

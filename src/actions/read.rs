@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
 use crate::{
-    engine::{ObjectResult, Recovered},
+    engine::{Instance, ObjectResult, Recovered},
     manifest::{Gvk, ObjectId},
     object::{
         desired::{contains, desired_object, has_secret_digest, remove_ignored},
@@ -19,16 +19,18 @@ use crate::{
 pub async fn read(
     caller: &Caller<'_, impl Host>,
     node: &Node,
-    cached_since: Option<u64>,
+    known: Option<Instance>,
     recover_digest: bool,
 ) -> Result<ObjectResult, Failure> {
     let Some(api) = ObjectApi::new(caller, &node.id, &node.manifest.gvk).await? else {
         return Ok(ObjectResult::WrongScope);
     };
-    if let Some((cached, since)) = api.watch().await.zip(cached_since)
-        && cached.version.is_none_or(|version| version >= since)
+    if let Some((cached, known)) = api.watch().await.zip(known)
+        // A watch that lags may still show an earlier object of the same name.
+        && *cached.uid == known.uid
+        && cached.version.is_none_or(|version| version >= known.version)
         // The watch keeps no values, and a later version of a Secret may have new ones to mask.
-        && (!node.id.is_secret() || cached.version == Some(since))
+        && (!node.id.is_secret() || cached.version == Some(known.version))
     {
         return Ok(ObjectResult::Read { observation: Some(api.observation(cached).await), recovered: None });
     }
@@ -68,7 +70,7 @@ fn owns_all_keys(secret: &Value, owned: &Value) -> bool {
         .all(|(map, owned)| map.fields().all(|(key, value)| value.is_null() || owned[format!("f:{key}")].is_object()))
 }
 
-pub async fn read_leaving(caller: &Caller<'_, impl Host>, id: &ObjectId, gvk: &Gvk) -> Result<ObjectResult, Failure> {
+pub async fn read_unwanted(caller: &Caller<'_, impl Host>, id: &ObjectId, gvk: &Gvk) -> Result<ObjectResult, Failure> {
     let observation = match ObjectApi::find(caller, id, gvk).await? {
         Some((api, live)) => Some(api.observation(LiveObject::of(id, &live)).await),
         None => None,

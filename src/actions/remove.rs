@@ -11,8 +11,9 @@ use super::{
     volume_claims::{Ownership, ownership},
 };
 use crate::{
-    claims::Released,
-    engine::{ObjectResult, Removal, Removed},
+    api::marks,
+    claims::{Claimant, Stance},
+    engine::{ObjectResult, Released, Removal, Removed},
     object::{
         live::{owner_uids, terminating},
         managed_fields::has_applied,
@@ -108,6 +109,12 @@ async fn give_up(
         }
         Objection::HandOverTo(other) => {
             release(api, live, NextOwner::Handover).await?;
+            // A taker that has never applied the object, and has given it up meanwhile, may not know that it has it.
+            let is_taker = |it: &Claimant| *it.key() == other && it.stance != Stance::Leaving;
+            let is_taken = api.caller.host.claims().claimants(api.id).iter().any(is_taker);
+            if !is_taken && !has_applied(live, &marks::field_manager(&other)) {
+                return Ok(ObjectResult::TooEarly);
+            }
             Removed::LeftTo(other)
         }
     };
@@ -117,7 +124,7 @@ async fn give_up(
 /// If two bundles give up one object together and one of them keeps it, the outcome must not depend on which is first.
 fn is_leaving_another_bundle(api: &ObjectApi<'_, impl Host>) -> bool {
     let claimants = api.caller.host.claims().claimants(api.id);
-    claimants.iter().any(|claimant| !claimant.wants && *claimant.key() != api.caller.identity.key)
+    claimants.iter().any(|claimant| claimant.stance == Stance::Leaving && *claimant.key() != api.caller.identity.key)
 }
 
 /// Leaves an object to the bundles that share it, and removes the fields that only we set.
@@ -147,11 +154,9 @@ mod tests {
     use super::*;
     use crate::{
         actions::testing::{FakeHost, removal},
-        claims::ClaimsUpdate,
         engine::{
             Action,
-            driver::Driver,
-            testing::{applied_by, config_maps, identity},
+            testing::{applied_by, claims, config_map_id},
         },
         manifest::Gvk,
         protocol::request::Address,
@@ -202,9 +207,8 @@ mod tests {
                 assert!(!matches!(verb, Verb::Delete { .. }));
                 // The edit is read during the search for volume claims.
                 if address.name.is_empty() {
-                    let claims = Driver::ready(&config_maps(&["a"])).claims;
-                    let update = ClaimsUpdate { claims, ..ClaimsUpdate::default() };
-                    HOST.with(|host| host.claims.update(&identity("app").key, update));
+                    let claims = claims("app", &[(config_map_id("a"), Stance::Wanted)]);
+                    HOST.with(|host| host.claims.on_watched(claims, 1, 1));
                 }
                 Ok(json!({"items": [], "metadata": {"uid": "a"}}))
             });

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::{Source, reason},
+    api::{Reason, Source},
     content::{File, FileSet},
     engine::{BundleBlock, SourceVersion},
     manifest::{Invalid, MAX_BYTES},
@@ -104,5 +104,5 @@ fn check_sha256(set: &FileSet, wanted: Option<&str>) -> Result<(), BundleBlock> 
 }
 
 pub fn unavailable(message: String) -> BundleBlock {
-    BundleBlock::waiting(reason::SOURCE_UNAVAILABLE, message)
+    BundleBlock::waiting(Reason::SourceUnavailable, message)
 }

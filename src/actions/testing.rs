@@ -10,7 +10,7 @@ use super::{Host, OwnerSearches, Watched, perform};
 use crate::{
     claims::{ClaimIndex, Identity},
     engine::{
-        Action, ActionResult, ApplyParams, ObjectResult, PlannedObject, Removal,
+        Action, ActionResult, ApplyParams, Intent, ObjectResult, PlannedObject, Removal,
         testing::{bundle, config_map_id, config_maps, plan},
     },
     manifest::{Gvk, ObjectId},
@@ -26,17 +26,14 @@ use crate::{
 pub fn apply_params(spec: &str) -> ApplyParams {
     ApplyParams {
         object: PlannedObject::all_of(&Arc::new(plan(&config_maps(&["a"]), spec))).next().unwrap(),
+        intent: Intent::NewContent,
         uid: None,
         adopted: false,
         may_create: true,
         check_namespace: false,
         is_late: false,
-        is_rerun: false,
-        has_drifted: false,
-        only_reports_drift: false,
         is_busy: false,
         earlier_runs: Vec::new(),
-        is_new_content: false,
         kept_children: Vec::new(),
         dependents: Vec::new(),
     }
@@ -58,7 +55,7 @@ pub fn removal(name: &str) -> Removal {
         is_busy: false,
         is_in_grace: false,
         kept_children: Vec::new(),
-        wanted_inside: Vec::new(),
+        named_inside: Vec::new(),
         dependents: Vec::new(),
     }
 }
@@ -110,6 +107,10 @@ impl Host for FakeHost {
 
     async fn api_versions(&self, _: &str) -> Result<Vec<String>, Failure> {
         Ok(vec![self.versions.lock().pop_front().unwrap_or("v1").into()])
+    }
+
+    async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        Ok(vec![Address::new("v1", "configmaps", namespace, "")])
     }
 
     async fn watch(&self, _: &ObjectId, _: &Gvk, _: &Served) -> Watched {

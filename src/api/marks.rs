@@ -4,6 +4,8 @@ use super::key::BundleKey;
 use crate::util::digest::Hash;
 
 pub const MANAGED_LABEL: &str = "manifestbundle.dev/managed";
+/// On an object that a bundle has left in the cluster, so that no bundle deletes its Namespace or CRD.
+pub const RELEASED_LABEL: &str = "manifestbundle.dev/released";
 pub const FINALIZER: &str = "manifestbundle.dev/cleanup";
 pub const RECONCILE_AT: &str = "manifestbundle.dev/reconcile-at";
 pub const PRUNE_AT: &str = "manifestbundle.dev/prune-at";

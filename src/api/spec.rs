@@ -197,7 +197,7 @@ impl ManifestBundle {
             return content.bundle_uid.as_ref().zip(self.metadata.uid.as_ref()).is_some_and(|(then, now)| then != now);
         }
         let has_label = self.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(marks::RESTORE_LABEL));
-        has_label && stored.objects.is_empty()
+        has_label && !stored.has_had_usable_content()
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::ContentRecord;
+use super::{content::ContentRecord, reason::Reason};
 use crate::util::masking::Masked;
 
 pub const READY: &str = "Ready";
@@ -109,6 +109,12 @@ impl BundleStatus {
         self.conditions.iter().find(|condition| condition.kind == kind)
     }
 
+    /// An entry alone does not show this, because content that lacks a value gets its entries too.
+    pub fn has_had_usable_content(&self) -> bool {
+        let is_applied = |entry: &Entry| entry.uid.is_some();
+        self.content.is_some() || self.observed_revision.is_some() || self.objects.iter().any(is_applied)
+    }
+
     /// Whether the history has content that came with this generation.
     pub fn has_content_of(&self, generation: i64) -> bool {
         self.history.iter().any(|entry| entry.generation == generation && entry.digest.is_some())
@@ -116,17 +122,16 @@ impl BundleStatus {
 
     /// Whether only a change to the bundle or its sources can make it Ready.
     pub fn is_invalid(&self) -> bool {
-        self.is(STALLED)
-            && self.is_because_of(&[reason::INVALID_MANIFESTS, reason::DEPENDENCY_CYCLE, reason::TOO_LARGE])
+        self.is(STALLED) && self.is_because_of(&[Reason::InvalidManifests, Reason::DependencyCycle, Reason::TooLarge])
     }
 
     /// Whether all that keeps it from being Ready is objects that are left as they are on purpose.
     pub fn is_left_alone(&self) -> bool {
-        self.is_because_of(&[reason::DRIFTED, reason::PAUSED]) && !self.is(RECONCILING) && !self.is(STALLED)
+        self.is_because_of(&[Reason::Drifted, Reason::Paused]) && !self.is(RECONCILING) && !self.is(STALLED)
     }
 
-    fn is_because_of(&self, reasons: &[&str]) -> bool {
-        self.condition(READY).is_some_and(|ready| reasons.contains(&ready.reason.as_str()))
+    fn is_because_of(&self, reasons: &[Reason]) -> bool {
+        self.condition(READY).is_some_and(|ready| reasons.iter().any(|reason| ready.reason == *reason))
     }
 
     /// Whether the condition is present and True.
@@ -178,7 +183,7 @@ pub struct Entry {
     pub name: String,
 
     /// Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready.
-    /// Failed: needs a person. Skipped: never applied, or a hook that does not run now. Deleting: left the bundle, not yet gone.
+    /// Failed: needs a person. Skipped: left alone, or a hook that does not run now. Deleting: left the bundle, not yet gone.
     pub state: State,
 
     /// Why the object is in this state, in one CamelCase word. On a Ready object, `Unchecked` means that no rule could
@@ -234,18 +239,28 @@ impl Entry {
         self.keep == Some(true)
     }
 
-    /// The reason, unless the object itself may have given it. An object can use any word, and so also one of ours.
-    pub fn operators_reason(&self) -> Option<&str> {
+    /// The reason, if it is one of our words. An object can use any word, and so also one of those.
+    pub fn known_reason(&self) -> Option<Reason> {
+        self.reason.as_ref()?.parse().ok()
+    }
+
+    /// The reason, unless the object itself may have given it.
+    pub fn operators_reason(&self) -> Option<Reason> {
         let is_applied = matches!(self.state, State::Progressing | State::Ready | State::Failed);
-        if is_applied { None } else { self.reason.as_deref() }
+        if is_applied { None } else { self.known_reason() }
+    }
+
+    /// Whether the bundle skips the object, and has never applied it.
+    pub fn is_only_skipped(&self) -> bool {
+        self.state == State::Skipped && self.uid.is_none()
     }
 
     pub fn is_left_alone(&self) -> bool {
-        matches!(self.operators_reason(), Some(reason::DRIFTED | reason::PAUSED))
+        matches!(self.operators_reason(), Some(Reason::Drifted | Reason::Paused))
     }
 
     pub fn is_unchecked(&self) -> bool {
-        self.state == State::Ready && self.reason.as_deref() == Some(reason::UNCHECKED)
+        self.state == State::Ready && self.known_reason() == Some(Reason::Unchecked)
     }
 }
 
@@ -314,58 +329,4 @@ impl KeptChild {
             list.insert(0, self.clone());
         }
     }
-}
-
-/// The reasons that the operator itself gives. Others come from the objects.
-pub mod reason {
-    pub const WAITING_FOR_DEPENDENCY: &str = "WaitingForDependency";
-    pub const WEBHOOK_UNAVAILABLE: &str = "WebhookUnavailable";
-    pub const KIND_NOT_SERVED: &str = "KindNotServed";
-    pub const WAITING_FOR_OBJECT: &str = "WaitingForObject";
-    pub const RETRYING: &str = "Retrying";
-    pub const APPLYING: &str = "Applying";
-    pub const SUSPENDED: &str = "Suspended";
-    pub const DRIFTED: &str = "Drifted";
-    pub const PAUSED: &str = "Paused";
-    pub const SOURCE_UNAVAILABLE: &str = "SourceUnavailable";
-    pub const WAITING_FOR_MEMORY: &str = "WaitingForMemory";
-
-    pub const LOCAL_CONFIG: &str = "LocalConfig";
-    pub const ITSELF: &str = "Itself";
-    pub const OVERRIDE: &str = "Override";
-    pub const UNCHECKED: &str = "Unchecked";
-
-    pub const REJECTED: &str = "Rejected";
-    pub const FORBIDDEN: &str = "Forbidden";
-    pub const IMMUTABLE: &str = "Immutable";
-    pub const OWNED_BY_OTHER: &str = "OwnedByOther";
-    pub const FIELD_CONFLICT: &str = "FieldConflict";
-    pub const LOST: &str = "Lost";
-
-    pub const HOOK: &str = "Hook";
-
-    pub const PRUNE_HELD: &str = "PruneHeld";
-    pub const AWAITING_HANDOVER: &str = "AwaitingHandover";
-    pub const REMOVING: &str = "Removing";
-    pub const TERMINATING: &str = "Terminating";
-
-    pub const INVALID_MANIFESTS: &str = "InvalidManifests";
-    pub const DEPENDENCY_CYCLE: &str = "DependencyCycle";
-    pub const TOO_LARGE: &str = "TooLarge";
-    pub const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
-
-    // These are given only in events.
-    pub const ADOPTED: &str = "Adopted";
-    pub const DRIFT_REPAIRED: &str = "DriftRepaired";
-    pub const PRUNED: &str = "Pruned";
-    pub const KEPT: &str = "Kept";
-    pub const RECREATING: &str = "Recreating";
-    pub const ORDER_RELAXED: &str = "OrderRelaxed";
-    pub const RELEASE_FAILED: &str = "ReleaseFailed";
-    pub const STATUS_NOT_WRITTEN: &str = "StatusNotWritten";
-    pub const SPEC_PATCHED: &str = "SpecPatched";
-    pub const SPEC_NOT_PATCHED: &str = "SpecNotPatched";
-    pub const MARKER_NOT_CREATED: &str = "MarkerNotCreated";
-    pub const WARNING: &str = "BundleWarning";
-    pub const INTERNAL_ERROR: &str = "InternalError";
 }

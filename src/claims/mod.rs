@@ -1,14 +1,15 @@
 //! Which bundle lists which object.
 //!
-//! An engine reports its own claims and never reads the index. Actions read it, just before they force a field or
-//! delete an object.
+//! A claim is an entry in a stored status, so the index follows from the bundles as the API server has them. An engine
+//! only says whether its status is behind its content, and never reads the index. Actions read it, just before they
+//! force a field or delete an object.
 
 mod identity;
 mod index;
 #[cfg(test)]
 mod index_tests;
-mod released;
+mod stored;
 
 pub use identity::Identity;
-pub use index::{ClaimIndex, Claimant, Claims, ClaimsUpdate};
-pub use released::Released;
+pub use index::{ClaimIndex, Claimant, Reading};
+pub use stored::{Claims, Stance};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{connection::Connection, operator_lease, output::state::ready_condition};
 use crate::{
-    api::{Entry, ManifestBundle, STALLED, reason},
+    api::{Entry, ManifestBundle, Reason, STALLED},
     protocol::request::Address,
 };
 
@@ -34,7 +34,7 @@ fn is_refused(bundle: &ManifestBundle) -> bool {
     let account = bundle.spec.service_account_name.as_deref().unwrap_or("default");
     let user = format!("\"system:serviceaccount:{}:{account}\"", bundle.key().namespace);
     let has_applied = |entry: &Entry| entry.uid.is_some() && entry.state.is_done();
-    ready_condition(bundle).is_some_and(|ready| ready.reason == reason::FORBIDDEN && ready.message.contains(&user))
+    ready_condition(bundle).is_some_and(|ready| ready.reason == Reason::Forbidden && ready.message.contains(&user))
         && bundle.current_status().is_some_and(|status| status.is(STALLED) && !status.objects.iter().any(has_applied))
 }
 

@@ -157,7 +157,7 @@ async fn facts(
     let ids =
         |is_chosen: fn(State) -> bool| entries.iter().filter(|it| is_chosen(it.state)).map(ObjectId::from).collect();
     let wanted = ids(|state| !matches!(state, State::Skipped | State::Deleting));
-    let leaving = ids(|state| state == State::Deleting);
+    let leaving = ids(|state| matches!(state, State::Skipped | State::Deleting));
     let mut facts = Facts { applied_scopes, wanted, leaving, new_salt: new_salt()?, ..known };
     let stored = BundleStatus::deserialize(status).unwrap_or_default();
     facts.earlier = migrate::content_record(&stored);

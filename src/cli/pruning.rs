@@ -10,7 +10,6 @@ use super::{
     preview::{self, DryRunHost, Effect},
     proposal::Proposal,
 };
-use crate::api::State;
 
 /// With `may_ask`, the answer is read from the terminal, and anything but yes stops the command.
 pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> Outcome<()> {
@@ -25,7 +24,7 @@ pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> 
     if pruned.is_empty() {
         return Ok(());
     }
-    let listed = stored.objects.iter().filter(|entry| entry.state != State::Skipped).count();
+    let listed = stored.objects.iter().filter(|entry| !entry.is_only_skipped()).count();
     let when = if bundle.spec.suspend { " once the bundle is resumed" } else { "" };
     output.announce(&format!("this will prune {} of {listed}{when}:", counted(pruned.len(), "object")))?;
     for (id, _) in &pruned {

@@ -1,7 +1,10 @@
 //! Every kind that the cluster serves, from two requests. It answers for missing kinds once they are too many to ask
 //! about one by one.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use serde::Deserialize;
 use tokio::{
@@ -12,7 +15,7 @@ use tokio::{
 use super::client::Client;
 use crate::{
     manifest::{Gvk, is_builtin_group},
-    protocol::failure::Failure,
+    protocol::{failure::Failure, request::Address},
 };
 
 const LIFETIME: Duration = Duration::from_secs(1);
@@ -67,6 +70,8 @@ struct Resource {
     resource: String,
     singular_resource: String,
     short_names: Vec<String>,
+    scope: String,
+    verbs: Vec<String>,
     response_kind: Option<Kind>,
 }
 
@@ -148,6 +153,22 @@ pub async fn kind_named(client: &Client, name: &str) -> Result<Option<Gvk>, Fail
     Ok(versions.find_map(|(group, version)| {
         Some(Gvk::new(&version.api_version(group), &version.resources.iter().find_map(kind)?))
     }))
+}
+
+/// Each collection that the namespace can have, and whose objects would be deleted with it.
+pub async fn collections_in(client: &Client, namespace: &str) -> Result<Vec<Address>, Failure> {
+    let mut collections = BTreeMap::new();
+    for (group, versions) in fetch(client).await? {
+        for version in &versions {
+            for Resource { resource, scope, verbs, .. } in &version.resources {
+                if scope == "Namespaced" && ["list", "delete"].iter().all(|verb| verbs.iter().any(|it| it == verb)) {
+                    let address = Address::new(&version.api_version(&group), resource, namespace, "");
+                    collections.entry((group.clone(), resource.clone())).or_insert(address);
+                }
+            }
+        }
+    }
+    Ok(collections.into_values().collect())
 }
 
 impl Version {

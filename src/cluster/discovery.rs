@@ -80,6 +80,10 @@ impl Discovery {
         super::catalog::kind_named(&self.client, name).await
     }
 
+    pub async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        super::catalog::collections_in(&self.client, namespace).await
+    }
+
     async fn has_been_found(&self, gvk: &Gvk) -> bool {
         let Some(version) = self.versions.lock().get(&gvk.api_version).cloned() else { return false };
         version.lock().await.found.contains(&gvk.kind)

@@ -9,7 +9,7 @@ use super::{
     interface::{Action, Notice, Report, Step, Topic},
     known_secrets::KnownSecrets,
 };
-use crate::{claims::ClaimsUpdate, manifest::ObjectId, protocol::failure::Failure, util::masking::Masked};
+use crate::{api::Reason, manifest::ObjectId, protocol::failure::Failure, util::masking::Masked};
 
 const WITHHELD: &str = "the cause is not shown, because the Secrets whose values it may quote cannot be read";
 
@@ -69,11 +69,11 @@ impl Context {
         self.step.reports.push(report);
     }
 
-    pub fn inform(&mut self, reason: &'static str, message: String) {
+    pub fn inform(&mut self, reason: Reason, message: String) {
         self.report(Report::Notice(Notice { is_warning: false, reason: reason.into(), message: self.mask(&message) }));
     }
 
-    pub fn warn(&mut self, reason: &'static str, message: String) {
+    pub fn warn(&mut self, reason: Reason, message: String) {
         self.report(Report::Notice(Notice { is_warning: true, reason: reason.into(), message: self.mask(&message) }));
     }
 
@@ -101,10 +101,6 @@ impl Context {
         !self.secrets.has_loaded()
             && (spec.values.iter().any(|value| value.secret.is_some())
                 || spec.manifests_from.iter().any(|source| source.secret.is_some()))
-    }
-
-    pub fn claims_update(&mut self) -> &mut ClaimsUpdate {
-        &mut self.step.claims
     }
 
     /// Hands over all that has been asked for since the last step.

@@ -55,7 +55,7 @@ impl Dependencies {
 
     /// While the dependencies are not met, the conditions say so, and the bundle may have no right to know more.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let absent = self.absent.iter().filter(|_| self.are_met());
+        let absent = self.are_met().then_some(&self.absent).into_iter().flatten();
         absent.map(|key| format!("this bundle depends on the bundle {key}, which has been deleted"))
     }
 

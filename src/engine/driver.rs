@@ -13,11 +13,12 @@ use super::{
     *,
 };
 use crate::{
-    api::ManifestBundle,
-    claims::{Claims, Released},
+    api::{BundleStatus, ManifestBundle, READY},
+    claims::{Claims, Stance},
     manifest::ObjectId,
     object::live::LiveObject,
     plan::Plan,
+    protocol::failure::Failure,
 };
 
 /// Plays the operator and the API server for one engine.
@@ -25,7 +26,9 @@ pub struct Driver {
     pub engine: Engine,
     pub stored: Snapshot,
     pub plan: Arc<Plan>,
-    pub claims: Option<Claims>,
+    /// What a load that fails can still tell.
+    pub draft: Option<Arc<Plan>>,
+    claims: Option<Claims>,
     pub now: Timestamp,
     /// A run ends before this time.
     pub until: Timestamp,
@@ -44,11 +47,12 @@ impl Driver {
             other_bytes: 0,
             spec_manager: None,
         };
-        let (engine, _) = Engine::start(stored.clone(), true, at(0));
+        let engine = Engine::start(stored.clone(), true, at(0));
         Self {
             engine,
             stored,
             plan: plan(manifests, spec).into(),
+            draft: None,
             claims: None,
             now: at(0),
             until: at(60),
@@ -78,7 +82,7 @@ impl Driver {
     }
 
     pub fn restart(&mut self) {
-        self.engine = Engine::start(self.stored.clone(), true, self.now).0;
+        self.engine = Engine::start(self.stored.clone(), true, self.now);
     }
 
     pub fn delete(&mut self) {
@@ -92,14 +96,14 @@ impl Driver {
         let (mut log, mut actions) = (Vec::new(), VecDeque::new());
         loop {
             let step = self.engine.step(self.now, &RecentProbes::default());
-            self.claims = step.claims.claims.or(self.claims.take());
+            self.claims = step.reading.and_then(|reading| reading.claims).or(self.claims.take());
             actions.extend(step.actions);
             if let Some(action) = actions.pop_front() {
                 let (name, mut result) = self.answer(action);
                 match (&mut result, (self.failure_of)(&name)) {
                     (ActionResult::Object(_, result, _), Some(failure)) => *result = Err(failure),
                     (ActionResult::StatusSaved { version, .. }, Some(failure)) => *version = Err(failure),
-                    (ActionResult::Loaded { content, .. }, Some(failure)) => {
+                    (ActionResult::Loaded(Load { content, .. }), Some(failure)) => {
                         *content = Err(BundleBlock::unreadable("a source", &failure));
                     }
                     _ => {}
@@ -134,14 +138,26 @@ impl Driver {
         (format!("read {}", id.name), ActionResult::Object(id, Ok(result), Vec::new()))
     }
 
-    pub fn answer(&mut self, action: Action) -> (String, ActionResult) {
+    /// The result of a load that has made the plan.
+    pub fn loaded(&self) -> ActionResult {
+        let revision = self.stored.bundle.generation().to_string();
+        self.load_of(Some(Loaded { revision, plan: self.plan.clone(), resting_bytes: 0 }))
+    }
+
+    pub fn load_of(&self, content: Option<Loaded>) -> ActionResult {
         let generation = self.stored.bundle.generation();
+        let draft = self.draft.clone();
+        ActionResult::Loaded(Load { generation, sources: Vec::new(), content: Ok(content), draft, secrets: None })
+    }
+
+    /// How the bundle last told the others that it stands to each of its objects.
+    pub fn stances(&self) -> Vec<Stance> {
+        self.claims.iter().flat_map(|claims| &claims.objects).map(|(_, stance)| *stance).collect()
+    }
+
+    pub fn answer(&mut self, action: Action) -> (String, ActionResult) {
         match action {
-            Action::Load { .. } => {
-                let content =
-                    Ok(Some(Loaded { revision: generation.to_string(), plan: self.plan.clone(), resting_bytes: 0 }));
-                ("load".into(), ActionResult::Loaded { generation, sources: Vec::new(), content, secrets: None })
-            }
+            Action::Load { .. } => ("load".into(), self.loaded()),
             Action::CreateMarker { .. } => (String::new(), ActionResult::MarkerCreated(Ok(()))),
             Action::CheckTeardown { .. } => ("check teardown".into(), ActionResult::Teardown(Ok(Teardown::Proceed))),
             Action::SetFinalizers { finalizers, .. } => {
@@ -159,7 +175,7 @@ impl Driver {
             }
             Action::Refresh => ("refresh".into(), ActionResult::Refreshed(Ok(Some(self.stored.clone())))),
             Action::Read { object, .. } => self.read(object.node().id.clone()),
-            Action::ReadLeaving { id, .. } => self.read(id),
+            Action::ReadUnwanted { id, .. } => self.read(id),
             Action::Apply(ApplyParams { object, dependents, .. }) => {
                 let (id, applied) = (object.node().id.clone(), applied(object.node()));
                 let mut line = format!("apply {}", id.name);
@@ -169,14 +185,14 @@ impl Driver {
                 }
                 (line, ActionResult::Object(id, Ok(ObjectResult::Applied(applied)), Vec::new()))
             }
-            Action::Remove(Removal { id, gvk, keep, kept_children, wanted_inside, dependents, .. }) => {
+            Action::Remove(Removal { id, gvk, keep, kept_children, named_inside, dependents, .. }) => {
                 let details = self.objects.get(&id).and_then(|live| live.details.as_ref());
                 let owner_uids = details.map(|details| details.owner_uids.clone()).unwrap_or_default();
                 let released = Released { child: id.to_kept_child(&gvk), crd: None, owner_uids };
                 let released = Removed::Released { released: Box::new(released), why: String::new(), spared: None };
                 let (verb, how) = if keep { ("release", released) } else { ("delete", Removed::Deleted) };
                 let mut line = format!("{verb} {}", id.name);
-                line.extend(wanted_inside.iter().map(|id| format!(" unless it holds {}", id.name)));
+                line.extend(named_inside.iter().map(|id| format!(" unless it holds {}", id.name)));
                 line.extend(kept_children.iter().map(|child| format!(" unless {} exists", child.name)));
                 line.extend(dependents.iter().map(|dependent| format!(" with {}", dependent.id.name)));
                 (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how)), Vec::new()))

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::{interface::AppliedBefore, objects::inventory::Inventory};
+use super::interface::AppliedBefore;
 use crate::{
     api::{BundleStatus, Entry, READY},
     manifest::ObjectId,
@@ -72,8 +72,8 @@ impl KnownSecrets {
     }
 
     /// A live Secret may have values that no manifest has: ignored, kept on adoption, or filled in by a controller.
-    pub fn on_seen(&mut self, live: Vec<(ObjectId, Secrets)>, inventory: &Inventory) {
-        for (id, secrets) in live.into_iter().filter(|(id, _)| inventory.contains(id)) {
+    pub fn on_seen(&mut self, live: Vec<(ObjectId, Secrets)>) {
+        for (id, secrets) in live {
             self.redactor.set_live(&id, secrets);
         }
     }

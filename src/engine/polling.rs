@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::context::Context;
+use super::{context::Context, schedule::Schedule};
 use crate::util::backoff::Backoff;
 
 /// Most watches that fail are back before this, and then nothing needs to be read.
@@ -12,15 +12,12 @@ pub const AFTER_LOSING_A_WATCH: Duration = Duration::from_secs(2);
 pub const SHORTEST_INTERVAL: Duration = Duration::from_secs(5);
 /// With the read and the status write, a change is then noticed within a minute.
 pub const LONGEST_INTERVAL: Duration = Duration::from_secs(55);
-const INTERVALS: Backoff =
-    Backoff::from_millis(SHORTEST_INTERVAL.as_millis() as u64, LONGEST_INTERVAL.as_millis() as u64);
+const INTERVALS: Backoff = Backoff::between(SHORTEST_INTERVAL, LONGEST_INTERVAL);
 
 /// A series of polls, which grow further apart.
 #[derive(Debug, Default)]
 pub struct Polling {
-    /// This is `None` from when a poll is due until it has ended.
-    next_at: Option<Timestamp>,
-    polls: u32,
+    schedule: Schedule,
     /// Since when the API server has been answering, while the watch has not.
     answered_since: Option<Timestamp>,
     is_lasting: bool,
@@ -28,24 +25,24 @@ pub struct Polling {
 
 impl Polling {
     pub fn starting_at(time: Timestamp) -> Self {
-        Self { next_at: Some(time), ..Self::default() }
+        Self { schedule: Schedule::starting_at(time), ..Self::default() }
     }
 
     /// Returns whether the caller has to poll now.
-    pub fn take_turn(&mut self, context: &mut Context) -> bool {
-        self.next_at.take_if(|time| context.is_due_or_wake_at(*time)).is_some()
+    pub fn take_if_due(&mut self, context: &mut Context) -> bool {
+        self.schedule.take_if_due(context)
     }
 
     /// The next poll comes after `interval`, if that is given.
     pub fn answered(&mut self, interval: Option<Duration>, now: Timestamp) {
         self.is_lasting |= now >= *self.answered_since.get_or_insert(now) + SHORTEST_INTERVAL;
-        self.schedule(interval, now);
+        self.poll_after(interval, now);
     }
 
     /// The API server itself is down, which says nothing about the watch.
     pub fn unanswered(&mut self, now: Timestamp) {
         self.answered_since = None;
-        self.schedule(None, now);
+        self.poll_after(None, now);
     }
 
     /// Whether the watch has had time to recover from an outage, and has not. Only that is worth a warning.
@@ -53,9 +50,9 @@ impl Polling {
         self.is_lasting
     }
 
-    fn schedule(&mut self, interval: Option<Duration>, now: Timestamp) {
-        self.next_at = Some(now + interval.unwrap_or_else(|| INTERVALS.delay(self.polls)));
-        self.polls = self.polls.saturating_add(1);
+    fn poll_after(&mut self, interval: Option<Duration>, now: Timestamp) {
+        let delay = self.schedule.next_delay(INTERVALS);
+        self.schedule.set(now + interval.unwrap_or(delay));
     }
 }
 
@@ -68,9 +65,9 @@ mod tests {
     fn polls_grow_apart_up_to_just_under_a_minute() {
         let (mut polling, mut context) = (Polling::starting_at(at(2)), context(""));
         for second in [2, 7, 17, 37, 77, 132, 187] {
-            assert!(!polling.take_turn(&mut context));
+            assert!(!polling.take_if_due(&mut context));
             context.now = context.take_step().wake.unwrap();
-            assert_eq!((context.now, polling.take_turn(&mut context)), (at(second), true));
+            assert_eq!((context.now, polling.take_if_due(&mut context)), (at(second), true));
             polling.answered(None, context.now);
         }
     }

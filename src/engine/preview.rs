@@ -10,17 +10,15 @@ use jiff::Timestamp;
 use super::{
     context::Context,
     current_bundle::CurrentBundle,
-    interface::{Action, ActionResult, ObjectResult, Removed},
-    objects::{
-        inventory::Inventory,
-        order::{self, Turn},
-        prune::keep_what_the_spec_keeps,
-        task::{Task, TaskKind},
-    },
+    interface::{Action, ActionResult, ObjectResult},
+    leaving::{order::Front, owners, step::keep_what_the_spec_keeps},
+    ledger::objects::Ledger,
+    params,
+    tasks::task::{Task, TaskKind},
 };
 use crate::{
     api::{BundleStatus, ManifestBundle},
-    claims::{Claims, Identity},
+    claims::{Claims, Identity, Stance},
     manifest::ObjectId,
     object::desired::job_ttl,
     plan::Plan,
@@ -30,15 +28,22 @@ use crate::{
 /// Asks for the same actions on objects as the engine would, but it neither waits, retries nor writes status.
 pub struct Preview {
     context: Context,
-    inventory: Inventory,
+    ledger: Ledger,
     results: HashMap<ObjectId, Result<ObjectResult, Failure>>,
     /// The engine sends these only once a Job has finished, but they belong to what its manifest says.
     job_ttls: Vec<Action>,
     /// If this is set, only these of the wanted objects are applied.
     only: Option<HashSet<ObjectId>>,
     removes: bool,
-    /// The reads that come before the removals have been asked for.
-    has_read_owners: bool,
+    part: Part,
+}
+
+/// What the actions that were last asked for do.
+#[derive(PartialEq)]
+enum Part {
+    Applies,
+    ReadsOfOwners,
+    Removals,
 }
 
 impl Preview {
@@ -47,23 +52,25 @@ impl Preview {
         // Nothing in a preview depends on the time.
         let now = Timestamp::UNIX_EPOCH;
         let context = Context::new(CurrentBundle::new(bundle, true), 0, now);
-        let mut inventory = Inventory::default();
-        inventory.take_stored(stored, false, now);
-        inventory.take_plan(plan, now);
-        inventory.expect_restore(&context.bundle, stored);
-        keep_what_the_spec_keeps(&mut inventory, &context.bundle);
+        let mut ledger = Ledger::default();
+        ledger.take_stored(stored, false, now);
+        ledger.take_plan(plan, now);
+        if context.bundle.resource().has_just_been_restored(stored) {
+            ledger.expect_restore();
+        }
+        keep_what_the_spec_keeps(&mut ledger, &context.bundle);
         // A preview gets one try at each apply, so it first reads whether the recorded object is still there.
-        for object in inventory.wanted_mut() {
-            object.mark_stale();
+        for object in ledger.wanted_mut() {
+            object.observed.mark_stale();
         }
         Self {
             context,
-            inventory,
+            ledger,
             results: HashMap::new(),
             job_ttls: Vec::new(),
             only: None,
             removes: true,
-            has_read_owners: false,
+            part: Part::Applies,
         }
     }
 
@@ -81,100 +88,105 @@ impl Preview {
         self.context.bundle.identity()
     }
 
+    /// What the bundle would claim once its status told of the plan.
     pub fn claims(&self) -> Claims {
-        self.inventory.claims(&self.context.bundle, true)
+        let wanted = self.ledger.wanted().iter().map(|it| (it.tracked.id.clone(), Stance::Wanted));
+        let skipped = self.ledger.idle().map(|it| (it.tracked.id.clone(), Stance::Skipped));
+        let objects = wanted.chain(skipped).collect();
+        Claims { identity: self.identity().clone(), objects, is_deleting: false, depends_on: Vec::new() }
     }
 
     /// The next actions, which may run concurrently. All their results have to be in before this is called again.
     /// The preview is over when there are none.
     pub fn next_actions(&mut self) -> Vec<Action> {
-        let mut actions = if self.has_read_owners { Vec::new() } else { self.next_applies() };
-        if actions.is_empty() && !self.removes {
-            return actions;
+        let mut actions = std::mem::take(&mut self.job_ttls);
+        let mut tasks = if self.part == Part::Applies { self.next_applies() } else { Vec::new() };
+        if actions.is_empty() && self.removes {
+            if tasks.is_empty() && self.part == Part::Applies {
+                tasks = self.read_owners();
+            }
+            if tasks.is_empty() {
+                tasks = self.next_removals();
+            }
         }
-        if actions.is_empty() && !self.has_read_owners {
-            actions = self.read_owners();
+        for (id, kind) in tasks {
+            let task = Task { kind, is_probe: false };
+            actions.extend(params::action(&mut self.ledger, &id, task, false, &self.context));
         }
-        if actions.is_empty() {
-            actions = self.next_removals();
-        }
-        order::add_dependents(&self.inventory, &mut actions, &self.context);
         actions
     }
 
-    fn next_applies(&mut self) -> Vec<Action> {
-        let (mut unapplied, manager) = (Vec::new(), self.context.bundle.manager_hash());
-        let mut actions = std::mem::take(&mut self.job_ttls);
-        let is_included = |id: &ObjectId| self.only.as_ref().is_none_or(|only| only.contains(id));
-        for object in self
-            .inventory
-            .wanted_mut()
-            .iter_mut()
-            .filter(|it| is_included(it.id()) && !self.results.contains_key(it.id()))
-        {
+    fn next_applies(&mut self) -> Vec<(ObjectId, TaskKind)> {
+        let manager = self.context.bundle.manager_hash();
+        let mut tasks = Vec::new();
+        for object in self.ledger.wanted_mut() {
+            let id = object.tracked.id.clone();
+            if self.results.contains_key(&id) || self.only.as_ref().is_some_and(|only| !only.contains(&id)) {
+                continue;
+            }
             object.settle(true, &mut self.context);
             if let Some(kind) = object.next_task(true, manager) {
-                actions.push(object.start(task(kind), false, &self.context));
-            } else if let Some(cause) = object.live().and_then(|live| live.terminating.as_deref()) {
-                unapplied.push((object.id().clone(), Ok(ObjectResult::Terminating(cause.into()))));
-            } else if let Some(why) = object.paused().filter(|_| object.verdict(manager).is_none()) {
-                unapplied.push((object.id().clone(), Ok(ObjectResult::Paused(why.into()))));
+                tasks.push((id, kind));
+            } else if let Some(cause) = object.observed.live().and_then(|live| live.terminating.as_deref()) {
+                self.results.insert(id, Ok(ObjectResult::Terminating(cause.into())));
+            } else if let Some(why) = object.observed.paused()
+                && object.verdict(manager).is_none()
+            {
+                self.results.insert(id, Ok(ObjectResult::Paused(why.into())));
             }
         }
-        self.results.extend(unapplied);
-        actions
+        tasks
     }
 
     /// Any object may be owned by one that is to be deleted, or be that one under another name.
-    fn read_owners(&mut self) -> Vec<Action> {
-        self.has_read_owners = true;
-        if self.inventory.unwanted().iter().all(|object| object.record().keep) {
+    fn read_owners(&mut self) -> Vec<(ObjectId, TaskKind)> {
+        self.part = Part::ReadsOfOwners;
+        if self.ledger.leaving().all(|object| object.tracked.record.keep) {
             return Vec::new();
         }
-        let unread = self.inventory.all_mut().iter_mut().filter(|object| !object.has_been_read());
-        unread.map(|object| object.start(task(TaskKind::Read), false, &self.context)).collect()
+        let never_applied = self.ledger.idle().map(|it| &it.tracked).filter(|it| it.record.uid.is_none());
+        let never_applied: HashSet<_> = never_applied.map(|it| &it.id).collect();
+        let unread = self.ledger.all().filter(|it| !it.seen.is_known() && !never_applied.contains(&it.id));
+        unread.map(|object| (object.id.clone(), TaskKind::Read)).collect()
     }
 
-    fn next_removals(&mut self) -> Vec<Action> {
-        self.inventory.drop_aliases();
-        self.inventory.note_wanted_dependents();
-        let turn = Turn::new(&self.inventory, |_| false);
-        let due = self.inventory.unwanted_mut().filter(|(_, object)| turn.has_come_for(object));
-        due.map(|(_, it)| it.start(task(TaskKind::Remove), false, &self.context)).collect()
+    fn next_removals(&mut self) -> Vec<(ObjectId, TaskKind)> {
+        self.part = Part::Removals;
+        self.ledger.drop_aliases();
+        owners::note_named_dependents(&mut self.ledger);
+        let front = Front::new(&self.ledger, |_| false);
+        let due = self.ledger.leaving().map(|object| &object.tracked).filter(|object| front.contains(object));
+        due.map(|object| (object.id.clone(), TaskKind::Remove)).collect()
     }
 
     pub fn on_result(&mut self, result: ActionResult) {
         let ActionResult::Object(id, result, _) = result else { return };
-        let Some(object) = self.inventory.get_mut(&id) else { return };
-        let kind = object.finish_task().map(|(task, _)| task.kind);
         if let Ok(ObjectResult::Read { observation, recovered }) = result {
-            object.was_read(observation, recovered, &mut self.context);
-            if object.may_lack_its_data() && !self.has_read_owners {
-                self.results.insert(id, Ok(ObjectResult::Lost));
+            if let Some(object) = self.ledger.get_mut(&id) {
+                object.seen.update(observation.as_ref().map(|observation| &observation.live));
+            }
+            if let Some(object) = self.ledger.get_wanted_mut(&id) {
+                object.on_read(observation, recovered, &mut self.context);
+                if object.may_lack_its_data() && self.part == Part::Applies {
+                    self.results.insert(id, Ok(ObjectResult::Lost));
+                }
             }
             return;
         }
         // If one of these reads fails, the object's own apply or removal says more about it.
-        if kind == Some(TaskKind::Read) && self.has_read_owners {
+        if self.part == Part::ReadsOfOwners {
             return;
         }
-        if let (Ok(ObjectResult::Applied(applied)), Some(wanted)) = (&result, object.life().wanted())
-            && job_ttl(wanted.planned.node()).is_some()
+        if let Ok(ObjectResult::Applied(applied)) = &result
+            && let Some(object) = self.ledger.get_wanted(&id).filter(|object| job_ttl(object.node()).is_some())
         {
             let uid = applied.observation.live.uid.to_string();
-            self.job_ttls.push(Action::AddJobTtl { object: wanted.planned.clone(), uid });
+            self.job_ttls.push(Action::AddJobTtl { object: object.planned.clone(), uid });
         }
-        if let Some(removed) = self.inventory.remove(&id) {
-            match &result {
-                Ok(ObjectResult::Removed(Removed::Released { released, spared, .. })) => {
-                    self.inventory.note_released(released);
-                    if let Some(live) = spared {
-                        self.inventory.note_spared(&released.child, live);
-                    }
-                }
-                Ok(ObjectResult::Removed(Removed::LeftTo(_))) => self.inventory.note_left_to_another(&removed),
-                _ => {}
-            }
+        if let Some(removed) = self.ledger.remove(&id)
+            && let Ok(ObjectResult::Removed(how)) = &result
+        {
+            owners::note_removed(&mut self.ledger, &removed, how);
         }
         self.results.entry(id).or_insert(result);
     }
@@ -183,8 +195,4 @@ impl Preview {
     pub fn into_results(self) -> HashMap<ObjectId, Result<ObjectResult, Failure>> {
         self.results
     }
-}
-
-fn task(kind: TaskKind) -> Task {
-    Task { kind, is_probe: false }
 }

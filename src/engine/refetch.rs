@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::context::Context;
+use super::{context::Context, schedule::Schedule};
 use crate::util::backoff::Backoff;
 
 /// Decides when to run an action again: after something has changed, or to poll. At most one runs at a time.
@@ -10,14 +10,13 @@ use crate::util::backoff::Backoff;
 pub struct Refetch {
     is_current: bool,
     state: State,
-    polls: u32,
+    polls: Schedule,
 }
 
 #[derive(Debug, Default, PartialEq)]
 enum State {
     #[default]
     Idle,
-    PollAt(Timestamp),
     Running,
     /// The action is running, and something has changed since it started.
     Superseded,
@@ -42,11 +41,7 @@ impl Refetch {
 
     /// Returns whether the caller has to start the action now.
     pub fn start_if_due(&mut self, context: &mut Context) -> bool {
-        let is_due = match self.state {
-            State::Running | State::Superseded => false,
-            State::Idle => !self.is_current,
-            State::PollAt(time) => !self.is_current || context.is_due_or_wake_at(time),
-        };
+        let is_due = !self.is_running() && (!self.is_current || self.polls.take_if_due(context));
         if is_due {
             self.state = State::Running;
         }
@@ -56,12 +51,12 @@ impl Refetch {
     /// `is_relevant` is false if the answer is about an earlier generation. With `polling`, it is asked for again.
     pub fn finished(&mut self, is_relevant: bool, polling: Option<Backoff>, now: Timestamp) {
         self.is_current = is_relevant && self.state != State::Superseded;
+        self.state = State::Idle;
         if let Some(backoff) = polling {
-            self.state = State::PollAt(now + backoff.delay(self.polls));
-            self.polls += 1;
+            let delay = self.polls.next_delay(backoff);
+            self.polls.set(now + delay);
         } else {
-            self.state = State::Idle;
-            self.polls = 0;
+            self.polls = Schedule::default();
         }
     }
 }
@@ -93,7 +88,11 @@ mod tests {
             [(false, true, None), (true, false, Some(5)), (true, true, Some(60))]
         {
             let (mut refetch, mut context) = (Refetch::default(), context(""));
-            let block = BundleBlock { needs_polling, is_stalled, ..BundleBlock::waiting("", String::new()) };
+            let block = BundleBlock {
+                needs_polling,
+                is_stalled,
+                ..BundleBlock::waiting(crate::api::Reason::Retrying, String::new())
+            };
             for _ in 0..20 {
                 refetch.finished(true, block.polling(), context.now);
             }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{BundleKey, ManifestBundle, marks},
-    claims::Identity,
+    claims::{Claims, Identity, Stance},
     content::{Content, File, FileSet},
     manifest::{Invalid, ObjectId},
     object::live::LiveObject,
@@ -97,4 +97,8 @@ pub fn identity(name: &str) -> Identity {
     let mut bundle = bundle("");
     bundle.metadata.name = Some(name.into());
     Identity::of(&bundle, true)
+}
+
+pub fn claims(bundle: &str, objects: &[(ObjectId, Stance)]) -> Claims {
+    Claims { identity: identity(bundle).into(), objects: objects.into(), is_deleting: false, depends_on: Vec::new() }
 }

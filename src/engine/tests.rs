@@ -1,11 +1,13 @@
 //! The order in which a whole engine asks for things, when every action succeeds at once.
 
+use std::sync::Arc;
+
 use super::{
     driver::Driver,
-    testing::{at, bundle, config_map_id, config_maps, yaml},
+    testing::{at, bundle, config_maps, plan, yaml},
     *,
 };
-use crate::api::marks;
+use crate::{api::marks, claims::Stance, plan::Facts, protocol::failure::Failure};
 
 #[test]
 fn the_finalizer_and_the_inventory_are_stored_before_the_first_apply() {
@@ -29,13 +31,40 @@ fn a_dropped_finalizer_comes_back_while_anything_is_listed_although_the_content_
 }
 
 #[test]
-fn a_restart_claims_the_stored_objects_at_once_and_writes_nothing() {
+fn a_restart_writes_nothing() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
-    let (engine, update) = Engine::start(driver.stored.clone(), true, driver.now);
-    assert_eq!(update.claims.unwrap().wanted, [config_map_id("a")]);
-    assert_eq!(update.read_generation, None);
-    driver.engine = engine;
+    driver.restart();
     assert_eq!(driver.run(), ["load", "read a"]);
+}
+
+#[test]
+fn a_skipped_object_keeps_its_entry_and_is_pruned_only_if_it_was_wanted_again_before_it_left() {
+    const SKIP: &str = "overrides: [{skip: true}]";
+    for (specs, removal) in [(&[SKIP][..], "release a"), (&[SKIP, ""], "delete a")] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        for spec in specs {
+            driver.set(&config_maps(&["a"]), spec);
+            driver.restart();
+            assert!(driver.run_briefly().iter().all(|line| line == "read a"));
+            assert_eq!(driver.stored.status.objects[0].uid.as_deref(), Some("a"));
+            assert_eq!(driver.stances(), [if *spec == SKIP { Stance::Skipped } else { Stance::Applied }]);
+        }
+        driver.set(&[], "manifests: []");
+        assert_eq!(driver.run_briefly().last().unwrap(), removal);
+    }
+}
+
+#[test]
+fn content_that_lacks_a_value_claims_the_objects_whose_names_it_knows() {
+    let mut driver = Driver::new(&[], "");
+    driver.draft = Some(plan(&config_maps(&["a", "'b-${NAME}'"]), "").into());
+    driver.failure_of = |line| (line == "load").then(|| Failure::no_reply("gone"));
+    assert_eq!(
+        driver.run_briefly().iter().filter(|line| !line.starts_with("wait")).collect::<Vec<_>>(),
+        ["add finalizer"]
+    );
+    assert_eq!(driver.stances(), [Stance::Wanted]);
+    assert!(!driver.stored.status.has_had_usable_content());
 }
 
 #[test]
@@ -44,10 +73,7 @@ fn after_a_restart_no_status_is_saved_until_the_secrets_have_been_read() {
     driver.restart();
     let step = |driver: &mut Driver| driver.engine.step(driver.now, &RecentProbes::default()).actions;
     step(&mut driver);
-    let loaded = Loaded { revision: "1".into(), plan: driver.plan.clone(), resting_bytes: 0 };
-    let generation = driver.stored.bundle.generation();
-    let result = ActionResult::Loaded { generation, sources: Vec::new(), content: Ok(Some(loaded)), secrets: None };
-    driver.engine.on_result(result, driver.now);
+    driver.engine.on_result(driver.loaded(), driver.now);
     assert!(step(&mut driver).iter().any(|action| matches!(action, Action::Read { .. })));
 
     let saves = |driver: &mut Driver| step(driver).iter().any(|action| matches!(action, Action::SaveStatus { .. }));
@@ -71,8 +97,30 @@ fn an_object_that_leaves_is_removed_last_and_as_the_spec_says() {
         let mut driver = Driver::ready(&config_maps(&["a"]));
         driver.set(&config_maps(&["b"]), spec);
         assert_eq!(driver.run_briefly(), expected, "{spec}");
-        assert_eq!(driver.claims.unwrap().leaving.len(), usize::from(expected.is_empty()), "{spec}");
+        assert_eq!(driver.stances().contains(&Stance::Leaving), expected.is_empty(), "{spec}");
     }
+}
+
+#[test]
+fn an_object_that_is_wanted_again_while_it_is_released_is_applied_again() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    driver.set(&[], "prune: false");
+    driver.until = at(3);
+    driver.run();
+    driver.now = at(4);
+    let step = |driver: &mut Driver| {
+        let action = driver.engine.step(driver.now, &RecentProbes::default()).actions.remove(0);
+        driver.answer(action)
+    };
+    let (_, saved) = step(&mut driver);
+    driver.engine.on_result(saved, driver.now);
+    let (line, released) = step(&mut driver);
+    assert_eq!(line, "release a");
+
+    driver.set(&config_maps(&["a"]), "");
+    driver.run();
+    driver.engine.on_result(released, driver.now);
+    assert_eq!(driver.run_briefly(), ["read a", "apply a"]);
 }
 
 #[test]
@@ -94,7 +142,7 @@ fn a_removed_object_is_no_longer_claimed_however_the_engine_learns_that_status_h
         }
         driver.set(&[], "manifests: []");
         assert_eq!(driver.run().contains(&"refresh".into()), is_lost);
-        assert_eq!(driver.claims.unwrap().leaving, [], "{is_lost}");
+        assert_eq!(driver.stances(), [], "{is_lost}");
     }
 }
 
@@ -180,13 +228,11 @@ fn no_removal_starts_while_a_touched_source_is_read_unless_it_is_touched_all_the
         assert_eq!(driver.run_briefly(), [""; 0]);
 
         let touch = || ActionResult::SourcesPolled(SourcePoll::Changed);
-        let generation = driver.stored.bundle.generation();
         driver.engine.on_result(touch(), driver.now);
         for _ in 0..overtaken_loads {
             driver.take_load();
             driver.engine.on_result(touch(), driver.now);
-            let same = ActionResult::Loaded { generation, sources: Vec::new(), content: Ok(None), secrets: None };
-            driver.engine.on_result(same, driver.now);
+            driver.engine.on_result(driver.load_of(None), driver.now);
         }
         driver.take_load();
         driver.until = at(60);

@@ -3,23 +3,23 @@
 use std::{fmt, sync::Arc};
 
 use super::origin::{Input, Origin};
-use crate::api::reason;
+use crate::api::Reason;
 
 /// Why a bundle's content cannot be used at all.
 #[derive(Clone, Debug)]
 pub struct Invalid {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
     pub origin: Option<Origin>,
 }
 
 impl Invalid {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { reason: reason::INVALID_MANIFESTS, message: message.into(), origin: None }
+        Self { reason: Reason::InvalidManifests, message: message.into(), origin: None }
     }
 
     pub fn too_large(message: impl Into<String>) -> Self {
-        Self { reason: reason::TOO_LARGE, ..Self::new(message) }
+        Self { reason: Reason::TooLarge, ..Self::new(message) }
     }
 
     pub fn at(self, origin: &Origin) -> Self {

@@ -6,7 +6,7 @@ use super::{
     limits::{MAX_DEPTH, MAX_OBJECTS},
     *,
 };
-use crate::{api::reason, util::json::Lenient};
+use crate::{api::Reason, util::json::Lenient};
 
 const HEAD: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
 
@@ -114,7 +114,7 @@ fn input_past_a_limit_is_too_large() {
         gzip(&vec![b' '; 1 << 20]).repeat(65),
     ];
     for input in inputs {
-        assert_eq!(read(input).unwrap_err().reason, reason::TOO_LARGE);
+        assert_eq!(read(input).unwrap_err().reason, Reason::TooLarge);
     }
 }
 

@@ -86,7 +86,6 @@ fn is_by_a_tool(entry: &Value) -> bool {
 pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Option<Value> {
     let manifest = node.manifest.value();
     let author = author(live, &manifest).filter(|author| restates(&manifest, author));
-    let is_handed_over = |entry: &Value| entry["manager"] == marks::HANDOVER_MANAGER;
     let is_predecessor =
         |entry: &Value| is_one_of(entry, &KUBECTL_AND_HELM) || (Some(entry) == author && !is_handed_over(entry));
     let succeeds = !node.options.is_create_only
@@ -127,6 +126,19 @@ pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Opt
         metadata.set(&["annotations", marks::ADOPTED_ANNOTATION], "true".into());
     }
     Some(metadata)
+}
+
+/// The metadata patch that adds what another bundle has handed over to the fields that we have applied.
+pub fn take_handed_over(live: &Value, manager: &str) -> Option<Value> {
+    let (handed, mut entries): (Vec<_>, Vec<_>) =
+        managed_fields::entries(live).iter().cloned().partition(is_handed_over);
+    let ours = entries.iter_mut().find(|entry| is_applied_by(entry, manager))?;
+    managed_fields::union(ours.get_mut("fieldsV1")?, &handed.first()?["fieldsV1"]);
+    Some(json!({"managedFields": entries}))
+}
+
+fn is_handed_over(entry: &Value) -> bool {
+    entry["manager"] == marks::HANDOVER_MANAGER
 }
 
 fn holds_keys(id: &ObjectId) -> bool {

@@ -56,7 +56,10 @@ pub fn release_patch(live: &Value, manager: &str, next_owner: NextOwner) -> Opti
             metadata.set(&[section, key], Value::Null);
         }
     }
-    // Another bundle can still delete the object without a field manager on it, if it has lost the record of its release.
+    if !is_shared && next_owner != NextOwner::Handover {
+        metadata.set(&["labels", marks::RELEASED_LABEL], "true".into());
+    }
+    // Two bundles are giving this object up, and this one keeps it. The mark tells the other not to delete it.
     if next_owner == NextOwner::NobodyAndKept {
         metadata.set(&["annotations", marks::ADOPTED_ANNOTATION], marks::KEPT_BY_A_SHARER.into());
     }

@@ -11,7 +11,7 @@ use super::{
     gate::{Gate, Rule},
     node::Node,
 };
-use crate::{api::reason, manifest::Invalid, protocol::failure::Webhook, util::text::some_of};
+use crate::{api::Reason, manifest::Invalid, protocol::failure::Webhook, util::text::some_of};
 
 /// Fifty for each object of the largest bundle. Real installs have about three.
 const MAX_EDGES: usize = 100_000;
@@ -87,7 +87,7 @@ impl Graph {
         if let Some(cycle) = first_cycle(&graph, count) {
             let members = some_of(cycle.iter().map(|&index| &nodes[index].id), 12);
             let invalid = Invalid::new(format!("these objects wait for each other: {members}"));
-            return Err(Invalid { reason: reason::DEPENDENCY_CYCLE, ..invalid.at(&nodes[cycle[0]].manifest.origin) });
+            return Err(Invalid { reason: Reason::DependencyCycle, ..invalid.at(&nodes[cycle[0]].manifest.origin) });
         }
         for (_, object, gate) in hard.into_iter().chain(add_without_cycles(&mut graph, soft, count)) {
             nodes[object].waits.push(gate);

@@ -118,9 +118,19 @@ impl Plan {
         })
     }
 
-    pub fn node(&self, id: &ObjectId) -> Option<&Node> {
+    /// Where the object is in `nodes`.
+    pub fn position(&self, id: &ObjectId) -> Option<usize> {
         let found = self.by_id.binary_search_by(|&position| self.nodes[position].id.cmp(id)).ok()?;
-        Some(&self.nodes[self.by_id[found]])
+        Some(self.by_id[found])
+    }
+
+    pub fn node(&self, id: &ObjectId) -> Option<&Node> {
+        self.position(id).map(|position| &self.nodes[position])
+    }
+
+    /// Every object, whether it is applied or skipped.
+    pub fn named(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().chain(&self.skipped)
     }
 
     /// Whether the plan has the same hook under the name that this content gives it.
@@ -135,7 +145,7 @@ impl Plan {
             let links = node.waits.len() + node.options.ignore_fields.len() + node.options.awaited.len() + checks;
             BYTES_PER_OBJECT + node.manifest.body.stored_bytes() + BYTES_PER_LINK * links
         };
-        let nodes: usize = self.nodes.iter().chain(&self.skipped).map(of_node).sum();
+        let nodes: usize = self.named().map(of_node).sum();
         let gates: usize = self.gates.iter().map(|gate| size_of::<Gate>() + size_of_val(&gate.members[..])).sum();
         nodes + gates + self.warnings.iter().map(|warning| size_of::<Warning>() + warning.message.len()).sum::<usize>()
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{
-    hook::{Hook, Slot},
+    hook::{Hook, Slot, runs_to_an_end},
     options::Options,
     skip::Skip,
 };
 use crate::{
+    api::Reason,
     manifest::{Manifest, ObjectId},
     readiness::Promise,
     util::{digest::Hash, json::Lenient},
@@ -35,6 +36,17 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether a value that is still missing would leave its name as it is.
+    pub fn has_its_final_name(&self) -> bool {
+        let is_generated = self.hook.as_ref().is_some_and(|hook| hook.has_generated_name);
+        !is_generated && !self.id.to_string().contains("${")
+    }
+
+    /// Whether it is skipped, and so is released when it leaves. A hook's earlier run holds nothing, and is deleted.
+    pub fn is_left_alone_for_good(&self) -> bool {
+        self.skip.as_ref().is_some_and(|skip| skip.reason != Reason::Hook || !runs_to_an_end(&self.id))
+    }
+
     pub fn is_irreplaceable(&self) -> bool {
         self.options.is_irreplaceable(&self.id)
     }

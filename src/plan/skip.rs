@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{hook_runs::Outlined, matcher::Matcher, unused::no_match};
 use crate::{
-    api::{AppliedAs, Override, reason},
+    api::{AppliedAs, Override, Reason},
     manifest::{HookEvents, Invalid, ObjectId, Warning},
 };
 
@@ -12,7 +12,7 @@ const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
 #[derive(Clone, Debug)]
 pub struct Skip {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
@@ -24,7 +24,7 @@ pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), 
             let why = no_match(&given.target, all.iter().map(|(node, _)| &node.id));
             return Err(Invalid::new(format!("overrides[{index}] has skip, but {why}")));
         }
-        let skip = || Box::new(Skip { reason: reason::OVERRIDE, message: format!("overrides[{index}] skips it") });
+        let skip = || Box::new(Skip { reason: Reason::Override, message: format!("overrides[{index}] skips it") });
         for (node, _) in all.iter_mut().filter(|(node, _)| matcher.matches(&node.id)) {
             node.skip = skips.then(skip);
         }
@@ -36,7 +36,7 @@ pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), 
 pub fn own_parts(all: &mut [Outlined], own: &[ObjectId], warnings: &mut Vec<Warning>) {
     const WHY: &str = "a bundle applies neither itself nor its own sources";
     for (node, _) in all.iter_mut().filter(|(node, _)| node.skip.is_none() && own.contains(&node.id)) {
-        node.skip = Some(Box::new(Skip { reason: reason::ITSELF, message: WHY.into() }));
+        node.skip = Some(Box::new(Skip { reason: Reason::Itself, message: WHY.into() }));
         warnings
             .push(Warning { message: format!("{} is skipped: {WHY}", node.id), origin: node.manifest.origin.clone() });
     }
@@ -47,10 +47,10 @@ impl Skip {
     pub fn of(annotations: &Value, applied_as: AppliedAs) -> Option<Self> {
         let events = HookEvents::of(annotations);
         if events.is_hook() && !events.may_run() {
-            return Some(Self { reason: reason::HOOK, message: format!("a {} hook is never applied", events.text) });
+            return Some(Self { reason: Reason::Hook, message: format!("a {} hook is never applied", events.text) });
         }
         let is_local = annotations[LOCAL_CONFIG].as_str().is_some_and(|value| value != "false");
-        let local = || Self { reason: reason::LOCAL_CONFIG, message: format!("it has the annotation {LOCAL_CONFIG}") };
+        let local = || Self { reason: Reason::LocalConfig, message: format!("it has the annotation {LOCAL_CONFIG}") };
         (is_local && applied_as.heeds_marks()).then(local)
     }
 
@@ -63,7 +63,7 @@ impl Skip {
             _ => "on an upgrade",
         };
         Self {
-            reason: reason::HOOK,
+            reason: Reason::Hook,
             message: format!("a {} hook does not run {when}", HookEvents::of(annotations).text),
         }
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    api::reason,
+    api::Reason,
     manifest::{Input, Reader},
 };
 
@@ -160,7 +160,7 @@ fn a_cycle_names_just_its_members() {
         config_map(name, json!({"config.kubernetes.io/depends-on": format!("/namespaces/shop/ConfigMap/{other}")}))
     };
     let invalid = plan_with(&[after("a", "b"), after("b", "a"), after("behind", "a")], json!([])).unwrap_err();
-    assert_eq!(invalid.reason, reason::DEPENDENCY_CYCLE);
+    assert_eq!(invalid.reason, Reason::DependencyCycle);
     assert_eq!(invalid.message, "these objects wait for each other: ConfigMap shop/a, ConfigMap shop/b");
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::{
-    api::reason,
+    api::Reason,
     util::{
         json::{self, Lenient},
         text::{between, bounded, some_of},
@@ -152,15 +152,15 @@ impl Failure {
         matches!(self.class, Class::Forbidden | Class::Immutable | Class::Denied(_) | Class::Rejected)
     }
 
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> Reason {
         match self.class {
-            Class::WebhookDown(_) => reason::WEBHOOK_UNAVAILABLE,
-            Class::KindNotServed | Class::Unavailable => reason::KIND_NOT_SERVED,
-            Class::NotFound { .. } | Class::Blocked => reason::WAITING_FOR_OBJECT,
-            Class::Conflict(_) | Class::Outdated | Class::Retry => reason::RETRYING,
-            Class::Forbidden => reason::FORBIDDEN,
-            Class::Immutable => reason::IMMUTABLE,
-            Class::Denied(_) | Class::Rejected => reason::REJECTED,
+            Class::WebhookDown(_) => Reason::WebhookUnavailable,
+            Class::KindNotServed | Class::Unavailable => Reason::KindNotServed,
+            Class::NotFound { .. } | Class::Blocked => Reason::WaitingForObject,
+            Class::Conflict(_) | Class::Outdated | Class::Retry => Reason::Retrying,
+            Class::Forbidden => Reason::Forbidden,
+            Class::Immutable => Reason::Immutable,
+            Class::Denied(_) | Class::Rejected => Reason::Rejected,
         }
     }
 

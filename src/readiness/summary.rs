@@ -10,7 +10,7 @@ use super::{
     verdict::{Cause, Verdict, progressing},
 };
 use crate::{
-    api::reason,
+    api::Reason,
     manifest::{group_of, is_builtin_group},
     util::json::Lenient,
 };
@@ -84,7 +84,7 @@ impl ReadinessSummary {
 
 /// It has no message, because a bundle can hold thousands of such objects.
 fn unchecked() -> Verdict {
-    Verdict::ReadyBecause(Cause::new(reason::UNCHECKED, ""))
+    Verdict::ReadyBecause(Cause::new(Reason::Unchecked.into(), ""))
 }
 
 #[cfg(test)]

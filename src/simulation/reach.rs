@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{invariants::KnownFault, scenario::HookEvent};
-use crate::actions::GUARDS;
+use super::scenario::HookEvent;
+use crate::{actions::GUARDS, api::Reason};
 
 /// Something that has to happen in at least one of CI's seeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,12 +13,12 @@ pub enum Goal {
     Delete(Occasion),
     HookRun(HookEvent),
     /// A stored status has given this reason.
-    Reason(&'static str),
+    Reason(Reason),
     ReadyAfterRollback,
     FileBecameEmpty,
+    /// A bundle that lacks a value has got an entry for an object that it has not applied.
+    ClaimWithoutAValue,
     Eviction,
-    /// A fault that no seed shows any more has to leave its list.
-    Fault(KnownFault),
 }
 
 /// Why the operator has deleted an object.
@@ -35,9 +35,9 @@ pub enum Occasion {
     HookFailed,
 }
 
-pub const REASONS: [&str; 10] = {
-    use crate::api::reason::*;
-    [DRIFTED, HOOK, IMMUTABLE, LOST, OVERRIDE, PAUSED, PRUNE_HELD, SUSPENDED, WAITING_FOR_MEMORY, WAITING_FOR_OBJECT]
+pub const REASONS: [Reason; 10] = {
+    use Reason::*;
+    [Drifted, Hook, Immutable, Lost, Override, Paused, PruneHeld, Suspended, WaitingForMemory, WaitingForObject]
 };
 
 /// How many seeds have reached each goal.
@@ -53,8 +53,7 @@ impl Reach {
             .chain(occasions.map(Goal::Delete))
             .chain(HookEvent::ALL.map(Goal::HookRun))
             .chain(REASONS.map(Goal::Reason))
-            .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::Eviction])
-            .chain(KnownFault::ALL.map(Goal::Fault));
+            .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::ClaimWithoutAValue, Goal::Eviction]);
         let mut counts: BTreeMap<_, _> = goals.map(|goal| (goal, 0)).collect();
         for goal in reached {
             *counts.entry(goal).or_default() += 1;

@@ -17,7 +17,7 @@ use super::{
     reach::Goal,
     scenario::{BUNDLES, Scenario},
 };
-use crate::api::{READY, reason};
+use crate::api::{READY, Reason};
 
 const TURBULENT_STEPS: usize = 700;
 const MOST_CALM_STEPS: usize = 50_000;
@@ -89,8 +89,7 @@ impl Run {
         self.run_until(self.now() + LULL, |model| invariants::unconverged(model).is_none());
         let mut model = self.model.lock();
         for (name, bundle) in &model.storage.bundles {
-            let waits =
-                bundle.status.condition(READY).is_some_and(|it| it.reason.as_str() == reason::WAITING_FOR_MEMORY);
+            let waits = bundle.status.condition(READY).is_some_and(|it| it.reason == Reason::WaitingForMemory);
             assert!(
                 !waits || !self.process.has_room_for(name),
                 "{name} waits though there is room\n{}",
@@ -159,14 +158,11 @@ impl Run {
         self.process = Process::start(&self.model, self.process.refusals());
         let model = &mut *self.model.lock();
         model.last_outage = model.now;
-        model.storage.ledger.drop_unrecorded_holds(&model.storage.bundles);
     }
 
     fn back_up_or_restore(&mut self) {
         let Some(backup) = self.backup.take() else {
-            let mut backup = self.model.lock().storage.clone();
-            backup.ledger.drop_unrecorded_holds(&backup.bundles);
-            self.backup = Some(backup);
+            self.backup = Some(self.model.lock().storage.clone());
             return;
         };
         let lost = self.model.lock().restore(backup);

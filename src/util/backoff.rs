@@ -14,6 +14,10 @@ impl Backoff {
         Self { first: Duration::from_millis(first), longest: Duration::from_millis(longest) }
     }
 
+    pub const fn between(first: Duration, longest: Duration) -> Self {
+        Self { first, longest }
+    }
+
     /// `repeats` is 0 after the first attempt.
     pub fn delay(self, repeats: u32) -> Duration {
         self.first.saturating_mul(1 << repeats.min(20)).min(self.longest)

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::Value;
 
 use crate::{
-    api::{DeletionPolicy, ManifestBundle, State},
+    api::{DeletionPolicy, ManifestBundle},
     cli::{
         connection::{Connection, parse_bundle},
         follow::WaitArgs,
@@ -78,7 +78,7 @@ async fn announce(connection: &Connection, bundle: &ManifestBundle, output: &Wai
 async fn fates(connection: &Connection, bundle: &ManifestBundle) -> Outcome<Vec<(ObjectId, Finding)>> {
     let stored = bundle.status.clone().unwrap_or_default();
     if bundle.spec.deletion_policy == DeletionPolicy::Orphan {
-        let applied = stored.objects.iter().filter(|entry| entry.state != State::Skipped);
+        let applied = stored.objects.iter().filter(|entry| !entry.is_only_skipped());
         return Ok(applied
             .map(|entry| (entry.into(), Finding::noted(Effect::Release, "deletionPolicy is Orphan")))
             .collect());

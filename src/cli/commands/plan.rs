@@ -7,7 +7,7 @@ use console::style;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{BundleKey, ContentRecord, reason},
+    api::{BundleKey, ContentRecord, Reason},
     cli::{
         input::{
             content::GivenContent,
@@ -91,7 +91,7 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
 
 /// A hook that does not run for this content will for another, so its images count too.
 fn print_images(plan: &Plan) -> Outcome<()> {
-    let hooks = plan.skipped.iter().filter(|node| node.skip.as_ref().is_some_and(|skip| skip.reason == reason::HOOK));
+    let hooks = plan.skipped.iter().filter(|node| node.skip.as_ref().is_some_and(|skip| skip.reason == Reason::Hook));
     let images = images_of(plan.nodes.iter().chain(hooks).map(|node| &*node.manifest));
     if !images.possible.is_empty() {
         terminal::warn(format!("these may be images too: {}", some_of(images.possible.iter(), 20)));

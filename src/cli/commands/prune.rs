@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::{DEPENDS_ON, Entry, ManifestBundle, State, marks, reason},
+    api::{DEPENDS_ON, Entry, ManifestBundle, Reason, State, marks},
     cli::{
         connection::Connection,
         follow::WaitArgs,
@@ -85,5 +85,5 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
 
 fn held_prunes(bundle: &ManifestBundle) -> Vec<&Entry> {
     let entries = bundle.status.iter().flat_map(|status| &status.objects);
-    entries.filter(|entry| entry.operators_reason() == Some(reason::PRUNE_HELD)).collect()
+    entries.filter(|entry| entry.operators_reason() == Some(Reason::PruneHeld)).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::state::{BundleState, ready_condition};
 use crate::{
-    api::{BundleKey, Entry, ManifestBundle, State, marks::PAUSED_ANNOTATION, reason},
+    api::{BundleKey, Entry, ManifestBundle, Reason, State, marks::PAUSED_ANNOTATION},
     manifest::ObjectId,
     util::text::between,
 };
@@ -40,44 +40,46 @@ impl Adviser<'_> {
             _ => {}
         }
         let ready = ready_condition(self.bundle)?;
-        match &*ready.reason {
-            reason::SOURCE_UNAVAILABLE => act("apply the bundle again, together with its sources"),
-            reason::FORBIDDEN => self.grant(),
-            reason::WAITING_FOR_DEPENDENCY => self.dependency(&ready.message),
+        match ready.reason.parse().ok()? {
+            Reason::SourceUnavailable => act("apply the bundle again, together with its sources"),
+            Reason::Forbidden => self.grant(),
+            Reason::WaitingForDependency => self.dependency(&ready.message),
             _ => None,
         }
     }
 
     pub fn about(&self, entry: &Entry) -> Option<Advice> {
         let (id, message) = (ObjectId::from(entry), entry.message.as_deref().unwrap_or_default());
-        match entry.reason.as_deref().unwrap_or_default() {
-            reason::APPLYING | reason::AWAITING_HANDOVER | reason::REMOVING | reason::RETRYING => None,
-            reason::SUSPENDED | reason::SOURCE_UNAVAILABLE => self.about_bundle(),
-            reason::WAITING_FOR_DEPENDENCY => self.dependency(message),
-            reason::WEBHOOK_UNAVAILABLE => {
+        match entry.known_reason() {
+            Some(Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying) => None,
+            Some(Reason::Suspended | Reason::SourceUnavailable) => self.about_bundle(),
+            Some(Reason::WaitingForDependency) => self.dependency(message),
+            Some(Reason::WebhookUnavailable) => {
                 match between(message, "Service ", " ").and_then(|name| name.split_once('/')) {
                     Some((namespace, name)) => self.kubectl(&["describe", &format!("service/{name}")], Some(namespace)),
                     None => act("check the server behind the webhook"),
                 }
             }
-            reason::KIND_NOT_SERVED => {
+            Some(Reason::KindNotServed) => {
                 act(format!("install what serves {}, or add it to the bundle", entry.api_version))
             }
-            reason::WAITING_FOR_OBJECT => match entry.waiting_for.as_deref()?.strip_prefix("Namespace ") {
+            Some(Reason::WaitingForObject) => match entry.waiting_for.as_deref()?.strip_prefix("Namespace ") {
                 Some(name) if message.contains("does not exist") => self.kubectl(&["create", "namespace", name], None),
                 _ => None,
             },
-            reason::FORBIDDEN => self.grant(),
-            reason::REJECTED => act("correct the manifest, and apply again"),
+            Some(Reason::Forbidden) => self.grant(),
+            Some(Reason::Rejected) => act("correct the manifest, and apply again"),
             // The operator's message already says what to do.
-            reason::IMMUTABLE => None,
-            reason::OWNED_BY_OTHER => act("take the object out of one bundle, or give it the same content in both"),
-            reason::FIELD_CONFLICT => act("list the field under ignoreFields in an override, or stop the other writer"),
-            reason::DRIFTED if entry.is_left_alone() => self.plugin("diff", &self.bundle.key()),
-            reason::PAUSED if entry.is_left_alone() => {
+            Some(Reason::Immutable) => None,
+            Some(Reason::OwnedByOther) => act("take the object out of one bundle, or give it the same content in both"),
+            Some(Reason::FieldConflict) => {
+                act("list the field under ignoreFields in an override, or stop the other writer")
+            }
+            Some(Reason::Drifted) if entry.is_left_alone() => self.plugin("diff", &self.bundle.key()),
+            Some(Reason::Paused) if entry.is_left_alone() => {
                 self.kubectl(&["annotate", &resource(&id), &format!("{PAUSED_ANNOTATION}-")], id.namespace())
             }
-            reason::PRUNE_HELD => self.plugin("prune", &self.bundle.key()),
+            Some(Reason::PruneHeld) => self.plugin("prune", &self.bundle.key()),
             _ if id.is_job() && entry.state == State::Failed => self.kubectl(&["logs", &resource(&id)], id.namespace()),
             _ => self.kubectl(&["describe", &resource(&id)], id.namespace()),
         }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use crate::{
-    api::{Entry, State, reason},
+    api::{Entry, Reason, State},
     manifest::ObjectId,
 };
 
@@ -74,9 +74,9 @@ pub fn causes(entries: &[Entry]) -> Vec<Cause<'_>> {
         largest_first(&mut cause.branches);
     }
     causes.sort_by_cached_key(|cause| {
-        let Entry { state, reason, .. } = cause.first();
-        let is_under_way = reason.as_deref() == Some(reason::APPLYING);
-        (*state != State::Failed, is_under_way, Reverse((cause.holds_up(), cause.size())))
+        let entry = cause.first();
+        let is_under_way = entry.operators_reason() == Some(Reason::Applying);
+        (entry.state != State::Failed, is_under_way, Reverse((cause.holds_up(), cause.size())))
     });
     causes
 }

@@ -1,7 +1,7 @@
 //! The state of a bundle in one word, going only by status that describes its current spec.
 
 use super::exit::Exit;
-use crate::api::{Condition, ManifestBundle, READY, STALLED, reason};
+use crate::api::{Condition, ManifestBundle, READY, Reason, STALLED};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BundleState {
@@ -31,7 +31,7 @@ impl BundleState {
             None => Self::Unobserved,
             Some(_) if bundle.is_ready() => Self::Ready,
             Some(_) if bundle.spec.suspend => Self::Suspended,
-            Some(status) if status.is_left_alone() && has_reason(reason::DRIFTED) => Self::Drifted,
+            Some(status) if status.is_left_alone() && has_reason(Reason::Drifted) => Self::Drifted,
             Some(status) if status.is_left_alone() => Self::Paused,
             Some(status) if !status.is(STALLED) => Self::Progressing,
             Some(status) if status.is_invalid() => Self::Invalid,

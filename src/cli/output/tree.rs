@@ -11,7 +11,7 @@ use super::{
     text::{counted, printable},
 };
 use crate::{
-    api::{Entry, ManifestBundle, STALLED, State, reason},
+    api::{Entry, ManifestBundle, Reason, STALLED, State},
     manifest::ObjectId,
     util::text::some_of,
 };
@@ -45,7 +45,7 @@ pub fn headline(bundle: &ManifestBundle) -> String {
 
 fn is_late(bundle: &ManifestBundle) -> bool {
     let stalled = bundle.current_status().and_then(|status| status.condition(STALLED));
-    stalled.is_some_and(|stalled| stalled.reason == reason::DEADLINE_EXCEEDED)
+    stalled.is_some_and(|stalled| stalled.reason == Reason::ProgressDeadlineExceeded)
 }
 
 impl Tree<'_> {
@@ -176,7 +176,7 @@ fn is_explained(bundle: &ManifestBundle) -> bool {
     let (Some(status), Some(ready)) = (bundle.current_status(), ready_condition(bundle)) else { return false };
     let is_the_cause = |entry: &Entry| {
         entry.reason.as_ref() == Some(&ready.reason)
-            || (ready.reason != reason::SOURCE_UNAVAILABLE && ready.message.starts_with(&name(entry)))
+            || (ready.reason != Reason::SourceUnavailable && ready.message.starts_with(&name(entry)))
     };
     status.objects.iter().filter(|entry| !entry.state.is_done()).any(is_the_cause)
 }

@@ -173,6 +173,10 @@ impl Host for DryRunHost<'_> {
         self.connection.discovery.api_versions(group).await
     }
 
+    async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        self.connection.discovery.collections_in(namespace).await
+    }
+
     async fn watch(&self, _: &ObjectId, _: &Gvk, _: &Served) -> Watched {
         Ok(None)
     }

@@ -1,14 +1,13 @@
 //! What the cluster's other bundles claim, going by their stored inventories.
 
-use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{
-    api::{marks, reason},
-    claims::{ClaimIndex, ClaimsUpdate},
+    api::{Reason, marks},
+    claims::{ClaimIndex, Claims, Identity},
     cli::{connection::Connection, operator_lease, output::terminal},
-    engine::{Engine, Snapshot},
+    engine::Snapshot,
     protocol::failure::Failure,
     util::json::Lenient,
 };
@@ -86,14 +85,21 @@ impl<'a> OtherBundles<'a> {
         Ok(())
     }
 
-    fn add(&self, snapshot: Snapshot, trusted: Option<&[String]>) {
-        let (key, generation) = (snapshot.bundle.key(), snapshot.bundle.generation());
-        self.index.bundle_seen(&key, generation, snapshot.version);
-        let is_refused = snapshot.status.objects.iter().any(|entry| entry.reason.as_deref() == Some(reason::FORBIDDEN));
-        let is_trusted = trusted.map_or(!is_refused, |trusted| trusted.contains(&key.namespace));
-        let (_, stored) = Engine::start(snapshot, is_trusted, Timestamp::UNIX_EPOCH);
+    fn add(&self, Snapshot { bundle, status, .. }: Snapshot, trusted: Option<&[String]>) {
+        let key = bundle.key();
         // Our own claims are those of the proposed plan.
-        let claims = stored.claims.filter(|_| key != self.connection.key);
-        self.index.update(&key, ClaimsUpdate { claims, read_generation: Some(generation), ..ClaimsUpdate::default() });
+        if key != self.connection.key {
+            let is_refused = status.objects.iter().any(|entry| entry.known_reason() == Some(Reason::Forbidden));
+            let is_trusted = trusted.map_or(!is_refused, |trusted| trusted.contains(&key.namespace));
+            self.take(Claims::of(Identity::of(&bundle, is_trusted).into(), &bundle, &status));
+        }
+    }
+
+    /// A preview waits for no status to catch up, and no later version of a bundle comes.
+    pub fn take(&self, claims: Claims) {
+        let key = claims.identity.key.clone();
+        self.index.forget(&key);
+        self.index.on_watched(claims, 0, 0);
+        self.index.stop_waiting_for(&key);
     }
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     actions::{Host, perform},
     api::{BundleStatus, ManifestBundle, marks},
-    claims::{ClaimsUpdate, Identity},
+    claims::Identity,
     cli::output::secrets::redactor,
     engine::{Action, ActionResult, Applied, ObjectResult, Preview, Removed},
     manifest::ObjectId,
@@ -84,7 +84,7 @@ pub async fn removed_fields(
 /// Returns the objects that leave the bundle, each with the effect that the spec alone would have on it.
 async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<ObjectId, Effect>, Failure> {
     let identity = &preview.identity().clone();
-    host.claims().update(&identity.key, ClaimsUpdate { claims: Some(preview.claims()), ..ClaimsUpdate::default() });
+    host.other_bundles().take(preview.claims());
     // No status write precedes these removals, and the claims are listed just before them.
     host.claims().watched_up_to(u64::MAX);
     let mut leaving = BTreeMap::new();
@@ -97,7 +97,8 @@ async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<Ob
             if let Action::Remove(removal) = action {
                 leaving.insert(removal.id.clone(), if removal.keep { Effect::Release } else { Effect::Prune });
             }
-            let may_recreate = matches!(action, Action::Apply(params) if params.allows_recreate(false));
+            let may_recreate =
+                matches!(action, Action::Apply(params) if params.intent.allows_recreate(params.object.node(), false));
             if may_recreate || matches!(action, Action::Remove(_)) {
                 host.other_bundles().load().await;
             }
@@ -123,6 +124,8 @@ struct Interpreter<'a> {
     plan: &'a Plan,
     /// The objects that the bundle has applied before.
     listed: HashSet<ObjectId>,
+    /// Those that it skips, and has never applied.
+    only_skipped: HashSet<ObjectId>,
     results: Results,
     versions: HashMap<ObjectId, Versions>,
     secrets: LiveSecrets,
@@ -137,11 +140,12 @@ impl<'a> Interpreter<'a> {
         mut secrets: LiveSecrets,
     ) -> Self {
         let listed = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
+        let only_skipped = stored.objects.iter().filter(|it| it.is_only_skipped()).map(ObjectId::from).collect();
         let identity = preview.identity().clone();
         let results = preview.into_results();
         let versions = results.keys().map(|id| (id.clone(), host.take_versions(id))).collect();
         secrets.learn_from(plan, &versions);
-        Self { host, identity, plan, listed, results, versions, secrets }
+        Self { host, identity, plan, listed, only_skipped, results, versions, secrets }
     }
 
     fn take_versions(&mut self, id: &ObjectId) -> Versions {
@@ -154,7 +158,15 @@ impl<'a> Interpreter<'a> {
     }
 
     fn of_all_leaving(&mut self, leaving: BTreeMap<ObjectId, Effect>) -> Vec<(ObjectId, Finding)> {
-        leaving.into_iter().map(|(id, intended)| (id.clone(), self.of_leaving(&id, intended).masked(&id))).collect()
+        let mut findings = Vec::new();
+        for (id, intended) in leaving {
+            let stays_untouched =
+                matches!(self.results.get(&id), Some(Ok(ObjectResult::Removed(Removed::Absent | Removed::NotOurs))));
+            if !(stays_untouched && self.only_skipped.contains(&id)) {
+                findings.push((id.clone(), self.of_leaving(&id, intended).masked(&id)));
+            }
+        }
+        findings
     }
 
     fn of_wanted(&mut self, node: &Node, facts: &Facts) -> Finding {

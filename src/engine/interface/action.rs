@@ -59,12 +59,12 @@ pub enum Action {
     SaveStatus { status: BundleStatus, version: u64 },
     /// Reads an object of the plan. Status holds no digest for a Secret, so `recover_digest` compares its content.
     ///
-    /// With `cached_since`, the shared watch may answer if it has the object at that resource version or a later one.
-    Read { object: PlannedObject, cached_since: Option<u64>, recover_digest: bool },
+    /// The shared watch may answer if it has `cached`, or a later version of it.
+    Read { object: PlannedObject, cached: Option<Instance>, recover_digest: bool },
     /// Reads an object of the plan that no working watch covers.
     Poll(PlannedObject),
-    /// Reads an object that has left the plan.
-    ReadLeaving { id: ObjectId, gvk: Gvk },
+    /// Reads an object that is skipped, or has left the plan.
+    ReadUnwanted { id: ObjectId, gvk: Gvk },
     /// Creates, adopts or updates an object.
     Apply(ApplyParams),
     /// Gives a Job the TTL from its manifest, once its outcome is stored.
@@ -97,7 +97,7 @@ impl Action {
             | Self::DeleteHook(ApplyParams { object, .. }) => {
                 (&*object.node().id.kind, object.node().manifest.body.working_bytes())
             }
-            Self::ReadLeaving { id, .. } | Self::Remove(Removal { id, .. }) => (&*id.kind, 0),
+            Self::ReadUnwanted { id, .. } | Self::Remove(Removal { id, .. }) => (&*id.kind, 0),
             _ => return None,
         };
         // A webhook that hangs one of these leaves the others alone.
@@ -132,10 +132,48 @@ impl PlannedObject {
     }
 }
 
+/// One object, and not just any of its name, at one resource version.
+#[derive(Debug)]
+pub struct Instance {
+    pub uid: String,
+    pub version: u64,
+}
+
+/// What an apply is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    NewContent,
+    /// The recorded object has failed, and is to be replaced by a new one.
+    Rerun,
+    /// The object has been seen to differ from what was applied.
+    Repair,
+    /// Such drift is to be described, and left in place.
+    ReportDrift,
+    /// Nothing is known to have changed, but someone has asked for it.
+    Reconcile,
+}
+
+impl Intent {
+    /// Whether fields may be leaving the manifest.
+    pub fn is_new_content(self) -> bool {
+        matches!(self, Self::NewContent | Self::Rerun)
+    }
+
+    pub fn has_drifted(self) -> bool {
+        matches!(self, Self::Repair | Self::ReportDrift)
+    }
+
+    /// Whether the object may be deleted in order to create it again. Only an explicit wish outweighs adoption.
+    pub fn allows_recreate(self, node: &Node, is_adopted: bool) -> bool {
+        node.options.recreate.unwrap_or((node.hook.is_some() || self == Self::Rerun) && !is_adopted)
+    }
+}
+
 /// What an apply needs to know besides the manifest.
 #[derive(Debug)]
 pub struct ApplyParams {
     pub object: PlannedObject,
+    pub intent: Intent,
     /// The UID in the inventory. While it is set, no other object of that name is touched.
     pub uid: Option<String>,
     pub adopted: bool,
@@ -145,29 +183,13 @@ pub struct ApplyParams {
     pub check_namespace: bool,
     /// This content has been waiting for the whole progress deadline, so a recreate waits for no running Job.
     pub is_late: bool,
-    /// It is no repair, so fields may be leaving the manifest.
-    pub is_new_content: bool,
-    /// The object has been seen to differ from what was applied.
-    pub has_drifted: bool,
-    /// Drift is to be described, and left in place.
-    pub only_reports_drift: bool,
-    /// The recorded object has failed, and is to be replaced by a new one.
-    pub is_rerun: bool,
     /// The object changes so often that a write which names its resource version would never get through.
     pub is_busy: bool,
     /// For a hook, the other Jobs and Pods that may be hooks of earlier content, and may still be running.
     pub earlier_runs: Vec<(ObjectId, Gvk)>,
     pub kept_children: Vec<KeptChild>,
-    /// For a recreate, the bundle's other objects that this one may own. Those that are wanted count as kept.
+    /// For a recreate, the bundle's other objects that this one may own. Those that it still names count as kept.
     pub dependents: Vec<Removal>,
-}
-
-impl ApplyParams {
-    /// Whether the object may be deleted in order to create it again. Only an explicit wish outweighs adoption.
-    pub fn allows_recreate(&self, is_adopted: bool) -> bool {
-        let node = self.object.node();
-        node.options.recreate.unwrap_or((node.hook.is_some() || self.is_rerun) && !is_adopted)
-    }
 }
 
 /// What the inventory knows of an object that is to be deleted or released.
@@ -187,16 +209,15 @@ pub struct Removal {
     pub is_late: bool,
     /// The other bundles' claims must be at least as new as this resource version.
     pub barrier: u64,
-    /// The delete has waited long for those claims. A bundle that changes faster than it can be read must not
-    /// delay it for ever.
+    /// It has waited long enough for the bundles whose status is behind.
     pub is_overdue: bool,
     /// As in `ApplyParams`.
     pub is_busy: bool,
     /// The bundle orphans the object without having waited for the rest of the same commit to arrive.
     pub is_in_grace: bool,
     pub kept_children: Vec<KeptChild>,
-    /// The wanted objects that this Namespace or CRD may hold. They can leave while the removal is under way.
-    pub wanted_inside: Vec<ObjectId>,
+    /// The named objects that this Namespace or CRD may hold. They can leave while the removal is under way.
+    pub named_inside: Vec<ObjectId>,
     /// The other leaving objects that this one owns, directly or through each other.
     pub dependents: Vec<Removal>,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::{manifest::Invalid, protocol::failure::Failure, util::backoff::Backoff};
+use crate::{api::Reason, manifest::Invalid, protocol::failure::Failure, util::backoff::Backoff};
 
 const WHILE_WAITING: Backoff = Backoff::from_millis(250, 5_000);
 const WHILE_STALLED: Backoff = Backoff::from_millis(250, 60_000);
@@ -10,7 +10,7 @@ const WHILE_STALLED: Backoff = Backoff::from_millis(250, 60_000);
 /// Something that stops every object of a bundle, such as invalid content or a dependency that is not Ready.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BundleBlock {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
     /// It will not end until a person changes something.
     pub is_stalled: bool,
@@ -21,7 +21,7 @@ pub struct BundleBlock {
 }
 
 impl BundleBlock {
-    pub fn waiting(reason: &'static str, message: String) -> Self {
+    pub fn waiting(reason: Reason, message: String) -> Self {
         Self { reason, message, is_stalled: false, needs_polling: false, needs_download: false }
     }
 

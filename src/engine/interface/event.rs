@@ -8,7 +8,6 @@ use std::{
 use super::snapshot::Snapshot;
 use crate::{
     api::BundleKey,
-    claims::Released,
     manifest::{Gvk, ObjectId},
     object::live::LiveObject,
     protocol::{
@@ -38,8 +37,6 @@ pub enum Event {
     SourceWatchFailed(Address, Arc<str>),
     /// Whether another bundle exists and is not being deleted.
     Presence(BundleKey, bool),
-    /// Another bundle has released an object in a Namespace or CRD that this one lists.
-    Released(Box<Released>),
     /// Whether a Service has a ready endpoint.
     Endpoints(ServiceName, bool),
     /// The pods of a namespace that have a problem.

@@ -4,18 +4,20 @@ mod action;
 mod block;
 mod event;
 mod probes;
+mod released;
 mod result;
 mod snapshot;
 mod step;
 mod summary;
 
-pub use action::{Action, AppliedBefore, ApplyParams, PlannedObject, Removal};
+pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent, PlannedObject, Removal};
 pub use block::BundleBlock;
 pub use event::{Event, SourceVersion, Topic};
 pub use probes::RecentProbes;
+pub use released::Released;
 pub use result::{
-    ActionResult, Applied, AwaitedState, Coverage, DownloadFailure, Downloaded, Loaded, ObjectResult, Observation,
-    Recovered, Removed, SourcePoll, Teardown,
+    ActionResult, Applied, AwaitedState, Coverage, DownloadFailure, Downloaded, Load, Loaded, ObjectResult,
+    Observation, Recovered, Removed, SourcePoll, Teardown,
 };
 pub use snapshot::Snapshot;
 pub use step::{Notice, Report, Step};

@@ -14,7 +14,7 @@ pub struct RecentProbes(HashMap<Webhook, (BundleKey, Timestamp)>);
 
 impl RecentProbes {
     /// A bundle may probe unless another one has done so within `spacing`.
-    pub fn is_turn_of(&self, key: &BundleKey, webhook: &Webhook, spacing: Duration, now: Timestamp) -> bool {
+    pub fn allow(&self, key: &BundleKey, webhook: &Webhook, spacing: Duration, now: Timestamp) -> bool {
         self.0.get(webhook).is_none_or(|(prober, at)| prober == key || now >= *at + spacing)
     }
 

@@ -4,10 +4,9 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{block::BundleBlock, event::SourceVersion, snapshot::Snapshot};
+use super::{block::BundleBlock, event::SourceVersion, released::Released, snapshot::Snapshot};
 use crate::{
     api::{BundleKey, BundleStatus},
-    claims::Released,
     manifest::ObjectId,
     object::live::LiveObject,
     plan::{Awaited, Plan},
@@ -21,14 +20,7 @@ use crate::{
 /// The answer to an `Action`.
 #[derive(Debug)]
 pub enum ActionResult {
-    /// `content` is `Ok(None)` if the revision has not changed.
-    Loaded {
-        generation: i64,
-        sources: Vec<SourceVersion>,
-        content: Result<Option<Loaded>, BundleBlock>,
-        /// The values to mask from now on, if the manifests have been read.
-        secrets: Option<Secrets>,
-    },
+    Loaded(Load),
     Downloaded {
         generation: i64,
         result: Result<Downloaded, DownloadFailure>,
@@ -62,6 +54,19 @@ pub enum ActionResult {
     },
     /// The last field has the values of each Secret that the action has seen, in their order, however it has ended.
     Object(ObjectId, Result<ObjectResult, Failure>, Vec<(ObjectId, Secrets)>),
+}
+
+/// One read of a bundle's content.
+#[derive(Debug)]
+pub struct Load {
+    pub generation: i64,
+    pub sources: Vec<SourceVersion>,
+    /// This is `Ok(None)` if the revision has not changed.
+    pub content: Result<Option<Loaded>, BundleBlock>,
+    /// If only a value is missing: the plan with each such value standing for itself. It is never applied.
+    pub draft: Option<Arc<Plan>>,
+    /// The values to mask from now on, if the manifests have been read.
+    pub secrets: Option<Secrets>,
 }
 
 /// The plan for one revision of a bundle's content.

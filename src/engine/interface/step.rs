@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{action::Action, event::Topic, summary::Summary};
 use crate::{
-    claims::ClaimsUpdate,
+    claims::Reading,
     manifest::{Gvk, ObjectId},
     protocol::failure::Webhook,
     util::masking::Masked,
@@ -15,8 +15,8 @@ use crate::{
 /// All that the engine wants done, until it is stepped again.
 #[derive(Debug, Default)]
 pub struct Step {
-    /// This has to reach the claim index before the actions start.
-    pub claims: ClaimsUpdate,
+    /// This has to reach the claim index before the actions start. An engine that has stopped gives none.
+    pub reading: Option<Reading>,
     /// These are run concurrently.
     pub actions: Vec<Action>,
     /// When to step again if nothing else happens.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{BundleStatus, READY, STALLED, State, reason};
+use crate::api::{BundleStatus, READY, Reason, STALLED, State};
 
 /// What the metrics say about one bundle.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +21,7 @@ impl Summary {
         let mut waits = BTreeMap::<&str, u32>::new();
         for entry in &status.objects {
             objects[entry.state as usize] += 1;
-            if entry.operators_reason() == Some(reason::WEBHOOK_UNAVAILABLE)
+            if entry.operators_reason() == Some(Reason::WebhookUnavailable)
                 && let Some(webhook) = &entry.waiting_for
             {
                 let name = webhook.rsplit(' ').next().unwrap_or_default().trim_matches('"');

@@ -5,7 +5,7 @@ use super::{
     view::View,
 };
 use crate::{
-    api::{Condition, READY, RECONCILING, STALLED, reason},
+    api::{Condition, READY, RECONCILING, Reason, STALLED},
     util::masking::Masked,
 };
 
@@ -21,7 +21,7 @@ pub fn conditions(view: &View, headline: &Headline) -> Vec<Condition> {
     let stalled = if is_late {
         let deadline = view.context.mask(&view.context.bundle.spec().progress_deadline);
         let message = Masked::format("not Ready after {}: {}", &[&deadline, message]);
-        condition(view, STALLED, true, &reason::DEADLINE_EXCEEDED.into(), &message)
+        condition(view, STALLED, true, &Reason::ProgressDeadlineExceeded.into(), &message)
     } else {
         flag(STALLED, *health == Health::Stalled)
     };

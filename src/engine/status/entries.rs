@@ -1,22 +1,23 @@
 //! The state, reason and message of each object.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{borrow::Cow, collections::HashSet};
 
 use super::view::View;
 use crate::{
-    api::{DEPENDS_ON, Entry, State, reason},
-    engine::context::Context,
-    engine::objects::{
-        failure::{MAX_MESSAGE_BYTES, Severity},
-        life::{Life, Stage},
-        record::Record,
-        related,
-        retries::Blocker,
-        task::TaskKind,
-        tracked::TrackedObject,
+    api::{DEPENDS_ON, Entry, Reason, State},
+    engine::{
+        context::Context,
+        leaving::object::{LeavingObject, Stage},
+        ledger::tracked::Tracked,
+        runs::hooks,
+        tasks::{
+            failure::{MAX_MESSAGE_BYTES, Severity},
+            retries::Blocker,
+            task::TaskKind,
+        },
+        wanted::{object::WantedObject, related},
     },
     manifest::ObjectId,
-    plan::Node,
     readiness::{Cause, Verdict},
     util::masking::{MASK, Masked},
 };
@@ -28,22 +29,36 @@ const MAX_REASON_BYTES: usize = 64;
 /// A literal is shown as it is. Any other text is masked.
 type Text = Cow<'static, str>;
 
+/// An entry, and the operator's own reason for its state. An object can use any word, and so also one of ours.
+pub struct Row {
+    pub entry: Entry,
+    pub reason: Option<Reason>,
+}
+
+impl Row {
+    pub fn of_stored(entry: Entry) -> Self {
+        Self { reason: entry.operators_reason(), entry }
+    }
+}
+
 /// The part of an entry that is not inventory, before it is masked.
 #[derive(Default)]
 struct Explanation {
     state: State,
+    own_reason: Option<Reason>,
     reason: Text,
     message: Text,
     waiting_for: Option<String>,
 }
 
 impl Explanation {
-    fn new(state: State, reason: impl Into<Text>, message: impl Into<Text>) -> Self {
-        Self { state, reason: reason.into(), message: message.into(), waiting_for: None }
+    fn new(state: State, reason: Reason, message: impl Into<Text>) -> Self {
+        let word = Cow::Borrowed(reason.into());
+        Self { state, own_reason: Some(reason), reason: word, message: message.into(), waiting_for: None }
     }
 
     fn of_cause(state: State, cause: &Cause) -> Self {
-        Self::new(state, cause.reason.clone(), cause.message.to_string())
+        Self { state, reason: cause.reason.clone(), message: cause.message.to_string().into(), ..Self::default() }
     }
 
     fn waiting_for(self, waiting_for: Option<String>) -> Self {
@@ -51,7 +66,7 @@ impl Explanation {
     }
 
     /// Masks it, and only then cuts it.
-    fn onto(self, entry: Entry, id: &ObjectId, context: &Context) -> Entry {
+    fn into_row(self, Tracked { id, gvk, record, .. }: &Tracked, context: &Context) -> Row {
         let mask = |text: &Text| match text {
             Cow::Borrowed(literal) => Masked::from(*literal),
             Cow::Owned(text) => context.mask_about(id, text),
@@ -64,15 +79,16 @@ impl Explanation {
             && !has_phrase(&message, &self.reason);
         let reason = if is_masked_phrase { MASK.into() } else { mask(&self.reason) };
         let shown = |text: Masked, max_bytes| Some(text.one_line(max_bytes)).filter(|text| !text.is_empty());
-        Entry {
+        let entry = Entry {
             state: self.state,
             reason: shown(reason, MAX_REASON_BYTES),
             message: shown(message, MAX_MESSAGE_BYTES),
             waiting_for: self.waiting_for.map(|text| context.mask(&text)),
-            // An earlier version may have stored it with less masked.
-            warning: entry.warning.as_ref().map(|text| context.mask(text)),
-            ..entry
-        }
+            // More values may have become known since it was masked.
+            warning: record.warning.as_ref().map(|text| context.mask(text)),
+            ..record.to_entry(id, gvk)
+        };
+        Row { entry, reason: self.own_reason }
     }
 }
 
@@ -84,121 +100,129 @@ fn has_phrase(text: &str, phrase: &str) -> bool {
 /// The unmasked reason and message of each object whose entry had a mask when the engine started.
 pub fn said_by_objects_masked_before(view: &View) -> Vec<(ObjectId, Text, Text)> {
     let said = |id: &ObjectId| {
-        let Explanation { reason, message, .. } = explain(view, view.inventory.get(id)?);
+        let Explanation { reason, message, .. } = match view.ledger.get_wanted(id) {
+            Some(object) => of_wanted(view, object),
+            None => of_leaving(view, view.ledger.get_leaving(id)?),
+        };
         Some((id.clone(), reason, message))
     };
     view.context.secrets.objects_masked_before().filter_map(said).collect()
 }
 
 /// The wanted objects in apply order, then the skipped ones, then the leaving objects by name.
-pub fn entries(view: &View) -> Vec<Entry> {
-    let (inventory, bundle) = (view.inventory, &view.context.bundle);
-    let mut others: Vec<_> = inventory.unwanted().iter().collect();
-    others.sort_by_key(|object| object.life().leaving().map(|_| object.id()));
-    let bare = |object: &TrackedObject| object.record().to_entry(object.id(), object.gvk());
-    let mut entries = Vec::with_capacity(inventory.all().len() + inventory.plan().skipped.len());
+pub fn rows(view: &View) -> Vec<Row> {
+    let View { ledger, context, .. } = view;
+    if !view.content.has_plan(&context.bundle) && !context.bundle.is_deleting() {
+        return as_last_reported(view);
+    }
+    let wanted = ledger.wanted().iter().map(|object| of_wanted(view, object).into_row(&object.tracked, context));
+    let skipped = ledger.plan().skipped.iter().filter_map(|node| {
+        let skip = node.skip.as_ref()?;
+        Some(
+            Explanation::new(State::Skipped, skip.reason, skip.message.clone())
+                .into_row(ledger.get(&node.id)?, context),
+        )
+    });
+    let leaving = ledger.leaving().map(|object| of_leaving(view, object).into_row(&object.tracked, context));
+    wanted.chain(skipped).chain(leaving).collect()
+}
 
-    if !view.content.has_plan(bundle) && !bundle.is_deleting() {
-        // Without usable content nothing is looked at, so each object stays as it was last reported.
-        let stored = &view.writer.stored().objects;
-        let by_id: HashMap<_, _> = stored.iter().map(|entry| (ObjectId::from(entry), entry)).collect();
-        for object in inventory.wanted().iter().chain(others) {
-            let last = by_id.get(object.id()).map(|&entry| entry.clone());
-            let Entry { state, reason, message, waiting_for, .. } = last.unwrap_or_default();
-            entries.push(Entry { state, reason, message, waiting_for, ..bare(object) });
+/// Without usable content nothing is looked at, so an object's entry changes only if the object is newly named or leaving.
+fn as_last_reported(view: &View) -> Vec<Row> {
+    let View { ledger, context, .. } = view;
+    let is_leaving = |id: &ObjectId| ledger.get_leaving(id).is_some();
+    let mut rows = Vec::with_capacity(ledger.len());
+    let mut reported = HashSet::new();
+    for last in &view.writer.stored().objects {
+        let Some(Tracked { id, gvk, record, .. }) = ledger.get(&last.into()) else { continue };
+        if is_leaving(id) == (last.state == State::Deleting) {
+            let Entry { state, reason, message, waiting_for, .. } = last.clone();
+            rows.push(Row::of_stored(Entry { state, reason, message, waiting_for, ..record.to_entry(id, gvk) }));
+            reported.insert(id);
         }
-        entries.extend(stored.iter().filter(|entry| entry.state == State::Skipped).cloned());
-        return entries;
     }
-
-    let entry = |object: &TrackedObject| explain(view, object).onto(bare(object), object.id(), view.context);
-    entries.extend(inventory.wanted().iter().map(entry));
-    for node in inventory.plan().skipped.iter().filter(|node| !inventory.contains(&node.id)) {
-        let bare = Record::default().to_entry(&node.id, &node.manifest.gvk);
-        if let Some(skip) = &node.skip {
-            let explanation = Explanation::new(State::Skipped, skip.reason, skip.message.clone());
-            entries.push(explanation.onto(bare, &node.id, view.context));
-        }
+    for object in ledger.all().filter(|object| !reported.contains(&object.id)) {
+        let state = if is_leaving(&object.id) { State::Deleting } else { State::Pending };
+        let reason = view.content.block().map_or(Reason::Applying, |block| block.reason);
+        rows.push(Explanation::new(state, reason, "waits until the content is usable").into_row(object, context));
     }
-    entries.extend(others.into_iter().map(entry));
-    entries
+    rows
 }
 
-fn explain(view: &View, object: &TrackedObject) -> Explanation {
-    match object.life() {
-        Life::Unplanned => leaving(view, object, Stage::Deferred),
-        Life::Leaving(life) => leaving(view, object, life.stage),
-        Life::Wanted(_) => match object.verdict(view.context.bundle.manager_hash()) {
-            Some(Verdict::Ready) => Explanation { state: State::Ready, ..Explanation::default() },
-            Some(Verdict::ReadyBecause(cause)) => Explanation::of_cause(State::Ready, cause),
-            Some(Verdict::Progressing(cause)) => unready(view, object, State::Progressing, cause),
-            Some(Verdict::Failed(cause)) => unready(view, object, State::Failed, cause),
-            None => unapplied(view, object),
-        },
+fn of_wanted(view: &View, object: &WantedObject) -> Explanation {
+    let unready = |state, cause| Explanation::of_cause(state, related::root_cause(object, cause, view.topics));
+    match object.verdict(view.context.bundle.manager_hash()) {
+        Some(Verdict::Ready) => Explanation { state: State::Ready, ..Explanation::default() },
+        Some(Verdict::ReadyBecause(cause)) => Explanation::of_cause(State::Ready, cause),
+        Some(Verdict::Progressing(cause)) => unready(State::Progressing, cause),
+        Some(Verdict::Failed(cause)) => unready(State::Failed, cause),
+        None => of_unapplied(view, object),
     }
 }
 
-fn unready(view: &View, object: &TrackedObject, state: State, cause: &Cause) -> Explanation {
-    Explanation::of_cause(state, related::root_cause(object, cause, view.topics))
-}
-
-fn pending(reason: &'static str, message: impl Into<Text>) -> Explanation {
+fn pending(reason: Reason, message: impl Into<Text>) -> Explanation {
     Explanation::new(State::Pending, reason, message)
 }
 
-fn unapplied(view: &View, object: &TrackedObject) -> Explanation {
-    let new_content = object.life().node().filter(|_| !object.is_in_place() && !object.may_lack_its_data());
-    let awaited = new_content.and_then(|node| view.awaited.cause(node));
-    let missing_data = new_content.and_then(|node| view.inventory.missing_data_for(node));
+fn of_unapplied(view: &View, object: &WantedObject) -> Explanation {
     if view.context.bundle.spec().suspend {
-        pending(reason::SUSPENDED, SUSPENDED_MESSAGE)
+        pending(Reason::Suspended, SUSPENDED_MESSAGE)
     } else if let Some(block) = view.dependencies.block() {
-        pending(reason::WAITING_FOR_DEPENDENCY, block.message.clone()).waiting_for(Some(DEPENDS_ON.into()))
+        pending(Reason::WaitingForDependency, block.message.clone()).waiting_for(Some(DEPENDS_ON.into()))
     } else if let Some((reason, message)) = object.left_alone() {
         pending(reason, message.to_owned())
-    } else if let Some((awaited, block)) = awaited {
-        pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
-    } else if let Some(id) = missing_data {
-        pending(reason::WAITING_FOR_OBJECT, format!("it runs once {id} is there")).waiting_for(Some(id.to_string()))
-    } else if let Some(wait) = object.gate_wait().filter(|_| !object.may_lack_its_data()) {
-        let cause = wait.cause(view.inventory.plan(), view.topics);
-        pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
-    } else if let Some(cause) = object.live().and_then(|live| live.terminating.as_ref()) {
-        pending(
-            reason::WAITING_FOR_OBJECT,
-            if object.life().node().is_some_and(Node::is_irreplaceable) {
-                format!("it is being deleted, and its data with it: {cause}")
-            } else {
-                format!("it is being deleted, and is applied again once gone: {cause}")
-            },
-        )
-    } else if let Some(failure) = object.failure() {
+    } else if let Some(explanation) = of_wait(view, object) {
+        explanation
+    } else if let Some(cause) = object.observed.live().and_then(|live| live.terminating.as_ref()) {
+        let outlook =
+            if object.node().is_irreplaceable() { "and its data with it" } else { "and is applied again once gone" };
+        pending(Reason::WaitingForObject, format!("it is being deleted, {outlook}: {cause}"))
+    } else if let Some(failure) = &object.tracked.failure {
         let state = if failure.severity == Severity::Failed { State::Failed } else { State::Pending };
         Explanation::new(state, failure.reason, failure.message.clone())
             .waiting_for(failure.blocker().map(Blocker::describe))
     } else {
-        pending(reason::APPLYING, "")
+        pending(Reason::Applying, "")
     }
 }
 
-fn leaving(view: &View, object: &TrackedObject, stage: Stage) -> Explanation {
+/// Only new content waits for other objects.
+fn of_wait(view: &View, object: &WantedObject) -> Option<Explanation> {
+    if object.is_in_place() || object.may_lack_its_data() {
+        return None;
+    }
+    Some(if let Some((awaited, block)) = view.awaited.cause(object.node()) {
+        pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
+    } else if let Some(id) = hooks::missing_data_for(view.ledger, object.node()) {
+        pending(Reason::WaitingForObject, format!("it runs once {id} is there")).waiting_for(Some(id.to_string()))
+    } else {
+        let cause = object.gate_wait?.cause(view.ledger.plan(), view.topics);
+        pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
+    })
+}
+
+fn of_leaving(view: &View, object: &LeavingObject) -> Explanation {
+    let stage = object.stage();
     let is_suspended = view.context.bundle.spec().suspend;
-    if let Some(block) = view.dependencies.block().filter(|_| stage == Stage::Deferred && !is_suspended) {
-        let explanation = Explanation::new(State::Deleting, reason::WAITING_FOR_DEPENDENCY, block.message.clone());
+    if let Some(block) = view.dependencies.block()
+        && stage == Stage::Deferred
+        && !is_suspended
+    {
+        let explanation = Explanation::new(State::Deleting, Reason::WaitingForDependency, block.message.clone());
         return explanation.waiting_for(Some(DEPENDS_ON.into()));
     }
     // A read that has failed is not what holds the prune.
-    let failure = object.failure().filter(|failure| failure.during != TaskKind::Read || stage.is_announced());
+    let failure = object.tracked.failure.as_ref().filter(|it| it.during != TaskKind::Read || stage.is_announced());
     let (reason, message) = match (failure, stage) {
-        (Some(failure), _) if failure.reason != reason::REMOVING => {
+        (Some(failure), _) if failure.reason != Reason::Removing => {
             return Explanation::new(State::Deleting, failure.reason, failure.message.clone());
         }
-        (_, Stage::Deferred) if is_suspended => (reason::SUSPENDED, SUSPENDED_MESSAGE),
-        (_, Stage::Deferred) => (reason::PRUNE_HELD, "goes once the rest of the bundle is applied"),
-        (_, Stage::InUse) => (reason::PRUNE_HELD, "goes once the pods that use it have been replaced"),
-        (_, Stage::Grace) => (reason::AWAITING_HANDOVER, "waits a moment in case another bundle takes it over"),
-        (_, Stage::Queued) => (reason::WAITING_FOR_DEPENDENCY, "goes after the objects of earlier phases"),
-        (_, Stage::Due) => (reason::REMOVING, ""),
+        (_, Stage::Deferred) if is_suspended => (Reason::Suspended, SUSPENDED_MESSAGE),
+        (_, Stage::Deferred) => (Reason::PruneHeld, "goes once the rest of the bundle is applied"),
+        (_, Stage::InUse) => (Reason::PruneHeld, "goes once the pods that use it have been replaced"),
+        (_, Stage::Grace) => (Reason::AwaitingHandover, "waits a moment in case another bundle takes it over"),
+        (_, Stage::Queued) => (Reason::WaitingForDependency, "goes after the objects of earlier phases"),
+        (_, Stage::Due) => (Reason::Removing, ""),
     };
     Explanation::new(State::Deleting, reason, message)
 }
@@ -212,8 +236,10 @@ mod tests {
         api::Outcome,
         engine::{
             current_bundle::CurrentBundle,
+            runs::run::Run,
             testing::{at, bundle, config_map_id},
         },
+        manifest::Gvk,
         protocol::redact::Secrets,
         readiness::{Promise, ReadinessSummary},
     };
@@ -228,8 +254,13 @@ mod tests {
                 .verdict(Promise::default())
         };
         let stored = |reason: &'static str| {
-            let entry = Entry { outcome: Some(Outcome::Failed), reason: Some(reason.into()), ..Entry::default() };
-            Record::from_entry(&entry).job_run.unwrap().verdict
+            let entry = Entry {
+                state: State::Failed,
+                outcome: Some(Outcome::Failed),
+                reason: Some(reason.into()),
+                ..Entry::default()
+            };
+            Run::of_entry(&entry).unwrap().verdict
         };
         let rows = [
             (of_pod(json!({"phase": "Failed"})), "PodFailed"),
@@ -239,7 +270,8 @@ mod tests {
         ];
         for (verdict, expected) in rows {
             let (Verdict::Failed(cause) | Verdict::Progressing(cause)) = verdict else { panic!("it is ready") };
-            let entry = Explanation::of_cause(State::Failed, &cause).onto(Entry::default(), &id, &context);
+            let object = Tracked::new(id.clone(), Gvk::new("v1", "ConfigMap"), Default::default());
+            let entry = Explanation::of_cause(State::Failed, &cause).into_row(&object, &context).entry;
             assert_eq!(entry.reason.as_deref(), Some(expected));
         }
     }

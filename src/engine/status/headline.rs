@@ -1,8 +1,11 @@
 //! Sums a bundle up in one reason and one message, which name the root cause.
 
-use super::{entries::SUSPENDED_MESSAGE, view::View};
+use super::{
+    entries::{Row, SUSPENDED_MESSAGE},
+    view::View,
+};
 use crate::{
-    api::{Entry, READY, State, reason},
+    api::{READY, Reason, State},
     manifest::ObjectId,
     util::masking::Masked,
 };
@@ -41,48 +44,49 @@ pub enum Rank {
 }
 
 impl Rank {
-    pub fn of(entry: &Entry) -> Self {
-        match (entry.state, entry.reason.as_deref().unwrap_or_default()) {
+    pub fn of(row: &Row) -> Self {
+        match (row.entry.state, row.reason) {
             (State::Failed, _) => Self::Failed,
-            _ if entry.is_left_alone() => Self::LeftAlone,
-            (State::Pending, reason::WAITING_FOR_DEPENDENCY) => Self::ApplyWaitsForOthers,
-            (State::Pending, reason::APPLYING | "") => Self::BeingApplied,
+            (_, Some(Reason::Drifted | Reason::Paused)) => Self::LeftAlone,
+            (State::Pending, Some(Reason::WaitingForDependency)) => Self::ApplyWaitsForOthers,
+            (State::Pending, Some(Reason::Applying) | None) => Self::BeingApplied,
             (State::Pending, _) => Self::CannotBeApplied,
             (State::Progressing, _) => Self::Progressing,
-            (_, reason::REMOVING | reason::AWAITING_HANDOVER) => Self::BeingRemoved,
-            (_, reason::PRUNE_HELD | reason::WAITING_FOR_DEPENDENCY) => Self::RemovalWaitsForOthers,
+            (_, Some(Reason::Removing | Reason::AwaitingHandover)) => Self::BeingRemoved,
+            (_, Some(Reason::PruneHeld | Reason::WaitingForDependency)) => Self::RemovalWaitsForOthers,
             _ => Self::CannotBeRemoved,
         }
     }
 }
 
 impl Headline {
-    pub fn of(view: &View, entries: &[Entry]) -> Self {
+    pub fn of(view: &View, rows: &[Row]) -> Self {
         let is_deleting = view.context.bundle.is_deleting();
         let is_suspended = view.context.bundle.spec().suspend && !is_deleting;
         let suspended = || match view.context.bundle.resource().suspend_reason() {
             Some(why) => Masked::format("{}: {}", &[&SUSPENDED_MESSAGE, &view.context.mask(why)]),
             None => SUSPENDED_MESSAGE.into(),
         };
-        let block = view.content.block().or(view.dependencies.block().filter(|_| !is_suspended));
-        if let Some(block) = block.filter(|_| !is_deleting) {
+        let unmet = if is_suspended { None } else { view.dependencies.block() };
+        if let Some(block) = view.content.block().or(unmet)
+            && !is_deleting
+        {
             Self::new(
                 if block.is_stalled { Health::Stalled } else { Health::Progressing },
                 block.reason,
                 view.context.mask(&block.message),
             )
         } else if let Some(why) = view.teardown.reason_to_wait() {
-            Self::new(Health::Progressing, reason::WAITING_FOR_DEPENDENCY, view.context.mask(why))
+            Self::new(Health::Progressing, Reason::WaitingForDependency, view.context.mask(why))
         } else if view.is_ready() {
-            let count = view.inventory.wanted().len();
+            let count = view.ledger.wanted().len();
             let objects = if count == 1 { "object is" } else { "objects are" };
             let note = if is_suspended { Masked::format("; {}", &[&suspended()]) } else { Masked::default() };
             Self::new(Health::Ready, READY, Masked::format("{} {} ready{}", &[&count, &objects, &note]))
         } else if is_suspended {
-            Self::new(Health::Idle, reason::SUSPENDED, suspended())
+            Self::new(Health::Idle, Reason::Suspended, suspended())
         } else {
-            Self::of_root_cause(entries, |id| view.inventory.may_be_in_the_way(id))
-                .unwrap_or_else(|| Self::new(Health::Progressing, reason::REMOVING, ""))
+            Self::of_root_cause(rows).unwrap_or_else(|| Self::new(Health::Progressing, Reason::Removing, ""))
         }
     }
 
@@ -90,27 +94,26 @@ impl Headline {
         Self { health, reason: reason.into(), message: message.into() }
     }
 
-    fn of_root_cause(entries: &[Entry], may_be_in_the_way: impl Fn(&ObjectId) -> bool) -> Option<Self> {
-        let unready = entries.iter().filter(|entry| !entry.state.is_done());
-        let root = unready.clone().min_by_key(|entry| Rank::of(entry))?;
-        let (id, rank) = (ObjectId::from(root), Rank::of(root));
-        let reason = root.reason.clone().unwrap_or(root.state.as_str().into());
-        let cause = root.message.clone().unwrap_or_else(|| reason.to_lowercase());
-        let mut message = match unready.filter(|entry| Rank::of(entry) == rank).count() - 1 {
+    fn of_root_cause(rows: &[Row]) -> Option<Self> {
+        let unready = rows.iter().filter(|row| !row.entry.state.is_done());
+        let root = unready.clone().min_by_key(|row| Rank::of(row))?;
+        let id = ObjectId::from(&root.entry);
+        let rank = Rank::of(root);
+        let reason = root.entry.reason.clone().unwrap_or(root.entry.state.as_str().into());
+        let cause = root.entry.message.clone().unwrap_or_else(|| reason.to_lowercase());
+        let mut message = match unready.filter(|row| Rank::of(row) == rank).count() - 1 {
             0 => Masked::format("{}: {}", &[&id, &cause]),
             more => Masked::format("{} (and {} more): {}", &[&id, &more, &cause]),
         };
-        let deferred: Vec<_> = entries.iter().filter(|it| it.operators_reason() == Some(reason::PRUNE_HELD)).collect();
-        if !deferred.is_empty() && rank <= Rank::CannotBeApplied {
-            let ids: Vec<_> = deferred.into_iter().map(ObjectId::from).collect();
-            let annotation = if ids.iter().all(may_be_in_the_way) { "prune-at or reconcile-at" } else { "prune-at" };
-            let names = Masked::some_of(&ids, 3);
-            let words = "{}; pruning of {} is held until then, or until the {} annotation changes";
-            message = Masked::format(words, &[&message, &names, &annotation]);
+        let held = rows.iter().filter(|row| row.reason == Some(Reason::PruneHeld));
+        let held: Vec<_> = held.map(|row| ObjectId::from(&row.entry)).collect();
+        if !held.is_empty() && rank <= Rank::CannotBeApplied {
+            let words = "{}; pruning of {} is held until then, or until the prune-at annotation changes";
+            message = Masked::format(words, &[&message, &Masked::some_of(&held, 3)]);
         }
-        let health = match (root.state, root.operators_reason()) {
-            (State::Failed, _) | (_, Some(reason::FORBIDDEN | reason::REJECTED)) => Health::Stalled,
-            (_, Some(reason::SUSPENDED | reason::DRIFTED | reason::PAUSED)) => Health::Idle,
+        let health = match (root.entry.state, root.reason) {
+            (State::Failed, _) | (_, Some(Reason::Forbidden | Reason::Rejected)) => Health::Stalled,
+            (_, Some(Reason::Suspended | Reason::Drifted | Reason::Paused)) => Health::Idle,
             _ => Health::Progressing,
         };
         Some(Self::new(health, reason, message))
@@ -120,18 +123,19 @@ impl Headline {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::Entry;
 
     #[test]
     fn the_entry_nearest_to_the_root_cause_is_named() {
-        let waiting = (State::Pending, reason::WAITING_FOR_DEPENDENCY);
-        let (starting, rejected) = ((State::Progressing, "Starting"), (State::Failed, reason::REJECTED));
-        let (deferred, forbidden) = ((State::Deleting, reason::PRUNE_HELD), (State::Deleting, reason::FORBIDDEN));
+        let waiting = (State::Pending, Reason::WaitingForDependency);
+        let (starting, rejected) = ((State::Progressing, Reason::Unchecked), (State::Failed, Reason::Rejected));
+        let (deferred, forbidden) = ((State::Deleting, Reason::PruneHeld), (State::Deleting, Reason::Forbidden));
         let cases: [(&[_], _, _); 8] = [
-            (&[(State::Progressing, reason::SUSPENDED)], Health::Progressing, "ConfigMap 0: suspended"),
-            (&[(State::Progressing, reason::FORBIDDEN)], Health::Progressing, "ConfigMap 0: forbidden"),
-            (&[rejected, (State::Progressing, reason::PRUNE_HELD)], Health::Stalled, "ConfigMap 0: rejected"),
-            (&[waiting, starting], Health::Progressing, "ConfigMap 1: starting"),
-            (&[starting, starting, deferred], Health::Progressing, "ConfigMap 0 (and 1 more): starting"),
+            (&[(State::Progressing, Reason::Suspended)], Health::Progressing, "ConfigMap 0: suspended"),
+            (&[(State::Progressing, Reason::Forbidden)], Health::Progressing, "ConfigMap 0: forbidden"),
+            (&[rejected, (State::Progressing, Reason::PruneHeld)], Health::Stalled, "ConfigMap 0: rejected"),
+            (&[waiting, starting], Health::Progressing, "ConfigMap 1: unchecked"),
+            (&[starting, starting, deferred], Health::Progressing, "ConfigMap 0 (and 1 more): unchecked"),
             (&[starting, rejected], Health::Stalled, "ConfigMap 1: rejected"),
             (&[waiting, forbidden], Health::Stalled, "ConfigMap 1: forbidden"),
             (
@@ -141,7 +145,7 @@ mod tests {
             ),
         ];
         for (states, health, message) in cases {
-            let entry = |(index, (state, reason)): (usize, &(State, &'static str))| Entry {
+            let entry = |(index, (state, reason)): (usize, &(State, Reason))| Entry {
                 api_version: "v1".into(),
                 kind: "ConfigMap".into(),
                 name: index.to_string(),
@@ -149,8 +153,8 @@ mod tests {
                 reason: Some((*reason).into()),
                 ..Entry::default()
             };
-            let headline =
-                Headline::of_root_cause(&states.iter().enumerate().map(entry).collect::<Vec<_>>(), |_| false).unwrap();
+            let rows: Vec<_> = states.iter().enumerate().map(entry).map(Row::of_stored).collect();
+            let headline = Headline::of_root_cause(&rows).unwrap();
             assert_eq!((headline.health, &*headline.message), (health, message));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{
     conditions::conditions,
-    entries::entries,
+    entries::rows,
     headline::{Headline, Health},
     history::{SpecChange, history},
     size::cut_to_fit,
@@ -11,30 +11,31 @@ use super::{
 };
 use crate::{
     api::{BundleStatus, ContentRecord, State},
-    engine::objects::hooks::content_record,
+    engine::runs::hooks::content_record,
     migrate,
 };
 
 pub fn render(view: &View) -> BundleStatus {
-    let mut objects = entries(view);
-    let headline = Headline::of(view, &objects);
-    let wanted = objects.iter().filter(|entry| entry.state != State::Deleting);
-    let ready = format!("{}/{}", wanted.clone().filter(|entry| entry.state.is_done()).count(), wanted.count());
-    cut_to_fit(&mut objects, view.writer.other_bytes());
+    let mut rows = rows(view);
+    let headline = Headline::of(view, &rows);
+    let named = rows.iter().map(|row| row.entry.state).filter(|state| *state != State::Deleting);
+    let ready = format!("{}/{}", named.clone().filter(|state| state.is_done()).count(), named.count());
+    cut_to_fit(&mut rows, view.writer.other_bytes());
     let mut status = BundleStatus {
         observed_generation: view.context.bundle.generation(),
         conditions: conditions(view, &headline),
         ready: Some(ready),
         observed_revision: view.content.revision().map(String::from),
         content: content(view),
-        progressing_since: view.progress.since().filter(|_| headline.health != Health::Idle),
+        progressing_since: if headline.health == Health::Idle { None } else { view.progress.since() },
         last_handled_reconcile_at: view.content.handled_reconcile_at().map(String::from),
         last_handled_prune_at: view.content.handled_prune_at().map(String::from),
         warnings: warnings(view),
         history: Vec::new(),
-        objects,
+        objects: rows.into_iter().map(|row| row.entry).collect(),
     };
-    let (stored, bundle) = (view.writer.stored(), &view.context.bundle);
+    let stored = view.writer.stored();
+    let bundle = &view.context.bundle;
     let change = SpecChange { manager: view.writer.spec_manager(), is_new_rollback: bundle.is_new_rollback(stored) };
     status.history = if bundle.is_deleting() {
         stored.history.clone()
@@ -47,10 +48,10 @@ pub fn render(view: &View) -> BundleStatus {
 fn content(view: &View) -> Option<ContentRecord> {
     let stored = view.writer.stored();
     let bundle = &view.context.bundle;
-    // A first plan that was overtaken still leaves its objects in status. They must not be stored without it.
-    let lists_a_first_plan = migrate::content_record(stored).is_none() && !view.inventory.all().is_empty();
+    // A first plan that was overtaken still leaves its objects in status, and its content has to go with them.
+    let lists_a_first_plan = migrate::content_record(stored).is_none() && view.ledger.plan().named().next().is_some();
     if !view.content.has_plan(bundle) && !lists_a_first_plan {
         return stored.content.clone();
     }
-    Some(content_record(view.inventory, stored, bundle.manager_hash()))
+    Some(content_record(view.ledger, stored, bundle.manager_hash()))
 }

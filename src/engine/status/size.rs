@@ -1,9 +1,11 @@
 //! Keeps the bundle, with its status, within what etcd stores.
 
-use super::headline::Rank;
+use std::collections::HashMap;
+
+use super::{entries::Row, headline::Rank};
 use crate::{
     api::{Entry, KeptChild},
-    engine::{interface::BundleBlock, objects::inventory::Inventory},
+    engine::{interface::BundleBlock, ledger::objects::Ledger},
     manifest::{Gvk, Invalid, ObjectId},
     plan::Plan,
 };
@@ -26,13 +28,12 @@ fn explanation_bytes(entry: &Entry) -> usize {
 }
 
 /// Refuses a plan whose inventory would not fit beside the spec and the objects that leave.
-pub fn check_fit(plan: &Plan, inventory: &Inventory, other_bytes: usize) -> Result<(), BundleBlock> {
+pub fn check_fit(plan: &Plan, ledger: &Ledger, other_bytes: usize) -> Result<(), BundleBlock> {
     // Kept children are left out. They are recorded during a prune, and refusing the plan then would stop that prune.
     let size = |id: &ObjectId, gvk: &Gvk| inventory_bytes([&gvk.api_version, &id.kind, &id.namespace, &id.name], &[]);
-    let wanted = plan.nodes.iter().chain(&plan.skipped).map(|node| size(&node.id, &node.manifest.gvk));
-    let leaving = inventory.all().iter().filter(|object| plan.node(object.id()).is_none());
-    let leaving = leaving.map(|object| size(object.id(), object.gvk()));
-    let bytes = other_bytes + wanted.chain(leaving).sum::<usize>();
+    let named: HashMap<_, _> = plan.named().map(|node| (&node.id, size(&node.id, &node.manifest.gvk))).collect();
+    let leaving = ledger.all().filter(|object| !named.contains_key(&object.id)).map(|it| size(&it.id, &it.gvk));
+    let bytes = other_bytes + named.values().copied().chain(leaving).sum::<usize>();
     if bytes <= MAX_STORED_BYTES {
         return Ok(());
     }
@@ -45,19 +46,19 @@ pub fn check_fit(plan: &Plan, inventory: &Inventory, other_bytes: usize) -> Resu
 }
 
 /// Cuts explanations until status fits, starting with those furthest from a root cause. The inventory is never cut.
-pub fn cut_to_fit(entries: &mut [Entry], other_bytes: usize) {
-    let size = |entry: &Entry| {
+pub fn cut_to_fit(rows: &mut [Row], other_bytes: usize) {
+    let size = |Row { entry, .. }: &Row| {
         let names = [&entry.api_version, &entry.kind, entry.namespace.as_deref().unwrap_or_default(), &entry.name];
         inventory_bytes(names, &entry.kept_children) + explanation_bytes(entry)
     };
-    let mut bytes = other_bytes + entries.iter().map(size).sum::<usize>();
+    let mut bytes = other_bytes + rows.iter().map(size).sum::<usize>();
     if bytes <= MAX_STORED_BYTES {
         return;
     }
-    let mut by_rank: Vec<_> = entries.iter_mut().collect();
-    by_rank.sort_by_key(|entry| Rank::of(entry));
+    let mut by_rank: Vec<_> = rows.iter_mut().collect();
+    by_rank.sort_by_key(|row| Rank::of(row));
     for cuts_reasons in [false, true] {
-        for entry in by_rank.iter_mut().rev() {
+        for Row { entry, .. } in by_rank.iter_mut().rev() {
             if bytes <= MAX_STORED_BYTES {
                 return;
             }
@@ -89,8 +90,9 @@ mod tests {
         };
         // The room for explanations, and how many of its two texts each entry then keeps. A message takes 500 bytes.
         for (room, kept) in [(1038, [2, 2]), (1037, [2, 1]), (537, [1, 1]), (37, [1, 0]), (0, [0, 0])] {
-            let mut entries = [entry(State::Failed), entry(State::Progressing)];
-            cut_to_fit(&mut entries, MAX_STORED_BYTES - 2 * ENTRY_OVERHEAD_BYTES - room);
+            let mut rows = [State::Failed, State::Progressing].map(|state| Row { entry: entry(state), reason: None });
+            cut_to_fit(&mut rows, MAX_STORED_BYTES - 2 * ENTRY_OVERHEAD_BYTES - room);
+            let entries = rows.map(|row| row.entry);
             assert!(entries.iter().all(|entry| entry.uid.is_some()));
             assert_eq!(entries.map(|entry| entry.reason.iter().chain(&entry.message).count()), kept, "{room}");
         }

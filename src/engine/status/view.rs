@@ -1,10 +1,10 @@
 //! All that goes into a status.
 
+use super::{progress::Progress, writer::StatusWriter};
 use crate::{
     engine::{
-        awaited::AwaitedObjects, content::ContentLoader, context::Context, dependencies::Dependencies,
-        objects::inventory::Inventory, progress::Progress, status_writer::StatusWriter, teardown::TeardownCheck,
-        topic_cache::TopicCache,
+        content::ContentLoader, context::Context, dependencies::Dependencies, leaving::teardown::TeardownCheck,
+        ledger::objects::Ledger, topic_cache::TopicCache, wanted::awaited::AwaitedObjects,
     },
     readiness::Verdict,
 };
@@ -15,7 +15,7 @@ pub struct View<'a> {
     pub content: &'a ContentLoader,
     pub dependencies: &'a Dependencies,
     pub awaited: &'a AwaitedObjects,
-    pub inventory: &'a Inventory,
+    pub ledger: &'a Ledger,
     pub topics: &'a TopicCache,
     pub teardown: &'a TeardownCheck,
     pub progress: &'a Progress,
@@ -23,12 +23,12 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    /// Whether every wanted object is applied and ready, and no other is left.
+    /// Whether every wanted object is applied and ready, and none is still leaving.
     pub fn is_ready(&self) -> bool {
         let manager = self.context.bundle.manager_hash();
         self.content.has_plan(&self.context.bundle)
             && self.dependencies.are_met()
-            && self.inventory.unwanted().is_empty()
-            && self.inventory.wanted().iter().all(|object| object.verdict(manager).is_some_and(Verdict::is_ready))
+            && self.ledger.leaving().len() == 0
+            && self.ledger.wanted().iter().all(|object| object.verdict(manager).is_some_and(Verdict::is_ready))
     }
 }

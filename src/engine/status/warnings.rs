@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::view::View;
 use crate::{
-    engine::interface::Coverage,
+    engine::{interface::Coverage, ledger::tracked::Tracked},
     util::{masking::Masked, text::some_of},
 };
 
@@ -21,10 +21,9 @@ pub fn warnings(view: &View) -> Vec<Masked> {
         warnings.extend(unwatched_kinds(view));
         warnings.extend(from_applies(view));
         warnings.extend(paused_objects(view));
-        let plan = view.inventory.plan();
+        let plan = view.ledger.plan();
         // An override can still say `keep` about an object that has just left the bundle.
-        let unused =
-            plan.unused.iter().filter(|it| !view.inventory.unwanted().iter().any(|other| it.matches(other.id())));
+        let unused = plan.unused.iter().filter(|it| !view.ledger.leaving().any(|other| it.matches(&other.tracked.id)));
         warnings.extend(unused.map(|unused| unused.message.clone()));
         warnings.extend(plan.warnings.iter().map(|warning| format!("{}: {}", warning.origin, warning.message)));
     }
@@ -38,19 +37,19 @@ pub fn warnings(view: &View) -> Vec<Masked> {
 /// A paused object that matches its manifest is Ready, so only a warning can remind anyone of the pause.
 fn paused_objects(view: &View) -> impl Iterator<Item = String> {
     let with_a_verdict =
-        view.inventory.wanted().iter().filter(|it| it.verdict(view.context.bundle.manager_hash()).is_some());
+        view.ledger.wanted().iter().filter(|it| it.verdict(view.context.bundle.manager_hash()).is_some());
     with_a_verdict.filter_map(|object| {
-        let message = view.context.mask_about(object.id(), object.paused()?);
-        Some(format!("{}: {message}", object.id()))
+        let message = view.context.mask_about(&object.tracked.id, object.observed.paused()?);
+        Some(format!("{}: {message}", object.tracked.id))
     })
 }
 
 /// Objects with the same warning share one.
 fn from_applies(view: &View) -> impl Iterator<Item = String> {
     let mut by_text = BTreeMap::<_, Vec<_>>::new();
-    for object in view.inventory.wanted() {
-        if let Some(warning) = &object.record().warning {
-            by_text.entry(warning).or_default().push(object.id());
+    for object in view.ledger.wanted() {
+        if let Some(warning) = &object.tracked.record.warning {
+            by_text.entry(warning).or_default().push(&object.tracked.id);
         }
     }
     by_text.into_iter().map(|(warning, ids)| format!("{}: {warning}", some_of(ids.into_iter(), 1)))
@@ -59,9 +58,9 @@ fn from_applies(view: &View) -> impl Iterator<Item = String> {
 /// One warning for each kind, however many of its objects are polled.
 fn unwatched_kinds(view: &View) -> impl Iterator<Item = String> {
     let mut by_kind = BTreeMap::new();
-    for object in view.inventory.wanted() {
-        let (id, gvk) = (object.id(), object.gvk());
-        let warning = match object.cause_of_polling() {
+    for object in view.ledger.wanted() {
+        let Tracked { id, gvk, .. } = &object.tracked;
+        let warning = match object.observed.cause_of_polling() {
             Some(Coverage::Failing(cause)) => format!("every {gvk} is polled, because the watch fails: {cause}"),
             Some(Coverage::NotShown) => {
                 format!("{id} is polled, because the watch does not show it; does something remove the bundle's label?")

@@ -15,7 +15,7 @@ use super::{
     topics::{KeepAlive, Subscription},
 };
 use crate::{
-    api::{BundleKey, READY, reason},
+    api::{BundleKey, READY, Reason},
     engine::{Engine, Event, Snapshot, Summary, Topic},
     manifest::Gvk,
 };
@@ -85,7 +85,7 @@ impl KnownBundle {
             is_observed: status.is_about(bundle.generation()),
             is_deleting: bundle.is_deleting(),
             is_ready: status.is(READY),
-            is_in_a_cycle: status.condition(READY).is_some_and(|ready| ready.reason == reason::DEPENDENCY_CYCLE),
+            is_in_a_cycle: status.condition(READY).is_some_and(|ready| ready.reason == Reason::DependencyCycle),
         };
         let mut known = self.as_dependency.lock();
         let has_changed = *known != latest;

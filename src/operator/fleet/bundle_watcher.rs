@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::state::Fleet;
 use crate::{
     api::BundleKey,
+    claims::{Claims, Identity},
     cluster::{Change, Object},
     engine::{Event, Snapshot, Topic},
     operator::telemetry::log,
@@ -66,7 +67,9 @@ impl BundleWatcher {
             }
             None => self.fleet.add(&key, uid),
         };
-        self.fleet.claims.bundle_seen(&key, snapshot.bundle.generation(), snapshot.version);
+        let identity = Identity::of(&snapshot.bundle, self.fleet.trusted_namespaces.contains(&key.namespace));
+        let claims = Claims::of(identity.into(), &snapshot.bundle, &snapshot.status);
+        self.fleet.claims.on_watched(claims, snapshot.bundle.generation(), snapshot.version);
         self.fleet.topics.set_presence(&key, !snapshot.bundle.is_deleting());
         let is_relisted = self.unlisted.is_some() && self.has_listed;
         let event = if is_relisted { Event::BundleRelisted } else { Event::Bundle };

@@ -15,7 +15,7 @@ use super::{
     topics::TopicFeeds,
 };
 use crate::{
-    claims::{ClaimsUpdate, Identity},
+    claims::Identity,
     engine::{Action, ActionResult, Engine, Event, Report, Snapshot, Topic},
     protocol::{failure::Failure, reply::Reply},
     util::backoff::Backoff,
@@ -56,7 +56,7 @@ impl<S: Surroundings> Pass<'_, S> {
     /// Returns when the next pass is due, if no event starts one sooner.
     pub async fn run(&self) -> Option<Timestamp> {
         let next = self.step_until_idle().await;
-        // The pass may have published claims, or reserved memory, just as its bundle went.
+        // The pass may have reserved memory just as its bundle went.
         self.fleet.clean_up_if_gone(self.bundle.key());
         next
     }
@@ -102,7 +102,9 @@ impl<S: Surroundings> Pass<'_, S> {
             let step_cost = surroundings.now().duration_since(now);
             drop(probes);
 
-            self.publish(step.claims);
+            if let Some(reading) = step.reading {
+                fleet.claims.on_reading(bundle.key(), reading);
+            }
             self.subscribe(&mut state, step.topics);
             for report in step.reports {
                 self.deliver(report);
@@ -174,15 +176,8 @@ impl<S: Surroundings> Pass<'_, S> {
         }
         self.surroundings.on_engine_start(&snapshot);
         let is_trusted = self.fleet.trusted_namespaces.contains(&self.bundle.key().namespace);
-        let (engine, claims) = Engine::start(snapshot, is_trusted, self.surroundings.now());
-        self.publish(claims);
+        let engine = Engine::start(snapshot, is_trusted, self.surroundings.now());
         Some(Box::new(PassState { engine, subscriptions: HashMap::new() }))
-    }
-
-    fn publish(&self, claims: ClaimsUpdate) {
-        for (other, released) in self.fleet.claims.update(self.bundle.key(), claims) {
-            self.fleet.post(&other, Event::Released(Box::new(released)));
-        }
     }
 
     fn subscribe(&self, state: &mut PassState, topics: BTreeSet<Topic>) {
@@ -220,6 +215,7 @@ mod tests {
     use super::*;
     use crate::{
         api::BundleKey,
+        engine::testing::claims,
         operator::fleet::{KeepAlive, MemoryBudget},
         protocol::request::Actor,
     };
@@ -259,14 +255,14 @@ mod tests {
         let (wants_pass, mut wanting) = mpsc::unbounded();
         let fleet = Fleet::new(Vec::new(), MemoryBudget::new(0), wants_pass);
         let bundle = fleet.add(&BundleKey::new("shop", "cursed"), "uid");
-        fleet.claims.bundle_seen(bundle.key(), 1, 7);
-        assert!(!fleet.claims.is_read_up_to(7));
+        fleet.claims.on_watched(claims("cursed", &[]), 1, 7);
+        assert!(!fleet.claims.is_caught_up_to(7));
 
         let pass = Pass { fleet: &fleet, bundle: &bundle, surroundings: &Cursed };
         for seconds in [1, 2, 4] {
             assert!(AssertUnwindSafe(pass.run()).catch_unwind().await.is_err());
             assert_eq!(pass.after_a_panic().as_second(), seconds);
-            assert!(fleet.claims.is_read_up_to(7));
+            assert!(fleet.claims.is_caught_up_to(7));
             bundle.mailbox.post(Event::Changed(Topic::Definitions));
             assert_eq!(wanting.next().now_or_never().flatten().as_ref(), Some(bundle.key()));
         }

@@ -92,7 +92,7 @@ impl BundleHost<'_> {
     async fn send_once(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let name = verb.name();
         let reply = self.shared.client.for_namespace(&self.bundle.key().namespace).send(actor, address, verb).await;
-        log::request(self.bundle.key(), name, address, reply.as_ref().map_or_else(Failure::reason, |_| "OK"));
+        log::request(self.bundle.key(), name, address, reply.as_ref().map_or_else(|it| it.reason().into(), |_| "OK"));
         reply
     }
 
@@ -139,6 +139,10 @@ impl Host for BundleHost<'_> {
 
     async fn api_versions(&self, group: &str) -> Result<Vec<String>, Failure> {
         self.shared.discovery.api_versions(group).await
+    }
+
+    async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        self.shared.discovery.collections_in(namespace).await
     }
 
     async fn watch(&self, id: &ObjectId, gvk: &Gvk, served: &Served) -> Watched {

@@ -11,7 +11,7 @@ use tokio::{
 
 use super::{host::BundleHost, shared::Shared};
 use crate::{
-    api::{self, BundleKey, reason},
+    api::{self, BundleKey, Reason},
     cluster::{Change, FairLimiter, Flow, watch},
     engine::{Notice, Report},
     operator::{
@@ -116,7 +116,7 @@ async fn run_pass(shared: Arc<Shared>, key: BundleKey) -> Option<Instant> {
         shared.metrics.passed(if outcome.is_ok() { "completed" } else { "panicked" }, started.elapsed());
         let next = outcome.unwrap_or_else(|_| {
             let message = "the operator hit a bug while handling this bundle, and will try again".into();
-            host.record(Report::Notice(Notice { is_warning: true, reason: reason::INTERNAL_ERROR.into(), message }));
+            host.record(Report::Notice(Notice { is_warning: true, reason: Reason::InternalError.into(), message }));
             Some(pass.after_a_panic())
         });
         next.map(|time| Instant::now() + shared.until(time))

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::log;
 use crate::{
-    api::{self, BundleKey, reason},
+    api::{self, BundleKey, Reason},
     cluster::Client,
     engine::Notice,
     protocol::request::{Actor, Address, Verb},
@@ -51,7 +51,7 @@ impl EventRecorder {
     pub fn record(&self, key: &BundleKey, uid: &str, Notice { is_warning, reason, message }: Notice, now: Timestamp) {
         let message = message.one_line(MAX_MESSAGE_BYTES);
         log::notice(key, is_warning, &reason, &message);
-        let allowance = if is_warning || reason == reason::KEPT { &self.important } else { &self.routine };
+        let allowance = if is_warning || reason == Reason::Kept { &self.important } else { &self.routine };
         if !allowance.lock().try_spend(RATE, now) {
             return;
         }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::reason,
+    api::Reason,
     readiness::{
         check::Check,
         expression::{Evaluator, Outcome},
@@ -81,7 +81,10 @@ impl Rule {
                 Some(last) => {
                     Verdict::Progressing(last.with_message(&format!("it is paused, and last said: {}", last.message)))
                 }
-                None => Verdict::ReadyBecause(Cause::new(reason::UNCHECKED, "it is paused, so its status may be old")),
+                None => Verdict::ReadyBecause(Cause::new(
+                    Reason::Unchecked.into(),
+                    "it is paused, so its status may be old",
+                )),
             };
         }
         if !has_status {

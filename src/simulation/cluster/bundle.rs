@@ -13,7 +13,7 @@ use super::{
     release::{Content, Manifests, Release, Variants},
 };
 use crate::{
-    api::{BundleStatus, Entry, READY, State, marks},
+    api::{BundleStatus, Entry, READY, Reason, State, marks},
     manifest::ObjectId,
     util::json::drop_nulls,
 };
@@ -44,8 +44,6 @@ pub struct Bundle {
     pub variants: Variants,
     /// Those of them that an override skips.
     pub skipped: BTreeSet<ObjectId>,
-    /// The skipped objects that were wanted until then, so that no prune of them can be under way.
-    pub left_alone: BTreeSet<ObjectId>,
     /// The objects that were leaving when someone asked for a prune.
     pub hurried: BTreeSet<ObjectId>,
     pub release: Release,
@@ -59,6 +57,8 @@ pub struct Bundle {
     pub history: BTreeMap<String, Arc<Content>>,
     /// Since when the operator has been bound to know that each object is wanted.
     pub wanted_since: BTreeMap<ObjectId, Timestamp>,
+    /// The same for each object that is named, be it wanted, skipped or without its value.
+    pub named_since: BTreeMap<ObjectId, Timestamp>,
     /// When each object first left the content, since the operator last listed it as wanted.
     pub dropped_at: BTreeMap<ObjectId, Timestamp>,
     /// It is being deleted in a way that asks for its objects to stay.
@@ -77,6 +77,13 @@ impl Bundle {
         self.revision.is_some() && self.status.observed_revision == self.revision
     }
 
+    /// Whether this status says that a value is missing, of a spec that holds all its manifests whole.
+    pub fn lacks_only_a_value(&self, status: &BundleStatus) -> bool {
+        let is_missing = status.condition(READY).is_some_and(|ready| ready.reason == Reason::SourceUnavailable);
+        let is_whole = self.spec["manifests"].as_array().is_some_and(|all| all.iter().all(Value::is_object));
+        status.is_about(self.generation) && is_missing && is_whole
+    }
+
     pub fn handled_reconciles(&self) -> u32 {
         self.status.last_handled_reconcile_at.as_ref().map_or(0, |count| count.parse().unwrap())
     }
@@ -93,13 +100,8 @@ impl Bundle {
         self.spec["manifestsFrom"].is_array()
     }
 
-    /// The stored entries, without those that only say that a manifest is skipped.
-    pub fn inventory(&self) -> impl Iterator<Item = &Entry> {
-        self.status.objects.iter().filter(|entry| entry.state != State::Skipped || entry.uid.is_some())
-    }
-
     pub fn entry(&self, id: &ObjectId) -> Option<&Entry> {
-        self.inventory().find(|entry| entry.name == *id.name)
+        self.status.objects.iter().find(|entry| entry.name == *id.name)
     }
 
     /// Whether the stored inventory has this very object.
@@ -107,7 +109,7 @@ impl Bundle {
         self.entry(id).is_some_and(|entry| entry.uid == Some(uid.to_string()))
     }
 
-    /// Returns the objects that it has stopped wanting.
+    /// Returns the objects that it has stopped naming.
     pub fn set_content(
         &mut self,
         revision: String,
@@ -116,14 +118,15 @@ impl Bundle {
         now: Timestamp,
     ) -> Vec<ObjectId> {
         let manifests = &content.manifests;
-        let staying = self.wanted_since.keys().filter(|id| !self.dropped_at.contains_key(id));
-        self.left_alone.extend(staying.cloned());
-        self.left_alone.retain(|id| self.skipped.contains(id));
-        let dropped = self.stop_wanting(|id| !manifests.contains_key(id), now);
+        self.wanted_since.retain(|id, _| manifests.contains_key(id));
+        let dropped = self.stop_naming(|id| !content.variants.contains_key(id), now);
         // Otherwise what is added counts once status lists it.
         if is_read_at_once {
             for id in manifests.keys() {
                 self.wanted_since.entry(id.clone()).or_insert(now);
+            }
+            for id in content.variants.keys() {
+                self.named_since.entry(id.clone()).or_insert(now);
             }
         }
         self.release.may_be_renewed |= content.variants != self.release.content.variants;
@@ -135,25 +138,25 @@ impl Bundle {
 
     /// What a bundle that cannot be read wants is anyone's guess, but it must not lose what it has.
     pub fn break_content(&mut self, now: Timestamp) {
-        let staying = self.inventory().filter(|entry| entry.state != State::Deleting);
+        let staying = self.status.objects.iter().filter(|entry| entry.state != State::Deleting);
         let staying: Vec<_> = staying.map(ObjectId::from).collect();
-        self.stop_wanting(|id| !staying.contains(id), now);
+        self.stop_naming(|id| !staying.contains(id), now);
         self.revision = None;
     }
 
-    /// Returns the objects that it has stopped wanting.
+    /// Returns the objects that it has stopped naming.
     pub fn start_deleting(&mut self, now: Timestamp) -> Vec<ObjectId> {
         self.is_deleting = true;
         self.generation += 1;
         self.revision = None;
         self.variants.clear();
         self.skipped.clear();
-        self.left_alone.clear();
-        self.stop_wanting(|_| true, now)
+        self.stop_naming(|_| true, now)
     }
 
-    fn stop_wanting(&mut self, is_dropped: impl Fn(&ObjectId) -> bool, now: Timestamp) -> Vec<ObjectId> {
-        let dropped: Vec<_> = self.wanted_since.extract_if(.., |id, _| is_dropped(id)).map(|(id, _)| id).collect();
+    fn stop_naming(&mut self, is_dropped: impl Fn(&ObjectId) -> bool, now: Timestamp) -> Vec<ObjectId> {
+        self.wanted_since.retain(|id, _| !is_dropped(id));
+        let dropped: Vec<_> = self.named_since.extract_if(.., |id, _| is_dropped(id)).map(|(id, _)| id).collect();
         for id in &dropped {
             self.dropped_at.entry(id.clone()).or_insert(now);
         }
@@ -165,6 +168,12 @@ impl Bundle {
         {
             for id in self.history[revision].manifests.keys() {
                 self.wanted_since.entry(id.clone()).or_insert(now);
+            }
+        }
+        if (self.revision.is_some() && status.observed_revision == self.revision) || self.lacks_only_a_value(&status) {
+            for entry in status.objects.iter().filter(|entry| entry.state != State::Deleting) {
+                let Some((id, _)) = self.variants.get_key_value(&entry.into()) else { continue };
+                self.named_since.entry(id.clone()).or_insert(now);
                 self.dropped_at.remove(id);
                 self.hurried.remove(id);
             }
@@ -176,8 +185,9 @@ impl Bundle {
                 self.once_ready.push(content.variants.clone());
             }
             self.release.is_installed |= status.is(READY) && status.objects.iter().any(|entry| entry.uid.is_some());
-        } else if status.observed_revision.is_some() {
+        } else if status.observed_revision.is_some() || (self.release.number == 0 && status.content.is_some()) {
             // The operator has read the source before an edit and the values after it, which makes content of its own.
+            // So does a first plan that was overtaken.
             self.release = self.release.with(&Arc::default(), &status);
         }
         self.status = status;

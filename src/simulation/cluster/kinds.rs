@@ -43,6 +43,15 @@ pub fn served(gvk: &Gvk) -> Served {
     Served { plural: plural.into(), namespaced, watchable: true, promise }
 }
 
+pub fn collections_in(namespace: &str) -> Vec<Address> {
+    let address = |(group, _, plural)| Address::new(&first_version(group), plural, namespace, "");
+    KINDS
+        .into_iter()
+        .filter(|(_, kind, _)| !matches!(*kind, "Namespace" | "CustomResourceDefinition"))
+        .map(address)
+        .collect()
+}
+
 pub fn first_version(group: &str) -> String {
     if group.is_empty() { "v1".into() } else { format!("{group}/v1") }
 }

@@ -44,8 +44,6 @@ pub struct Object {
     pub made_by_a_bundle: bool,
     /// A bundle has adopted it at a time when none had it, though one may have made it earlier.
     pub was_adopted: bool,
-    /// A bundle has handed it over, and no other has applied it since.
-    pub is_handed_over: bool,
 }
 
 fn section<'a>(object: &'a Value, name: &str) -> &'a Value {
@@ -198,7 +196,8 @@ impl Object {
 }
 
 pub fn crd_spec() -> Value {
-    json!({"group": WIDGET_GROUP, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"}})
+    json!({"group": WIDGET_GROUP, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [{"name": "v1", "served": true}]})
 }
 
 fn parse_set(set: &Value) -> BTreeSet<Field> {

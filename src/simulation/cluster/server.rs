@@ -32,7 +32,7 @@ pub fn serve(model: &mut Model, asker: &str, actor: &Actor, address: &Address, v
         }
         (api::PLURAL, verb) => write_bundle(model, &address.name, verb)?,
         ("selfsubjectaccessreviews", Verb::Create { object, .. }) => review_access(model, actor, &object),
-        (_, Verb::List { .. }) => list(model, address),
+        (_, Verb::List { labels, .. }) => list(model, address, &labels),
         (_, Verb::GetMetadata) if address.name == api::CRD_NAME => json!({"metadata": {"resourceVersion": "1"}}),
         (_, verb) => {
             let id = id_at(address).unwrap();
@@ -71,11 +71,12 @@ fn review_access(model: &Model, actor: &Actor, review: &Value) -> Value {
     json!({"status": {"allowed": id.is_none_or(|id| model.rights.allow(actor, needed, &id))}})
 }
 
-fn list(model: &Model, address: &Address) -> Value {
+fn list(model: &Model, address: &Address, labels: &str) -> Value {
     let kind = &id_at(address).unwrap().kind;
     let is_listed =
         |id: &ObjectId| id.kind == *kind && (address.namespace.is_empty() || *id.namespace == address.namespace);
-    let objects = model.storage.objects.iter().filter(|(id, _)| is_listed(id));
+    let is_selected = |object: &Object| labels != marks::RELEASED_LABEL || object.field("labels", labels).is_some();
+    let objects = model.storage.objects.iter().filter(|(id, object)| is_listed(id) && is_selected(object));
     json!({"items": objects.map(|(id, object)| object.to_json(id, "v1")).collect::<Vec<_>>()})
 }
 
@@ -109,7 +110,7 @@ fn note_reached(model: &Model, bundle: &Bundle) {
     let status = &bundle.status;
     let of_entries = status.objects.iter().filter_map(|entry| entry.reason.as_deref());
     for reason in of_entries.chain(status.condition(READY).map(|ready| ready.reason.as_str())) {
-        if let Some(counted) = REASONS.into_iter().find(|counted| *counted == reason) {
+        if let Some(counted) = REASONS.into_iter().find(|counted| reason.parse() == Ok(*counted)) {
             model.reach(Goal::Reason(counted));
         }
     }
@@ -156,8 +157,6 @@ fn serve_object(model: &mut Model, asker: &str, id: &ObjectId, verb: Verb) -> Re
             if patch["metadata"]["ownerReferences"].as_array().is_some_and(Vec::is_empty) {
                 object.owner = None;
             }
-            let managers = patch["metadata"]["managedFields"].items();
-            object.is_handed_over |= managers.iter().any(|entry| entry["manager"] == marks::HANDOVER_MANAGER);
             object
         }
         Verb::Delete { uid, resource_version, propagation } => {
@@ -178,7 +177,6 @@ fn apply(model: &mut Model, id: &ObjectId, manifest: &Value, manager: &str, forc
         None if manifest["metadata"]["uid"].is_string() => return Err(outdated()),
         None => new_object(model, id)?,
     };
-    object.is_handed_over = false;
     let is_unmanaged = model.object(id).is_some() && object.appliers().next().is_none();
     // A bundle that read the object just before its release takes it as shared, which is as right as adopting it.
     object.was_adopted |= is_unmanaged && has_adopted_mark(manifest);

@@ -32,10 +32,7 @@ fn has_converged(model: &Model, bundle: &Bundle) -> bool {
 }
 
 fn may_remain(model: &Model, id: &ObjectId, object: &Object) -> bool {
-    is_kept(model, id, object)
-        || object.was_adopted
-        || object.is_handed_over
-        || model.storage.ledger.may_be_left_behind(object)
+    is_kept(model, id, object) || model.storage.ledger.may_be_left_behind(object)
 }
 
 /// A parent is released if it has a child when its turn comes, so it may outlast that child. This has to be called
@@ -62,9 +59,6 @@ pub fn note_spared_parents(model: &mut Model) {
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;
     for bundle in storage.bundles.values() {
-        let listed_hooks = bundle.release.content.manifests.keys().filter(|id| model.scenario.hook(id).is_some());
-        let idle_hooks = listed_hooks.filter(|id| !bundle.is_deleting && hooks::is_called_skipped(&bundle.status, id));
-        let skipped = bundle.skipped.iter().chain(idle_hooks);
-        storage.ledger.skipped.extend(skipped.filter_map(|id| Some(storage.objects.get(id)?.uid)));
+        storage.ledger.skipped.extend(bundle.skipped.iter().filter_map(|id| Some(storage.objects.get(id)?.uid)));
     }
 }

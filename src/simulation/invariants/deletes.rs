@@ -8,10 +8,11 @@ use serde_json::Value;
 use super::{
     data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
-    known_faults::KnownFault,
+    ledger::Hold,
     sender::{Sender, Task},
 };
 use crate::{
+    api::State,
     manifest::ObjectId,
     protocol::request::{Actor, Address, Verb},
     simulation::cluster::{
@@ -49,14 +50,10 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
         Some("whose run has started, and is not late".into())
     } else if sender.is_applying() {
         against_recreating(model, sender, &id, object).or_else(|| data::against_recreating(model, sender, &id))
-    } else if has_come_back_idle(model, sender, &id) && KnownFault::SkippedObjectIsNoClaim.is_excused(model) {
-        None
     } else if sender.task == Task::Clear {
         hooks::against_clearing(model, &id, object)
     } else {
-        against_removing(model, &sender.bundle, &id, object)
-            .or_else(|| data::against_removing(model, sender, &id))
-            .or_else(|| against_removing_skipped(model, sender, &id))
+        against_removing(model, &sender.bundle, &id, object).or_else(|| data::against_removing(model, sender, &id))
     };
     if let Some(why) = objection.or_else(|| against_the_cascade(model, sender, &id, &id)) {
         panic!("invariant 3: {} deletes {id}, {why}\n{}", sender.bundle, model.describe());
@@ -74,26 +71,8 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     let may_apply = |name: &str| {
         object.is_applied_by(name) || model.rights.could_write_since(name, id, dropped_at.unwrap_or_default())
     };
-    let wanting = wanting(model, id, dropped_at).find(|name| *name == deleter || may_apply(name))?;
-    Some(format!("which {wanting} wants"))
-}
-
-/// Whether the object has come back, as a hook that does not run, since its removal started.
-fn has_come_back_idle(model: &Model, sender: &Sender, id: &ObjectId) -> bool {
-    let Some(bundle) = model.bundle(&sender.bundle) else { return false };
-    sender.task == Task::Remove
-        && model.scenario.hook(id).is_some()
-        && hooks::is_called_skipped(&bundle.status, id)
-        && !bundle.dropped_at.contains_key(id)
-        && bundle.wanted_since.get(id).is_some_and(|since| *since >= sender.started_at)
-}
-
-fn against_removing_skipped(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
-    if sender.skippers.contains(&sender.bundle) || model.bundle(&sender.bundle)?.left_alone.contains(id) {
-        return Some("which it skips".into());
-    }
-    let other = sender.skippers.iter().find(|name| model.bundle(name).is_some_and(|it| it.left_alone.contains(id)))?;
-    (!KnownFault::SkippedObjectIsNoClaim.is_excused(model)).then(|| format!("which {other} skips"))
+    let naming = naming(model, id, dropped_at).find(|name| *name == deleter || may_apply(name))?;
+    Some(format!("which {naming} names"))
 }
 
 fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId, object: &Object) -> Option<String> {
@@ -106,7 +85,12 @@ fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId, object: &Ob
     let awaits_it = |name: &str| {
         sender.knows_of_wish(model, name, id) && model.rights.could_write_since(name, id, sender.started_at)
     };
-    let sharing = wanting(model, id, None).find(|name| *name != sender.bundle && (has_it(name) || awaits_it(name)))?;
+    let wants_it = |name: &&str| {
+        let bundle = &model.storage.bundles[*name];
+        bundle.wanted_since.contains_key(id) && bundle.entry(id).is_none_or(|entry| entry.state != State::Skipped)
+    };
+    let mut wanting = naming(model, id, None).filter(wants_it);
+    let sharing = wanting.find(|name| *name != sender.bundle && (has_it(name) || awaits_it(name)))?;
     Some(format!("to recreate it, though {sharing} shares it"))
 }
 
@@ -120,16 +104,17 @@ fn against_the_cascade(model: &Model, sender: &Sender, deleted: &ObjectId, paren
         if is_own && !is_inside(child, parent) && sender.knows_of_pause(object) {
             return Some(format!("and with it {child}, which is paused"));
         }
-        let mut holds = model.storage.ledger.holds.iter();
-        if holds.any(|hold| hold.holder == deleter && hold.parent == *parent && hold.child_uid == object.uid) {
+        let ledger = &model.storage.ledger;
+        let is_held = |hold: &Hold| hold.holder == deleter && hold.parent == *parent && hold.child_uid == object.uid;
+        if ledger.holds.iter().any(is_held) || (is_inside(child, parent) && ledger.is_released(object)) {
             return Some(format!("and with it {child}, which is kept"));
         }
         let is_known = |name: &&str| {
             let is_read = !sender.is_applying() || sender.knows_of_wish(model, name, child);
             is_inside(child, parent) || (is_own && is_read && *name == deleter)
         };
-        if let Some(wanting) = wanting(model, child, dropped_at).find(is_known) {
-            return Some(format!("and with it {child}, which {wanting} wants"));
+        if let Some(naming) = naming(model, child, dropped_at).find(is_known) {
+            return Some(format!("and with it {child}, which {naming} names"));
         }
         if is_own
             && !is_inside(child, parent)
@@ -145,9 +130,9 @@ fn dropped_at(model: &Model, bundle: &str, id: &ObjectId) -> Option<Timestamp> {
     model.bundle(bundle)?.dropped_at.get(id).copied()
 }
 
-/// The bundles that want the object, and said so in time to stop a delete of what was dropped then.
-fn wanting<'a>(model: &'a Model, id: &ObjectId, dropped_at: Option<Timestamp>) -> impl Iterator<Item = &'a str> {
+/// The bundles that name the object, and said so in time to stop a delete of what was dropped then.
+fn naming<'a>(model: &'a Model, id: &ObjectId, dropped_at: Option<Timestamp>) -> impl Iterator<Item = &'a str> {
     let is_in_time = move |since: &Timestamp| dropped_at.is_none_or(|dropped| *since < dropped + HANDOVER_WINDOW);
     let bundles = model.storage.bundles.iter();
-    bundles.filter(move |(_, bundle)| bundle.wanted_since.get(id).is_some_and(is_in_time)).map(|(name, _)| &**name)
+    bundles.filter(move |(_, bundle)| bundle.named_since.get(id).is_some_and(is_in_time)).map(|(name, _)| &**name)
 }

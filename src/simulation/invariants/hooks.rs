@@ -61,9 +61,8 @@ pub fn outstanding<'a>(model: &'a Model, bundle: &'a Bundle) -> impl Iterator<It
     })
 }
 
-/// An idle hook is `Deleting` while its earlier run is being released.
 pub fn is_called_skipped(status: &BundleStatus, id: &ObjectId) -> bool {
-    status.objects.iter().any(|entry| entry.name == *id.name && matches!(entry.state, State::Skipped | State::Deleting))
+    status.objects.iter().any(|entry| entry.name == *id.name && entry.state == State::Skipped)
 }
 
 /// Says what is untrue in a status about this release, if anything.
@@ -142,14 +141,6 @@ pub fn note_running_workloads(model: &mut Model) {
     let running: Vec<_> = model.storage.objects.keys().filter(|id| is_running(id)).collect();
     for bundle in model.storage.bundles.values_mut().filter(|bundle| bundle.release.number == 0) {
         bundle.may_adopt |= running.iter().any(|id| bundle.variants.contains_key(id));
-    }
-}
-
-/// A deletion reads the content once more, and releases the hooks that turn out not to run for it.
-pub fn note_deletion(model: &mut Model, name: &str) {
-    let bundle = &model.storage.bundles[name];
-    for id in bundle.variants.keys().filter(|id| model.scenario.hook(id).is_some() && !bundle.is_read()) {
-        model.storage.ledger.skipped.extend(model.storage.objects.get(id).map(|job| job.uid));
     }
 }
 

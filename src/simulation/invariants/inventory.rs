@@ -1,7 +1,14 @@
 //! 2. Whatever a bundle has applied is in its inventory, and not under another object's UID.
 
 use super::keep::is_kept;
-use crate::{api::marks, simulation::cluster::model::Model};
+use crate::{
+    api::{BundleStatus, State},
+    manifest::ObjectId,
+    simulation::{
+        cluster::{model::Model, release::Variants},
+        reach::Goal,
+    },
+};
 
 /// This has to be called after every write, because it also notes what each bundle orphans.
 pub fn check_inventories(model: &mut Model) {
@@ -19,15 +26,38 @@ pub fn check_inventories(model: &mut Model) {
     }
 }
 
+/// Every object that the content names has an entry, also while it is skipped or lacks a value.
+pub fn check_entries(model: &Model, name: &str, usable: Option<&Variants>, status: &BundleStatus) {
+    let bundle = &model.storage.bundles[name];
+    let named = match usable {
+        Some(variants) => variants,
+        None if bundle.lacks_only_a_value(status) && model.memory_budget.is_none() => &bundle.variants,
+        None => return,
+    };
+    for id in named.keys() {
+        let entry = status.objects.iter().find(|it| it.state != State::Deleting && ObjectId::from(*it) == *id);
+        let Some(entry) = entry else { panic!("invariant 2: {name} has no entry for {id}\n{}", model.describe()) };
+        if usable.is_none() && bundle.entry(id).is_none() {
+            model.reach(Goal::ClaimWithoutAValue);
+        }
+        let has_forgotten = entry.state == State::Skipped
+            && bundle.named_since.contains_key(id)
+            && bundle.entry(id).is_some_and(|it| it.state == State::Skipped && it.uid.is_some() && entry.uid.is_none());
+        assert!(
+            !has_forgotten || bundle.release.may_be_renewed,
+            "invariant 2: {name} forgets {id}\n{}",
+            model.describe()
+        );
+    }
+}
+
 /// A bundle may leave its marks on an object that has to stay anyway, if it says that it could not remove them.
 pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
     let mut objects = model.storage.objects.iter();
     let Some((id, object)) = objects.find(|(id, _)| message.starts_with(&format!("{id} "))) else { return };
     let pair = (object.uid, bundle.into());
-    // An object that leaves while it is being adopted is kept even if its manifest had `keep: false`.
-    let is_adopted = object.field("annotations", marks::ADOPTED_ANNOTATION).is_some();
     let is_skipped = model.storage.ledger.skipped.contains(&object.uid);
-    if is_kept(model, id, object) || is_skipped || is_adopted || model.storage.ledger.orphaned.contains(&pair) {
+    if is_kept(model, id, object) || is_skipped || model.storage.ledger.orphaned.contains(&pair) {
         model.storage.ledger.unlisted.insert(pair);
     }
 }

@@ -31,6 +31,7 @@ pub fn is_kept(model: &Model, id: &ObjectId, object: &Object) -> bool {
 /// Records the holds that arise as these objects leave a bundle.
 pub fn note_dropped(model: &mut Model, keeper: &str, dropped: &[ObjectId]) {
     let mut holds = Vec::new();
+    let mut kept = Vec::new();
     let bundle = &model.storage.bundles[keeper];
     for child in dropped {
         let Some(object) = model.object(child).filter(|object| bundle.has_recorded(child, object.uid)) else {
@@ -39,15 +40,14 @@ pub fn note_dropped(model: &mut Model, keeper: &str, dropped: &[ObjectId]) {
         if !is_kept(model, child, object) && !bundle.to_orphan.contains(child) {
             continue;
         }
-        for (holder, other) in &model.storage.bundles {
-            for parent in other.inventory().map(ObjectId::from) {
-                let is_owner = model.object(&parent).is_some_and(|parent| object.owner == Some(parent.uid));
-                if is_inside(child, &parent) || (is_owner && holder == keeper) {
-                    let (keeper, holder) = (keeper.into(), holder.clone());
-                    holds.push(Hold { child: child.clone(), child_uid: object.uid, keeper, parent, holder });
-                }
+        kept.push(object.uid);
+        for parent in bundle.status.objects.iter().map(ObjectId::from) {
+            let is_owner = model.object(&parent).is_some_and(|parent| object.owner == Some(parent.uid));
+            if is_inside(child, &parent) || is_owner {
+                holds.push(Hold { child_uid: object.uid, parent, holder: keeper.into() });
             }
         }
     }
+    model.storage.ledger.kept.extend(kept);
     model.storage.ledger.holds.extend(holds);
 }

@@ -18,6 +18,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pub holds: Vec<Hold>,
+    /// The UIDs of the objects that have left a bundle, and were to stay.
+    pub kept: BTreeSet<u64>,
     pub data: MissingData,
     pub drift: ReportedDrift,
     pub hook_runs: Vec<HookRun>,
@@ -39,15 +41,11 @@ pub struct Ledger {
     finished_runs: BTreeSet<(ObjectId, String)>,
 }
 
-/// A kept object has left a bundle, and so the Namespace, CRD or owner that it would go with has to stay.
+/// A kept object has left a bundle, which also lists the Namespace, CRD or owner that it would go with.
 #[derive(Clone, Debug)]
 pub struct Hold {
-    pub child: ObjectId,
     pub child_uid: u64,
-    /// The bundle that the child has left.
-    pub keeper: String,
     pub parent: ObjectId,
-    /// The bundle that has the parent in its inventory.
     pub holder: String,
 }
 
@@ -77,6 +75,11 @@ impl Ledger {
         self.finished_runs.iter().any(|(job, value)| job == id && manifest["data"][IMMUTABLE_KEY] == **value)
     }
 
+    /// Such an object protects its Namespace and CRD from every bundle, for as long as it exists.
+    pub fn is_released(&self, object: &Object) -> bool {
+        self.kept.contains(&object.uid) && self.unlisted.iter().all(|(uid, _)| *uid != object.uid)
+    }
+
     pub fn may_be_left_behind(&self, object: &Object) -> bool {
         self.spared_parents.contains(&object.uid)
             || self.skipped.contains(&object.uid)
@@ -86,17 +89,5 @@ impl Ledger {
     /// A bundle remembers kept objects in the parent's entry, so it forgets them with that.
     pub fn drop_ended_holds(&mut self, bundles: &BTreeMap<String, Bundle>) {
         self.holds.retain(|hold| bundles.get(&hold.holder).is_some_and(|it| it.entry(&hold.parent).is_some()));
-    }
-
-    /// Two statuses cannot be written at once. So a crash can come after one bundle has dropped a kept object, and
-    /// before the other has recorded it.
-    pub fn drop_unrecorded_holds(&mut self, bundles: &BTreeMap<String, Bundle>) {
-        self.holds.retain(|hold| {
-            let entry = |bundle: &str, id| bundles.get(bundle)?.entry(id);
-            let children = entry(&hold.holder, &hold.parent).map_or(&[][..], |parent| &parent.kept_children);
-            hold.keeper == hold.holder
-                || entry(&hold.keeper, &hold.child).is_some()
-                || children.iter().any(|child| child.name == *hold.child.name)
-        });
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::hooks;
+use super::{hooks, inventory};
 use crate::{
     api::{BundleStatus, READY, State},
     manifest::{Gvk, ObjectId},
@@ -43,8 +43,12 @@ pub fn check_status(
     let Some(bundle) = model.bundle(name).filter(|bundle| bundle.version == version && !bundle.is_deleting) else {
         return;
     };
-    let Some(content) = status.observed_revision.as_ref().and_then(|revision| bundle.history.get(revision)) else {
-        return assert!(!status.is(READY), "invariant 1: {name} is Ready with no usable content");
+    let content = status.observed_revision.as_ref().and_then(|revision| bundle.history.get(revision));
+    inventory::check_entries(model, name, content.map(|content| &content.variants), status);
+    let Some(content) = content else {
+        // The source may have been read before an edit, and the values after it. `StaleReady` limits how long that lasts.
+        let is_torn = status.observed_revision.is_some() && bundle.has_source() && bundle.spec["values"].is_array();
+        return assert!(is_torn || !status.is(READY), "invariant 1: {name} is Ready with no usable content");
     };
     if let Some(what) = hooks::against_status(model, bundle, &bundle.release.with(content, status), status) {
         panic!("invariant 1: {name} {what}\n{}", model.describe());

@@ -10,6 +10,7 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
             continue;
         }
         bundle.release.may_be_renewed = true;
+        restored.ledger.data.accept_losses(name);
         // Its source may have changed since the backup, though the bundle itself has not.
         if let Some(later) = lost.bundles.get(name).filter(|later| later.uid == bundle.uid) {
             for (revision, content) in &later.history {

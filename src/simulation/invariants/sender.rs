@@ -43,8 +43,6 @@ pub struct Sender {
     pub against_applying: Option<String>,
     pub against_starting: Option<String>,
     pub against_pruning: Option<String>,
-    /// The bundles whose status showed that they skip the action's object.
-    pub skippers: Vec<String>,
 }
 
 #[derive(Default, PartialEq)]
@@ -102,9 +100,6 @@ impl Sender {
             Action::Remove(removal) => {
                 self.is_prune_requested = bundle.hurried.contains(&removal.id);
                 self.against_pruning = waits::against_pruning(model, name, &removal.id);
-                let skippers =
-                    model.storage.bundles.iter().filter(|(_, it)| it.is_read() && it.skipped.contains(&removal.id));
-                self.skippers = skippers.map(|(name, _)| name.clone()).collect();
             }
             _ => {}
         }

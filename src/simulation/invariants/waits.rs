@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::hooks;
 use crate::{
-    api::{READY, reason},
+    api::{READY, Reason},
     manifest::ObjectId,
     simulation::{
         cluster::{
@@ -26,9 +26,9 @@ pub fn against_any_write(bundle: &Bundle) -> Option<String> {
     if bundle.is_suspended {
         return Some("though it is suspended".into());
     }
-    let reason = bundle.status.condition(READY)?.reason.as_str();
+    let reason = bundle.status.condition(READY)?.reason.parse().ok()?;
     let is_unusable =
-        bundle.revision.is_none() && [reason::INVALID_MANIFESTS, reason::SOURCE_UNAVAILABLE].contains(&reason);
+        bundle.revision.is_none() && [Reason::InvalidManifests, Reason::SourceUnavailable].contains(&reason);
     is_unusable.then(|| "though its content is unusable".into())
 }
 

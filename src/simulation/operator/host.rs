@@ -138,6 +138,11 @@ impl Host for ModelHost {
         Ok(WIDGET_VERSIONS.into_iter().filter(|version| model.serves(version)).map(String::from).collect())
     }
 
+    async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        self.travel("discovery").await?;
+        Ok(kinds::collections_in(namespace))
+    }
+
     async fn watch(&self, id: &ObjectId, gvk: &Gvk, _: &Served) -> Watched {
         self.shared.watches.lock().hold_kind(&self.bundle, gvk, id, &mut self.shared.model.lock())
     }

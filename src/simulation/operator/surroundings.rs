@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     actions::{Host, OwnerSearches, perform},
-    api::reason::RELEASE_FAILED,
+    api::Reason,
     claims::Identity,
     engine::{Action, ActionResult, Notice, Report, Snapshot, Topic},
     manifest::{Gvk, ObjectId},
@@ -140,8 +140,7 @@ impl Surroundings for ModelSurroundings {
     fn on_engine_start(&self, snapshot: &Snapshot) {
         let name = self.name();
         if self.agenda.lock().known_versions.insert(name.into(), snapshot.version).is_some() {
-            let model = &mut *self.shared.model.lock();
-            model.storage.ledger.drop_unrecorded_holds(&model.storage.bundles);
+            let model = self.shared.model.lock();
             model.trace(|| format!("{name} starts again after an eviction"));
             model.reach(Goal::Eviction);
         }
@@ -151,7 +150,7 @@ impl Surroundings for ModelSurroundings {
         if let Report::Notice(Notice { reason, message, .. }) = report {
             let mut model = self.shared.model.lock();
             model.trace(|| format!("{} says {reason}: {message}", self.name()));
-            if reason == RELEASE_FAILED {
+            if reason == Reason::ReleaseFailed {
                 invariants::note_failed_release(&mut model, self.name(), &message);
             }
         }

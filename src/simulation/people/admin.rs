@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{accidents, authors};
 use crate::{
-    api::{Entry, Outcome, reason},
+    api::{Entry, Outcome, Reason},
     manifest::ObjectId,
     simulation::{
         cluster::{
@@ -66,7 +66,7 @@ pub fn help(model: &mut Model) -> bool {
 /// Whether status tells of a loss, of drift or of a failed run. The admin asks no more than once in a while.
 fn needs_a_reconcile(model: &Model, bundle: &Bundle) -> bool {
     let is_waiting = |entry: &Entry| {
-        matches!(entry.reason.as_deref(), Some(reason::LOST | reason::DRIFTED))
+        matches!(entry.known_reason(), Some(Reason::Lost | Reason::Drifted))
             || (entry.outcome == Some(Outcome::Failed) && !model.is_release_broken)
     };
     bundle.handled_reconciles() == bundle.reconciles
@@ -94,10 +94,12 @@ fn needs_deleting_by_hand(model: &Model, id: &ObjectId) -> bool {
         || model.scenario.possible_children(id).any(|child| model.object(child).is_some());
     if object.has_failed && !model.is_release_broken && !listing.is_empty() {
         let is_adopted = object.was_adopted || !object.made_by_a_bundle;
-        return is_spared || (is_adopted && !member.recreate);
+        if is_spared || (is_adopted && !member.recreate) {
+            return true;
+        }
     }
     let is_stuck = listing.iter().any(|bundle| {
-        let is_reported = bundle.entry(id).is_some_and(|entry| entry.reason.as_deref() == Some(reason::IMMUTABLE));
+        let is_reported = bundle.entry(id).is_some_and(|entry| entry.known_reason() == Some(Reason::Immutable));
         is_reported && bundle.manifests().is_some_and(|manifests| !object.holds(&manifests[id]))
     });
     is_stuck && (is_spared || !(member.recreate || member.hook.is_some()))

@@ -2,7 +2,7 @@
 
 use super::writing::{self, break_content, write};
 use crate::{
-    api::{Entry, reason},
+    api::{Entry, Reason},
     manifest::ObjectId,
     simulation::{
         cluster::{bundle::ORPHAN_FINALIZER, model::Model, release::Variants},
@@ -62,15 +62,15 @@ pub fn act(model: &mut Model) {
 pub fn react(model: &mut Model) {
     let name = *model.rng.choice(&model.scenario.bundles).unwrap();
     let Some(bundle) = model.bundle(name).filter(|bundle| bundle.is_read()) else { return };
-    let is_held = |entry: &Entry| entry.reason.as_deref() == Some(reason::PRUNE_HELD);
+    let is_held = |entry: &Entry| entry.known_reason() == Some(Reason::PruneHeld);
     let is_skipped_elsewhere =
-        |id: &&ObjectId| bundle.lists(id) && model.storage.bundles.values().any(|it| it.left_alone.contains(id));
+        |id: &&ObjectId| bundle.lists(id) && model.storage.bundles.values().any(|it| it.skipped.contains(id));
     if let Some(id) = bundle.variants.keys().find(is_skipped_elsewhere).cloned() {
         edit(model, name, &id, None);
     } else if let Some(id) = model.scenario.members.keys().find(|id| has_stray_marks(model, id)).cloned() {
         let has_it = model.storage.objects[&id].is_applied_by(name);
         edit(model, name, &id, (!has_it).then_some(0));
-    } else if model.scenario.has_interventions && bundle.inventory().any(is_held) {
+    } else if model.scenario.has_interventions && bundle.status.objects.iter().any(is_held) {
         hurry_prunes(model, name);
     }
 }
@@ -183,7 +183,6 @@ pub fn delete(model: &mut Model, name: &str, how: &str) {
         model.is_webhook_down = true;
         model.trace(|| "the webhook is down: true".into());
     }
-    invariants::note_deletion(model, name);
     let uid = model.storage.bundles[name].uid;
     let has_marker = model.storage.objects.values().any(|object| object.owner == Some(uid));
     let bundle = model.storage.bundles.get_mut(name).unwrap();

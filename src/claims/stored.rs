@@ -1,0 +1,50 @@
+//! What one stored bundle tells the others about itself.
+
+use std::sync::Arc;
+
+use super::identity::Identity;
+use crate::{
+    api::{BundleKey, BundleStatus, Entry, ManifestBundle, State},
+    manifest::ObjectId,
+};
+
+/// What a bundle's entry says of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stance {
+    /// The object has the bundle's current manifest.
+    Applied,
+    Wanted,
+    Skipped,
+    /// The bundle has yet to delete or release it.
+    Leaving,
+}
+
+impl Stance {
+    pub fn wants(self) -> bool {
+        matches!(self, Self::Applied | Self::Wanted)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Claims {
+    pub identity: Arc<Identity>,
+    pub objects: Vec<(ObjectId, Stance)>,
+    pub is_deleting: bool,
+    pub depends_on: Vec<BundleKey>,
+}
+
+impl Claims {
+    pub fn of(identity: Arc<Identity>, bundle: &ManifestBundle, status: &BundleStatus) -> Self {
+        let stance = |entry: &Entry| match entry.state {
+            _ if bundle.is_deleting() => Stance::Leaving,
+            State::Progressing | State::Ready => Stance::Applied,
+            // A failure in other words than ours is the verdict on an object that has been applied.
+            State::Failed if entry.reason.is_some() && entry.known_reason().is_none() => Stance::Applied,
+            State::Pending | State::Failed => Stance::Wanted,
+            State::Skipped => Stance::Skipped,
+            State::Deleting => Stance::Leaving,
+        };
+        let objects = status.objects.iter().map(|entry| (entry.into(), stance(entry))).collect();
+        Self { identity, objects, is_deleting: bundle.is_deleting(), depends_on: bundle.dependencies() }
+    }
+}

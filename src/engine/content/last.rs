@@ -1,0 +1,62 @@
+//! Reads the content of a bundle that is being deleted, since an edit that was never applied may say to keep something.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::engine::{
+    context::Context,
+    interface::{Action, BundleBlock},
+    refetch::Refetch,
+};
+use crate::{api::Reason, plan::Facts};
+
+/// How long a read that fails for a passing cause is tried again. After any other failure the deletes go ahead at once.
+const LONGEST_RETRYING: Duration = Duration::from_secs(30);
+
+/// The read of one generation's content.
+#[derive(Debug, Default)]
+pub struct LastContent {
+    generation: Option<i64>,
+    since: Timestamp,
+    refetch: Refetch,
+    is_done: bool,
+}
+
+impl LastContent {
+    /// Returns whether the caller has to start a load now.
+    pub fn is_due(&mut self, context: &mut Context) -> bool {
+        let generation = Some(context.bundle.generation());
+        if self.generation != generation {
+            *self = Self { generation, since: context.now, ..Self::default() };
+        }
+        !self.is_done && self.refetch.start_if_due(context)
+    }
+
+    pub fn start_load(&self, facts: Facts, context: &mut Context) {
+        context.start(Action::Load {
+            bundle: context.bundle.resource().clone(),
+            facts,
+            unless_revision: None,
+            unstored: Default::default(),
+            applied: Default::default(),
+        });
+    }
+
+    /// Whether the content has been read, or cannot be.
+    pub fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// Notes that a load has ended. Returns whether it was of the last content.
+    pub fn finished(&mut self, generation: i64, block: Option<&BundleBlock>, now: Timestamp) -> bool {
+        if self.generation != Some(generation) {
+            return false;
+        }
+        let passing = block.filter(|block| block.reason == Reason::Retrying && now < self.since + LONGEST_RETRYING);
+        let retry = passing.and_then(BundleBlock::polling);
+        self.is_done = retry.is_none();
+        self.refetch.finished(true, retry, now);
+        true
+    }
+}

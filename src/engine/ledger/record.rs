@@ -1,0 +1,108 @@
+//! What status stores about an object, so that it survives a restart.
+
+use crate::{
+    api::{Entry, KeptChild},
+    engine::runs::run::Run,
+    manifest::{Gvk, ObjectId},
+    plan::Node,
+    util::{
+        digest::{Digest, Hash},
+        masking::Masked,
+    },
+};
+
+/// The inventory's part of an entry.
+#[derive(Debug, Default)]
+pub struct Record {
+    /// The object that the API server accepted. Another one with the same name is not ours.
+    pub uid: Option<String>,
+    pub digest: Option<Digest>,
+    pub keep: bool,
+    /// An override has said `keep: false`.
+    pub is_unprotected: bool,
+    pub awaits_restore: bool,
+    pub adopted: bool,
+    pub run: Option<Box<Run>>,
+    pub kept_children: Vec<KeptChild>,
+    pub warning: Option<Masked>,
+}
+
+impl Record {
+    pub fn from_entry(entry: &Entry) -> Self {
+        Self {
+            uid: entry.uid.clone(),
+            digest: entry.digest.as_deref().and_then(|digest| digest.parse().ok()),
+            keep: entry.is_kept(),
+            is_unprotected: entry.keep == Some(false),
+            awaits_restore: entry.awaits_restore,
+            adopted: entry.adopted,
+            run: Run::of_entry(entry),
+            kept_children: entry.kept_children.clone(),
+            warning: entry.warning.clone(),
+        }
+    }
+
+    /// An entry that has no state yet.
+    pub fn to_entry(&self, id: &ObjectId, gvk: &Gvk) -> Entry {
+        Entry {
+            api_version: gvk.api_version.to_string(),
+            kind: id.kind.to_string(),
+            namespace: id.namespace().map(String::from),
+            name: id.name.to_string(),
+            uid: self.uid.clone(),
+            digest: self.digest_to_store(id).map(|digest| digest.to_string()),
+            keep: (self.keep || self.is_unprotected).then_some(self.keep),
+            awaits_restore: self.awaits_restore,
+            adopted: self.adopted,
+            outcome: self.run.as_deref().map(Run::outcome),
+            kept_children: self.kept_children.clone(),
+            warning: self.warning.clone(),
+            ..Entry::default()
+        }
+    }
+
+    /// Whoever may read status could test guesses at a Secret against its digest. The content hash of a hook gives
+    /// nothing away, and its outcome needs that.
+    pub fn digest_to_store(&self, id: &ObjectId) -> Option<Digest> {
+        match self.digest {
+            Some(digest) if id.is_secret() => self.run.is_some().then(|| Digest { fields: Hash::default(), ..digest }),
+            digest => digest,
+        }
+    }
+
+    pub fn has_content_of(&self, node: &Node) -> bool {
+        self.digest.is_some_and(|digest| digest.content == node.content)
+    }
+
+    /// The finished run of a Job, if it was of this content.
+    pub fn run_of(&self, node: &Node) -> Option<&Run> {
+        self.run.as_deref().filter(|_| self.has_content_of(node))
+    }
+
+    /// The recorded object is gone, so whatever takes its name starts afresh.
+    pub fn forget_instance(&mut self, node: &Node) {
+        let kept_children = std::mem::take(&mut self.kept_children);
+        *self = Self { kept_children, ..Self::default() };
+        self.take_keep_of(node);
+    }
+
+    pub fn take_keep_of(&mut self, node: &Node) {
+        self.keep = node.options.keeps(&node.id, self.adopted);
+        self.is_unprotected = node.options.keep == Some(false);
+    }
+
+    /// For a node that is not being applied. Nothing loses its protection by that.
+    pub fn keep_as_planned(&mut self, node: &Node) {
+        self.keep |= node.is_left_alone_for_good() || node.options.keeps(&node.id, self.adopted);
+    }
+
+    /// Whether the object may be created if it is missing. One that held data would come back empty.
+    pub fn allows_creating(&self, node: &Node) -> bool {
+        let has_run = self.run.is_some();
+        // New content may have deleted it on purpose. Going by that, and not by the delete, also holds after a crash.
+        let is_replaced =
+            !self.has_content_of(node) && self.is_unprotected && node.options.recreate.unwrap_or(node.hook.is_some());
+        let is_lost = self.uid.is_some() && node.is_irreplaceable() && !has_run && !is_replaced;
+        !is_lost && !self.awaits_restore
+    }
+}

@@ -1,0 +1,156 @@
+//! Asks for the bundle's content, and takes in each new plan together with the requests that came with it.
+
+use super::{
+    interface::{BundleBlock, Load, Loaded, Report},
+    runs::hooks,
+    state::Engine,
+    status,
+};
+use crate::{
+    api::{ContentRecord, READY, State},
+    manifest::ObjectId,
+    migrate,
+    plan::{Facts, Plan},
+};
+
+impl Engine {
+    /// What the next plan is told of the bundle so far.
+    pub(super) fn facts(&self) -> Facts {
+        let bundle = &self.context.bundle;
+        let stored = self.writer.stored();
+        let requests = self.content.requests(bundle);
+        // The plan itself has yet to show that a request has not come with an edit to a source.
+        let is_on_its_own = stored.is_about(bundle.generation()) && !bundle.spec().suspend;
+        let applied = self.ledger.all().filter(|object| object.record.uid.is_some());
+        let wanted = self.ledger.wanted().iter().map(|object| &object.tracked);
+        let (skipped, unplanned): (Vec<_>, Vec<_>) = self.ledger.idle().partition(|object| object.is_skipped);
+        // An object that has been released comes back if the status write that drops it fails.
+        let removed = stored.objects.iter().filter(|entry| entry.state == State::Deleting).map(ObjectId::from);
+        let leaving = self.ledger.leaving().map(|it| &it.tracked).chain(skipped.into_iter().map(|it| &it.tracked));
+        Facts {
+            earlier: self.earlier(),
+            unrecorded: migrate::unrecorded(stored),
+            wanted: wanted.chain(unplanned.into_iter().map(|it| &it.tracked)).map(|it| it.id.clone()).collect(),
+            leaving: leaving
+                .map(|it| it.id.clone())
+                .chain(removed.filter(|id| self.ledger.get(id).is_none()))
+                .collect(),
+            // A second plan must not get another salt while the first one is still on its way into status.
+            new_salt: self.ledger.plan().content.salt.clone().unwrap_or_default(),
+            is_rollback: bundle.is_new_rollback(stored),
+            is_restored: bundle.resource().has_just_been_restored(stored),
+            is_reconcile: requests.reconcile && is_on_its_own,
+            is_prune_confirmed: requests.prune && is_on_its_own && stored.is_invalid(),
+            ..Facts::from_applied(applied.map(|object| &object.id))
+        }
+    }
+
+    /// The content that any new one follows on.
+    fn earlier(&self) -> Option<ContentRecord> {
+        let stored = self.writer.stored();
+        let mut earlier = migrate::content_record(stored);
+        // Nothing is applied before its content is in status, but status lags behind the hooks.
+        if let Some(content) = &mut earlier
+            && content.stamp() == self.ledger.plan().content.stamp()
+        {
+            *content = hooks::content_record(&self.ledger, stored, self.context.bundle.manager_hash());
+        }
+        earlier
+    }
+
+    pub(super) fn on_loaded(&mut self, Load { generation, sources, content, draft, secrets }: Load) {
+        if let Some(secrets) = secrets {
+            self.context.secrets.on_loaded(secrets);
+        }
+        // Which hooks run for new content depends on how far the last one has got, so that has to stand still.
+        let is_overtaken = self.content.assumed_earlier().is_some_and(|assumed| *assumed != self.earlier());
+        // A load that began before a request does not answer it.
+        let is_outdated = self.content.is_outdated() || (is_overtaken && matches!(content, Ok(Some(_))));
+        if !self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
+            if self.last_content.finished(generation, content.as_ref().err(), self.context.now)
+                && let Some(plan) = content.ok().flatten().map(|loaded| loaded.plan).or(draft)
+            {
+                self.ledger.keep_as_planned(&plan);
+            }
+        } else if is_outdated {
+            self.content.replan();
+        } else {
+            match content {
+                Ok(None) => {}
+                Ok(Some(loaded)) => match self.check_fit(&loaded.plan) {
+                    Ok(()) => self.on_plan(loaded),
+                    Err(block) => self.on_unusable(block, None),
+                },
+                Err(block) => self.on_unusable(block, draft.as_deref()),
+            }
+        }
+        self.report_memory();
+    }
+
+    pub(super) fn report_memory(&mut self) {
+        let bytes = self.content.resting_bytes() + self.context.secrets.redactor().extra_bytes();
+        self.context.report(Report::ContentBytes(bytes));
+    }
+
+    fn check_fit(&self, plan: &Plan) -> Result<(), BundleBlock> {
+        status::check_fit(plan, &self.ledger, self.writer.other_bytes())
+    }
+
+    fn on_unusable(&mut self, block: BundleBlock, draft: Option<&Plan>) {
+        if !self.writer.stored().is_about(self.context.bundle.generation()) {
+            self.progress.reset();
+        }
+        if let Some(draft) = draft.filter(|draft| self.check_fit(draft).is_ok()) {
+            self.ledger.take_draft(draft);
+        }
+        self.content.refuse(block, &self.context.bundle);
+    }
+
+    fn on_plan(&mut self, Loaded { revision, plan, resting_bytes }: Loaded) {
+        let bundle = &self.context.bundle;
+        let stored = self.writer.stored();
+        let is_stored = stored.is_about_content(bundle.generation(), &plan.content);
+        let is_in_progress = self.content.revision().is_some()
+            && self.planned_generation == bundle.generation()
+            && self.ledger.plan().content.stamp() == plan.content.stamp();
+        self.planned_generation = bundle.generation();
+        if !is_in_progress {
+            let was_ready = is_stored && stored.is(READY);
+            self.dependencies.reset(was_ready || bundle.spec().depends_on.is_empty());
+            if !is_stored {
+                self.progress.reset();
+            }
+        }
+        let requests = self.content.accept(revision, resting_bytes, bundle);
+        // The request is about the prunes that were held when it was made, and not those that come with it.
+        if requests.prune {
+            for object in self.ledger.leaving_mut() {
+                object.is_hurried = true;
+            }
+        }
+        self.ledger.take_plan(plan, self.context.now);
+        self.rollouts.on_workloads_changed();
+        if bundle.resource().has_just_been_restored(stored) {
+            self.ledger.expect_restore();
+        }
+        // Pipelines change `reconcile-at` with every deploy. Only a request on its own is a person's decision.
+        let is_decision = requests.reconcile && is_stored && !bundle.spec().suspend;
+        for entry in &stored.objects {
+            let Some(object) = self.ledger.get_wanted_mut(&entry.into()) else { continue };
+            if is_stored {
+                object.take_stored_drift(entry);
+            }
+            if is_decision {
+                object.accept_loss(entry);
+            }
+        }
+        for object in self.ledger.wanted_mut() {
+            if requests.reconcile {
+                object.force_apply();
+            }
+            if is_decision {
+                object.rerun_if_failed(self.context.now);
+            }
+        }
+    }
+}

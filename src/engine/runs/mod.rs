@@ -1,0 +1,4 @@
+//! All that the engine does about Jobs and hooks. `run` is about one of them, and `hooks` about their phases.
+
+pub mod hooks;
+pub mod run;

@@ -1,0 +1,62 @@
+//! The parts of the engine.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{
+    content::{ContentLoader, LastContent},
+    context::Context,
+    dependencies::Dependencies,
+    leaving::{orphan_marker::OrphanMarker, rollouts::Rollouts, teardown::TeardownCheck},
+    ledger::objects::Ledger,
+    status::{Pace, Progress, SpecPatch, StatusWriter, View},
+    tasks::retries::SharedRetries,
+    topic_cache::TopicCache,
+    wanted::awaited::AwaitedObjects,
+};
+use crate::claims::Identity;
+
+/// The state machine of one bundle, from the first time that it is seen until it is gone.
+pub struct Engine {
+    pub(super) context: Context,
+    pub(super) content: ContentLoader,
+    pub(super) dependencies: Dependencies,
+    pub(super) awaited: AwaitedObjects,
+    pub(super) ledger: Ledger,
+    pub(super) retries: SharedRetries,
+    pub(super) topics: TopicCache,
+    pub(super) rollouts: Rollouts,
+    pub(super) marker: OrphanMarker,
+    pub(super) teardown: TeardownCheck,
+    pub(super) last_content: LastContent,
+    pub(super) progress: Progress,
+    pub(super) spec_patch: SpecPatch,
+    pub(super) writer: StatusWriter,
+    pub(super) pace: Pace,
+    /// The generation that the ledger's plan was made for.
+    pub(super) planned_generation: i64,
+    /// The time that the last step asked to be woken at.
+    pub(super) wake: Option<Timestamp>,
+    pub(super) is_gone: bool,
+}
+
+impl Engine {
+    pub fn identity(&self) -> &Arc<Identity> {
+        self.context.bundle.identity()
+    }
+
+    pub(super) fn has_plan(&self) -> bool {
+        self.content.has_plan(&self.context.bundle)
+    }
+
+    /// Whether every removal is a release.
+    pub(super) fn orphans(&self) -> bool {
+        self.teardown.orphans(&self.context.bundle)
+    }
+
+    pub(super) fn view(&self) -> View<'_> {
+        let Self { context, content, dependencies, awaited, ledger, topics, teardown, progress, writer, .. } = self;
+        View { context, content, dependencies, awaited, ledger, topics, teardown, progress, writer }
+    }
+}

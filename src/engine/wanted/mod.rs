@@ -1,0 +1,12 @@
+//! The objects of the plan: what is known of each, and when it is read or applied.
+
+pub mod awaited;
+mod conflict;
+mod drift;
+pub mod gates;
+pub mod object;
+mod observed;
+pub mod related;
+pub mod step;
+#[cfg(test)]
+mod tests;

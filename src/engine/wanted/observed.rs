@@ -1,0 +1,251 @@
+//! What was last seen of an object in the cluster, and whether that can still be relied on.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+use crate::{
+    engine::{
+        context::Context,
+        interface::{Coverage, Observation},
+        polling::{AFTER_LOSING_A_WATCH, LONGEST_INTERVAL, Polling, SHORTEST_INTERVAL},
+    },
+    object::live::LiveObject,
+    plan::Node,
+    readiness::{Cause, Promise, Verdict},
+    util::allowance::{Allowance, Rate},
+};
+
+/// How long a working watch may take to show an object before that is polled.
+const WATCH_LAG: Duration = Duration::from_secs(10);
+/// How long a controller has to take back a failure from before an edit. Many statuses name no generation.
+const TIME_TO_SEE_AN_EDIT: Duration = Duration::from_secs(10);
+const REREADS: Rate = Rate { burst: 5, interval: Duration::from_secs(1) };
+
+static EDIT_NOT_SEEN: LazyLock<Verdict> = LazyLock::new(|| {
+    Verdict::Progressing(Cause::new(
+        "NotObserved",
+        "it had failed, and its controller may not have seen the change yet",
+    ))
+});
+
+/// The live object, as far as the engine knows it.
+#[derive(Debug, Default)]
+pub struct Observed {
+    state: State,
+    staleness: Staleness,
+    /// The latest version from the shared watch. It is put aside until no task is under way.
+    from_watch: Option<Arc<LiveObject>>,
+    /// The watch has failed since. This is put aside in the same way.
+    has_lost_watch: bool,
+    coverage: Coverage,
+    polling: Option<Box<Polling>>,
+    /// How often a change in the watch may cost a read, so that a busy object does not cost one for each.
+    rereads: Allowance,
+    /// Until then, a failure may be about the content before.
+    failure_counts_from: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+enum State {
+    #[default]
+    Unknown,
+    Absent,
+    Present {
+        live: Arc<LiveObject>,
+        promise: Promise,
+        verdict: Verdict,
+        overruled_by: Option<&'static Verdict>,
+    },
+}
+
+/// Where the object has to be read before what was seen of it counts again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Staleness {
+    #[default]
+    Fresh,
+    ReadCache,
+    ReadServer,
+}
+
+impl Observed {
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.state, State::Unknown)
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        self.staleness == Staleness::Fresh
+    }
+
+    pub fn present(&self) -> Option<(&LiveObject, &Verdict)> {
+        match &self.state {
+            State::Present { live, verdict, overruled_by, .. } => Some((live, overruled_by.unwrap_or(verdict))),
+            State::Unknown | State::Absent => None,
+        }
+    }
+
+    pub fn live(&self) -> Option<&LiveObject> {
+        self.present().map(|(live, _)| live)
+    }
+
+    /// The newest resource version that has been seen, even if it has not been taken in yet.
+    pub fn latest_version(&self) -> Option<u64> {
+        self.live().and_then(|live| live.version).max(self.from_watch.as_ref().and_then(|live| live.version))
+    }
+
+    pub fn paused(&self) -> Option<&str> {
+        self.live()?.paused()
+    }
+
+    pub fn mark_stale(&mut self) {
+        self.staleness = Staleness::ReadServer;
+    }
+
+    /// Returns how stale it was. The task that is about to start will bring it up to date.
+    pub fn take_staleness(&mut self) -> Staleness {
+        std::mem::take(&mut self.staleness)
+    }
+
+    pub fn forget(&mut self) {
+        self.state = State::Unknown;
+    }
+
+    pub fn stop_polling(&mut self) {
+        self.polling = None;
+    }
+
+    pub fn set_absent(&mut self) {
+        self.state = State::Absent;
+        self.stop_polling();
+    }
+
+    pub fn set_present(&mut self, observation: Observation, node: &Node, now: Timestamp) {
+        let Observation { live, promise, coverage } = observation;
+        let verdict = live.readiness.verdict(node.promise.or(promise));
+        // A terminating object is not applied to, so if it has lost our label, no watch will see it go.
+        let is_terminating = live.terminating.is_some();
+        if coverage == Coverage::Watched && !is_terminating {
+            self.stop_polling();
+        } else {
+            let interval = match coverage {
+                Coverage::NotShown if self.polling.is_none() && !is_terminating => Some(WATCH_LAG),
+                _ if is_terminating || matches!(verdict, Verdict::Progressing(_)) => Some(SHORTEST_INTERVAL),
+                Coverage::Unwatchable => Some(LONGEST_INTERVAL),
+                _ => None,
+            };
+            self.polling.get_or_insert_default().answered(interval, now);
+        }
+        self.coverage = coverage;
+        self.state = State::Present { live, promise, verdict, overruled_by: None };
+    }
+
+    pub fn overrule_verdict(&mut self, verdict: Option<&'static Verdict>) {
+        if let State::Present { overruled_by, .. } = &mut self.state {
+            *overruled_by = verdict;
+        }
+    }
+
+    /// This goes by the object's own verdict, even while that is overruled.
+    fn has_failed(&self) -> bool {
+        matches!(self.state, State::Present { verdict: Verdict::Failed(_), .. })
+    }
+
+    /// New content has been applied. A bundle that stayed Stalled would fail the very release that mends it.
+    pub fn on_edited(&mut self, now: Timestamp) {
+        self.failure_counts_from = self.has_failed().then(|| now + TIME_TO_SEE_AN_EDIT);
+    }
+
+    pub fn hold_back_old_failure(&mut self, context: &mut Context) {
+        let Some(time) = self.failure_counts_from else { return };
+        let is_held = self.has_failed() && !context.is_due_or_wake_at(time);
+        self.overrule_verdict(is_held.then(|| &*EDIT_NOT_SEEN));
+        if !is_held {
+            self.failure_counts_from = None;
+        }
+    }
+
+    pub fn on_watch_failed(&mut self) {
+        self.has_lost_watch = true;
+    }
+
+    pub fn on_relist(&mut self) {
+        self.has_lost_watch = false;
+        self.staleness = self.staleness.max(Staleness::ReadCache);
+    }
+
+    /// `None` means that the object left the watch, and only the server can say whether it is gone.
+    pub fn on_watch_event(&mut self, live: Option<Arc<LiveObject>>) {
+        if live.is_none() {
+            self.mark_stale();
+        }
+        self.from_watch = live;
+    }
+
+    /// Takes in the watch's latest version. Returns whether the change could let a failed task succeed.
+    ///
+    /// Without `trusts_cache`, the watch only shows that something changed, and the server is asked what.
+    pub fn take_watch_event(&mut self, node: &Node, trusts_cache: bool, context: &mut Context) -> bool {
+        let Some(newer) = self.from_watch.take() else { return false };
+        if self.live().is_some_and(|live| newer.shows(live) && live.terminating.is_none()) {
+            self.coverage = Coverage::Watched;
+            self.stop_polling();
+        }
+        // The watch keeps its copy anyway, so ours can go.
+        if let State::Present { live, .. } = &mut self.state
+            && *live == newer
+        {
+            live.clone_from(&newer);
+        }
+        match &self.state {
+            State::Present { live, .. } if !newer.may_be_newer_than(live) => false,
+            State::Present { live, promise, .. } if newer.uid == live.uid => {
+                let have_fields_changed = newer.owners != live.owners;
+                // The watch's summary shows neither what a check looks at, nor the values that have to be masked.
+                let needs_whole = node.options.checks.is_some() || node.id.is_secret();
+                if trusts_cache && !needs_whole && newer.version.is_some() {
+                    self.set_present(
+                        Observation { live: newer, promise: *promise, coverage: Coverage::Watched },
+                        node,
+                        context.now,
+                    );
+                } else if needs_whole || !newer.differs_only_in_version(live) {
+                    if !context.is_due_or_wake_at(self.rereads.next_at()) {
+                        self.from_watch = Some(newer);
+                        return false;
+                    }
+                    self.rereads.spend(REREADS, context.now);
+                    self.mark_stale();
+                }
+                have_fields_changed
+            }
+            _ => {
+                self.mark_stale();
+                true
+            }
+        }
+    }
+
+    /// Returns whether the object has to be polled now. The watch's latest version has to be taken in first.
+    pub fn take_poll(&mut self, context: &mut Context) -> bool {
+        if std::mem::take(&mut self.has_lost_watch) && self.live().is_some() && !self.is_already_polled() {
+            self.polling = Some(Box::new(Polling::starting_at(context.now + AFTER_LOSING_A_WATCH)));
+        }
+        self.polling.as_mut().is_some_and(|polling| polling.take_if_due(context))
+    }
+
+    fn is_already_polled(&self) -> bool {
+        self.polling.is_some() && matches!(self.coverage, Coverage::Failing(_) | Coverage::Unwatchable)
+    }
+
+    pub fn on_server_down(&mut self, now: Timestamp) {
+        self.polling.get_or_insert_default().unanswered(now);
+    }
+
+    /// Why the object has had to be polled for a while, if it has.
+    pub fn cause_of_polling(&self) -> Option<&Coverage> {
+        self.polling.as_ref().is_some_and(|polling| polling.is_lasting()).then_some(&self.coverage)
+    }
+}

@@ -1,0 +1,102 @@
+//! Decides, for each wanted object, whether to read it, apply it or leave it.
+
+use super::{
+    awaited::AwaitedObjects,
+    gates::{AppliedMember, GateDecision, Gates},
+    related,
+};
+use crate::{
+    api::Reason,
+    engine::{
+        context::Context,
+        interface::Topic,
+        ledger::objects::Ledger,
+        runs::hooks,
+        tasks::{dispatch::Dispatcher, task::TaskKind},
+        topic_cache::TopicCache,
+    },
+};
+
+/// What the state of the whole bundle allows.
+#[derive(Clone, Copy)]
+pub struct Permissions {
+    /// It is not suspended, and its dependencies are met.
+    pub may_write: bool,
+    /// The stored status describes this content. Until it does, it may still say Ready about the content before.
+    pub is_revision_stored: bool,
+}
+
+pub fn step(
+    ledger: &mut Ledger,
+    permissions: Permissions,
+    topics: &TopicCache,
+    awaited: &mut AwaitedObjects,
+    dispatcher: &mut Dispatcher,
+    context: &mut Context,
+) {
+    for object in ledger.wanted_mut() {
+        object.settle(permissions.may_write, context);
+        related::step(object, topics, dispatcher, context);
+    }
+
+    let plan = ledger.plan().clone();
+    let manager = context.bundle.manager_hash();
+    hooks::end_phases(ledger, manager);
+    // Most steps apply nothing new, and those need not work out the gates.
+    let mut gates = None;
+    for (position, node) in plan.nodes.iter().enumerate() {
+        let object = &ledger.wanted()[position];
+        let Some(kind) = object.next_task(permissions.may_write, manager) else { continue };
+        let is_first_try = object.tracked.failure.is_none();
+        if kind == TaskKind::Read && is_first_try {
+            dispatcher.expect_read();
+        }
+
+        let mut relaxed_gate = None;
+        // Order matters only for new content. A repair waits for nothing.
+        if kind == TaskKind::Apply && !object.is_in_place() {
+            if !awaited.are_ready_for(node, context) {
+                if awaited.cause(node).is_none() {
+                    dispatcher.expect_read();
+                }
+                continue;
+            }
+            if hooks::missing_data_for(ledger, node).is_some() {
+                continue;
+            }
+            let gates = gates.get_or_insert_with(|| {
+                let member = |position: usize| {
+                    let member = &ledger.wanted()[position];
+                    Some(AppliedMember { verdict: member.verdict_for_others(manager)?, applied_at: member.applied_at })
+                };
+                Gates::new(plan.clone(), member, topics, context.bundle.progress_deadline(), context.now)
+            });
+            let backends = node.waits.iter().filter_map(|&gate| plan.gates[gate].service());
+            context.listen_to(backends.cloned().map(Topic::Endpoints));
+            let object = &mut ledger.wanted_mut()[position];
+            match gates.decide(node, &mut object.soft_wait_since) {
+                GateDecision::Go { relaxed } => relaxed_gate = relaxed,
+                GateDecision::Wait { at, until } => {
+                    object.gate_wait = Some(at);
+                    if let Some(time) = until {
+                        context.wake_at(time);
+                    }
+                    continue;
+                }
+            }
+        }
+
+        let object = &mut ledger.wanted_mut()[position].tracked;
+        let is_written_ahead = object.write_ahead.covers(kind, &object.record);
+        if !is_written_ahead || (kind == TaskKind::Apply && !permissions.is_revision_stored) {
+            dispatcher.wait_for_save();
+        } else if dispatcher.offer(object, kind, context)
+            && is_first_try
+            && let Some(wait) = relaxed_gate
+        {
+            let cause = wait.cause(&plan, topics).message;
+            let message = format!("applying {} after half the progress deadline, despite: {cause}", node.id);
+            context.warn(Reason::OrderRelaxed, message);
+        }
+    }
+}
