@@ -166,13 +166,16 @@ async fn create_or_adopt(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -
     if let Some(result) = hooks::replace_earlier_run(api, params, &live).await? {
         return Ok(result);
     }
-    let mut take_over = adoption::take_over(&live, node, api.manager(), adopted);
-    if !live["metadata"]["labels"][marks::RELEASED_LABEL].is_null() {
-        take_over.get_or_insert_default().set(&["labels", marks::RELEASED_LABEL], Value::Null);
-    }
+    let take_over = adoption::take_over(&live, node, api.manager(), adopted);
     api.update_metadata(&mut live, take_over).await?;
     let uid = live["metadata"]["uid"].text().to_owned();
-    update(api, params, Target { uid: &uid, adopted, live: Some(live), version: None }).await
+    let was_released = !live["metadata"]["labels"][marks::RELEASED_LABEL].is_null();
+    let result = update(api, params, Target { uid: &uid, adopted, live: Some(live), version: None }).await?;
+    // The label protects the object until it is surely ours.
+    if was_released && matches!(result, ObjectResult::Applied(_)) {
+        api.merge(json!({"metadata": {"uid": uid, "labels": {marks::RELEASED_LABEL: null}}})).await?;
+    }
+    Ok(result)
 }
 
 async fn update(

@@ -88,8 +88,8 @@ impl Engine {
     }
 
     pub(super) fn report_memory(&mut self) {
-        let bytes = self.content.resting_bytes() + self.context.secrets.redactor().extra_bytes();
-        self.context.report(Report::ContentBytes(bytes));
+        let extra = self.context.secrets.redactor().extra_bytes();
+        self.context.report(Report::Memory { content: self.content.resting_bytes(), extra });
     }
 
     fn check_fit(&self, plan: &Plan) -> Result<(), BundleBlock> {

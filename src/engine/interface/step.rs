@@ -38,8 +38,12 @@ pub enum Report {
     WebhookRecovered(Webhook),
     /// The kinds whose watches the bundle needs from now on.
     Kinds(BTreeSet<Gvk>),
-    /// A load has ended, and the content that the bundle now holds takes this much memory.
-    ContentBytes(usize),
+    /// A load has ended, and the content that the bundle now holds takes this much memory. `extra` is for the secret
+    /// values that no content has.
+    Memory {
+        content: usize,
+        extra: usize,
+    },
     Summary(Summary),
     /// The bundle has gone back to an earlier version, so the cluster has been restored. The engine has stopped.
     ClusterRestored,

@@ -207,6 +207,7 @@ impl Ledger {
             let gvk = Gvk::new(&entry.api_version, &entry.kind);
             let mut tracked = Tracked::new(id.clone(), gvk, Record::from_entry(entry));
             tracked.write_ahead.on_stored(Some(entry), &tracked.record);
+            tracked.was_tried = true;
             if is_plan_usable || entry.state == State::Deleting {
                 self.leaving.insert(id, LeavingObject::new(tracked, now));
             } else {

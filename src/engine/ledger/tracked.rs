@@ -25,13 +25,24 @@ pub struct Tracked {
     pub record: Record,
     pub write_ahead: WriteAhead,
     pub seen: Seen,
+    /// An apply may have got through, even if no UID has been recorded.
+    pub was_tried: bool,
     pub task: Option<Task>,
     pub failure: Option<Box<LastFailure>>,
 }
 
 impl Tracked {
     pub fn new(id: ObjectId, gvk: Gvk, record: Record) -> Self {
-        Self { id, gvk, record, write_ahead: WriteAhead::default(), seen: Seen::Unknown, task: None, failure: None }
+        Self {
+            id,
+            gvk,
+            record,
+            write_ahead: WriteAhead::default(),
+            seen: Seen::Unknown,
+            was_tried: false,
+            task: None,
+            failure: None,
+        }
     }
 
     /// An object that was never listed cannot have been applied.

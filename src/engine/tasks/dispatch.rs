@@ -115,6 +115,7 @@ impl Dispatcher {
 
     fn start(&mut self, object: &mut Tracked, task: Task) {
         object.task = Some(task);
+        object.was_tried |= task.kind == TaskKind::Apply;
         self.started.push((object.id.clone(), task));
     }
 }

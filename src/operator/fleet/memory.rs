@@ -14,6 +14,8 @@ pub struct MemoryBudget {
     namespace_of: fn(&BundleKey) -> &str,
     /// Each with the size of the content that did not fit.
     waiting: BTreeMap<BundleKey, usize>,
+    /// What each bundle has come to take beyond its content. It would take that again after an eviction.
+    extra: HashMap<BundleKey, usize>,
 }
 
 #[derive(Clone, Default)]
@@ -39,6 +41,7 @@ impl MemoryBudget {
             by_namespace: HashMap::new(),
             namespace_of: |key| &key.namespace,
             waiting: BTreeMap::new(),
+            extra: HashMap::new(),
         }
     }
 
@@ -95,9 +98,18 @@ impl MemoryBudget {
         Consequences { evicted: Vec::new(), may_retry: self.take_fitting() }
     }
 
+    /// The same for a bundle that also keeps the secret values of its live objects.
+    pub fn settle_with_extra(&mut self, key: &BundleKey, bytes: usize, extra: usize) -> Consequences {
+        if extra > 0 {
+            self.extra.insert(key.clone(), extra);
+        }
+        self.settle(key, bytes + extra)
+    }
+
     /// The bundle is gone.
     pub fn forget(&mut self, key: &BundleKey) -> Consequences {
         self.waiting.remove(key);
+        self.extra.remove(key);
         self.settle(key, 0)
     }
 
@@ -105,7 +117,8 @@ impl MemoryBudget {
     fn evictions_for(&self, key: &BundleKey, bytes: usize) -> Option<Vec<BundleKey>> {
         let mut excess = (self.used - self.held_by(key) + bytes).saturating_sub(self.budget);
         let asker = (self.namespace_of)(key);
-        let asked = self.held_by_neighbours(key) + bytes;
+        // Without its extra, each of two namespaces could look smaller than the other, and evict it for ever.
+        let asked = self.held_by_neighbours(key) + bytes + self.extra.get(key).unwrap_or(&0);
         let mut evicted = Vec::new();
         if excess == 0 {
             return Some(evicted);
@@ -202,6 +215,16 @@ mod tests {
             assert_eq!(settled, expected, "{bundle} {bytes}");
             assert!(budget.used() <= 100);
         }
+    }
+
+    #[test]
+    fn two_namespaces_that_grow_after_their_loads_do_not_evict_each_other_in_turn() {
+        let mut budget = MemoryBudget::new(100);
+        for (bundle, evicted) in [("shop/a", 0), ("bank/a", 1)] {
+            assert_eq!(budget.reserve(&key(bundle), 55).unwrap().evicted.len(), evicted);
+            budget.settle_with_extra(&key(bundle), 55, 5);
+        }
+        assert!(budget.reserve(&key("shop/a"), 55).is_err());
     }
 
     #[test]

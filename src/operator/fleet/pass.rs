@@ -199,7 +199,7 @@ impl<S: Surroundings> Pass<'_, S> {
             }
             Report::WebhookRecovered(webhook) => fleet.topics.notify(&Topic::Webhook(webhook)),
             Report::Kinds(kinds) => bundle.watch_only(&kinds),
-            Report::ContentBytes(bytes) => fleet.settle_memory(bundle.key(), bytes),
+            Report::Memory { content, extra } => fleet.settle_memory(bundle.key(), content, extra),
             Report::Summary(summary) => *bundle.summary.lock() = summary,
             Report::ClusterRestored => fleet.restored.notify_one(),
         }

@@ -113,8 +113,8 @@ impl Fleet {
         Ok(())
     }
 
-    pub(super) fn settle_memory(&self, key: &BundleKey, bytes: usize) {
-        let consequences = self.memory.lock().settle(key, bytes);
+    pub(super) fn settle_memory(&self, key: &BundleKey, bytes: usize, extra: usize) {
+        let consequences = self.memory.lock().settle_with_extra(key, bytes, extra);
         self.carry_out(consequences);
     }
 
