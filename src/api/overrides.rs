@@ -18,7 +18,7 @@ pub struct Override {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<AnyJson>,
 
-    /// The objects are listed as Skipped and are not applied. One that was applied before is released.
+    /// The objects are listed as Skipped, and are left alone. One that leaves the bundle while it is skipped is released.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<bool>,
 

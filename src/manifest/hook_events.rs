@@ -2,10 +2,33 @@
 
 use serde_json::Value;
 
-use crate::util::{json::Lenient, text::comma_list};
+use crate::{
+    api::AppliedAs,
+    util::{json::Lenient, text::comma_list},
+};
 
-/// A bundle runs hooks for these.
-const RUN: [&str; 7] = ["pre-install", "pre-upgrade", "post-install", "post-upgrade", "PreSync", "Sync", "PostSync"];
+pub const POST_INSTALL: &str = "post-install";
+
+/// The parts of applying one content, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HookPhase {
+    Before,
+    /// The ordinary objects are applied in this one.
+    Main,
+    AfterApplied,
+    AfterReady,
+}
+
+/// Each event that hooks run for, its phase, and the one kind of content that it is for, if it is not for both.
+pub const HOOK_EVENTS: [(&str, HookPhase, Option<AppliedAs>); 7] = [
+    ("pre-install", HookPhase::Before, Some(AppliedAs::Install)),
+    ("pre-upgrade", HookPhase::Before, Some(AppliedAs::Upgrade)),
+    ("PreSync", HookPhase::Before, None),
+    ("Sync", HookPhase::Main, None),
+    (POST_INSTALL, HookPhase::AfterApplied, Some(AppliedAs::Install)),
+    ("post-upgrade", HookPhase::AfterApplied, Some(AppliedAs::Upgrade)),
+    ("PostSync", HookPhase::AfterReady, None),
+];
 const NEVER_RUN: [&str; 11] = [
     "test",
     "test-success",
@@ -49,7 +72,7 @@ impl<'a> HookEvents<'a> {
     }
 
     pub fn may_run(self) -> bool {
-        RUN.iter().any(|event| self.has(event))
+        HOOK_EVENTS.iter().any(|(event, ..)| self.has(event))
     }
 
     pub fn first_unknown(self) -> Option<&'a str> {
@@ -62,7 +85,7 @@ impl<'a> HookEvents<'a> {
 }
 
 fn is_known(word: &str) -> bool {
-    RUN.iter().chain(&NEVER_RUN).any(|event| event.eq_ignore_ascii_case(word))
+    HOOK_EVENTS.iter().map(|(event, ..)| event).chain(&NEVER_RUN).any(|event| event.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

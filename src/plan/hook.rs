@@ -4,22 +4,11 @@ use serde_json::Value;
 
 use crate::{
     api::AppliedAs,
-    manifest::{HookEvents, ObjectId},
+    manifest::{HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL},
     util::{json::Lenient, text::comma_list},
 };
 
-pub const POST_INSTALL: &str = "post-install";
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
-
-/// The parts of applying one content, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum HookPhase {
-    Before,
-    /// The ordinary objects are applied in this one.
-    Main,
-    AfterApplied,
-    AfterReady,
-}
 
 /// A place in the order. What is in an earlier one goes first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,17 +37,6 @@ pub struct Hook {
     pub goes_on_success: bool,
     pub goes_on_failure: bool,
 }
-
-/// An event, its phase, and the one kind of content that it is for, if it is not for both.
-const EVENTS: [(&str, HookPhase, Option<AppliedAs>); 7] = [
-    ("pre-install", HookPhase::Before, Some(AppliedAs::Install)),
-    ("pre-upgrade", HookPhase::Before, Some(AppliedAs::Upgrade)),
-    ("PreSync", HookPhase::Before, None),
-    ("Sync", HookPhase::Main, None),
-    (POST_INSTALL, HookPhase::AfterApplied, Some(AppliedAs::Install)),
-    ("post-upgrade", HookPhase::AfterApplied, Some(AppliedAs::Upgrade)),
-    ("PostSync", HookPhase::AfterReady, None),
-];
 
 /// Whether the object does its work by running to an end.
 pub fn runs_to_an_end(id: &ObjectId) -> bool {
@@ -118,7 +96,7 @@ impl Hook {
             // Any other object can turn unhealthy long after it has done its work as a hook.
             goes_on_failure: goes_on_failure && runs_to_an_end(id),
         };
-        let mut hooks: Vec<_> = EVENTS.into_iter().filter(runs).map(hook).collect();
+        let mut hooks: Vec<_> = HOOK_EVENTS.into_iter().filter(runs).map(hook).collect();
         hooks.dedup_by_key(|hook| hook.slot.phase);
         hooks
     }

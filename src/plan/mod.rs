@@ -34,7 +34,7 @@ pub use awaited::Awaited;
 pub use facts::Facts;
 pub use gate::{Gate, Rule, Until};
 pub use history::unsalted_digest;
-pub use hook::{HookPhase, POST_INSTALL, runs_to_an_end};
+pub use hook::runs_to_an_end;
 pub use hook_runs::is_other_run_of;
 pub use matcher::Matcher;
 pub use needs::Candidates;

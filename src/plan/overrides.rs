@@ -30,11 +30,27 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
         return Err(Invalid::new(format!("overrides have more than {limit}")));
     }
     for (index, given) in overrides.iter().enumerate() {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Override {
+            target,
+            ready_when,
+            failed_when,
+            ignore_fields,
+            drift_policy,
+            restart_on_change,
+            recreate,
+            keep,
+            // These are in `tailor/patch.rs`, `skip.rs`, `awaited.rs` and `explicit.rs`.
+            patch: _,
+            skip: _,
+            wait_for: _,
+            depends_on: _,
+        } = given;
         let invalid = |why: String| Invalid::new(format!("overrides[{index}]: {why}"));
-        let checks = Arc::new(Checks::parse(&given.ready_when, &given.failed_when).map_err(invalid)?);
-        let pointers = given.ignore_fields.iter().map(|text| pointer(text).map_err(invalid));
+        let checks = Arc::new(Checks::parse(ready_when, failed_when).map_err(invalid)?);
+        let pointers = ignore_fields.iter().map(|text| pointer(text).map_err(invalid));
         let pointers = pointers.collect::<Result<Vec<_>, _>>()?;
-        let matcher = Matcher::new(&given.target);
+        let matcher = Matcher::new(target);
         for Node { id, options, .. } in nodes.iter_mut().filter(|node| matcher.matches(&node.id)) {
             check_letter_case(given, id).map_err(invalid)?;
             let before = options.checks.as_ref().map_or(0, |checks| checks.len()) + options.ignore_fields.len();
@@ -49,11 +65,11 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
                 none => *none = Some(checks.clone()),
             }
             options.ignore_fields.extend_from_slice(&pointers);
-            options.drift_policy = given.drift_policy.or(options.drift_policy);
-            options.restarts_on_change = given.restart_on_change.unwrap_or(options.restarts_on_change);
-            options.recreate = given.recreate.or(options.recreate);
-            if given.keep == Some(true) || !options.has_keep_mark || names(&given.target, id) {
-                options.keep = given.keep.or(options.keep);
+            options.drift_policy = drift_policy.or(options.drift_policy);
+            options.restarts_on_change = restart_on_change.unwrap_or(options.restarts_on_change);
+            options.recreate = recreate.or(options.recreate);
+            if *keep == Some(true) || !options.has_keep_mark || names(target, id) {
+                options.keep = keep.or(options.keep);
             }
         }
     }

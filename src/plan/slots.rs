@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use super::{
     gate::Rule,
     graph::Graph,
-    hook::{self, HookPhase, Slot},
+    hook::{self, Slot},
     objects::Objects,
 };
-use crate::{api::AppliedAs, manifest::Invalid};
+use crate::{
+    api::AppliedAs,
+    manifest::{HookPhase, Invalid},
+};
 
 #[derive(Default)]
 struct Occupants {

@@ -30,22 +30,3 @@ fn prune_at_does_not_cover_what_leaves_in_the_same_edit() {
     bundle.wait_entry("ConfigMap old", "Deleting/PruneHeld");
     stays_true(PAST_THE_GRACE, "the ConfigMap stays", || t.object("ConfigMap old").exists());
 }
-
-#[test]
-fn after_a_denial_a_reconcile_prunes_only_the_old_object_that_the_denial_names() {
-    let t = shared_cluster!();
-    let mut webhook = t.webhook();
-    webhook.up();
-    webhook.guard_config_maps("/validate");
-    let bundle = t.bundle("app", &[&config_map("named", ""), &config_map("working", "")]);
-    bundle.wait_ready();
-
-    bundle.set_manifests(&[&denied(&config_map("new", ""), "the host is already defined in $NS/named")]);
-    let status = bundle.wait_stalled("Rejected");
-    assert!(!status.message().contains("reconcile-at"), "{status}");
-    bundle.reconcile();
-
-    bundle.wait_status("to prune one", |status| status.entry("ConfigMap named").is_none());
-    bundle.wait_entry("ConfigMap working", "Deleting/PruneHeld");
-    assert!(t.object("ConfigMap working").exists());
-}

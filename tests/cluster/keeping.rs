@@ -114,6 +114,8 @@ fn a_kind_in_another_case_a_flux_mark_and_a_skip_hook_all_keep() {
     bundle.set_with("overrides: null", &[&annotated(&manifests[1], "argocd.argoproj.io/hook", "Skip")]);
     bundle.wait_entry("ConfigMap skipped", "Skipped/Hook");
     bundle.wait_ready();
+    bundle.set_manifests(&[]);
+    bundle.wait_status("to let go of it", |status| status.objects.is_empty());
     audit.assert_no_deletes();
     t.object("ConfigMap skipped").assert_released();
 }

@@ -26,6 +26,7 @@ mod hooks;
 mod keeping;
 mod leadership;
 mod leaving_fields;
+mod ledger;
 mod leftovers;
 mod limits;
 mod load;

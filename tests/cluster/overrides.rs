@@ -18,20 +18,13 @@ fn what_matches_nothing_gives_a_warning_and_one_event() {
 }
 
 #[test]
-fn a_kind_in_the_wrong_case_allows_no_delete_and_gives_a_warning() {
+fn a_kind_in_the_wrong_case_allows_no_delete() {
     let t = shared_cluster!();
-    let overrides =
-        "overrides: [{target: {kind: configmap}, recreate: true}, {target: {kind: namespace}, keep: false}]";
-    let bundle = t.bundle_with("app", overrides, &[&frozen("settings", "a: b"), &namespace("$NS-data")]);
-    let warnings = bundle.wait_ready().warnings;
-    assert_eq!(warnings.len(), 2, "{warnings:?}");
-    assert_names(&warnings[0], &["overrides[0]", "recreate: true", "ConfigMap"]);
-    assert_names(&warnings[1], &["overrides[1]", "keep: false", "Namespace"]);
+    let bundle = t.bundle("app", &[&frozen("settings", "a: b")]);
+    bundle.wait_ready();
     let audit = t.audit();
 
-    bundle.set_manifests(&[&frozen("settings", "a: c")]);
-    bundle.wait_entry("ConfigMap settings", "Failed/Immutable");
-    bundle.set_manifests(&[&frozen("settings", "a: b")]);
-    bundle.wait_ready();
+    bundle.set_with("overrides: [{target: {kind: configmap}, recreate: true}]", &[&frozen("settings", "a: c")]);
+    assert_names(&bundle.wait_stalled("InvalidManifests").message(), &["overrides[0]", "ConfigMap"]);
     audit.assert_no_deletes();
 }

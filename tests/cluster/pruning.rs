@@ -103,7 +103,7 @@ fn a_change_of_api_version_is_the_same_object() {
 }
 
 #[test]
-fn nothing_is_pruned_until_the_new_content_is_applied_or_reconcile_at_says_so() {
+fn nothing_is_pruned_until_the_new_content_is_applied_or_prune_at_says_so() {
     let t = shared_cluster!();
     // Node ports are picked at random only from above this one.
     let service = |name| {
@@ -117,10 +117,11 @@ fn nothing_is_pruned_until_the_new_content_is_applied_or_reconcile_at_says_so() 
     bundle.set_manifests(&[&service("new")]);
     bundle.wait_entry_naming("Service new", "Failed/Rejected", &["30001"]);
     bundle.wait_entry("Service old", "Deleting/PruneHeld");
-    bundle.wait_status("to name the held prune", |status| status.message().contains("reconcile-at"));
+    bundle.wait_status("to name the held prune", |status| status.message().contains("prune-at"));
+    bundle.reconcile();
     stays_true(PAST_THE_GRACE, "the old Service is held", || t.object("Service old").exists());
 
-    bundle.reconcile();
+    bundle.patch("metadata: {annotations: {manifestbundle.dev/prune-at: now}}");
     bundle.wait_ready();
     assert!(!t.object("Service old").exists());
 }

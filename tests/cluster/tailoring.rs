@@ -74,8 +74,8 @@ fn a_skipped_object_is_never_applied_or_deleted() {
     bundle.patch("spec: {overrides: [{target: {}, skip: true}, {target: {name: rest}, skip: false}]}");
     bundle.wait_entry("ConfigMap later", "Skipped");
     bundle.wait_ready();
-    t.object("ConfigMap later").assert_released();
     bundle.delete_and_wait();
+    t.object("ConfigMap later").assert_released();
 
     assert_eq!(
         ["first", "later", "rest"].map(|name| t.object(&format!("ConfigMap {name}")).exists()),

@@ -10,8 +10,8 @@ use crate::{
         tasks::failure::Severity,
         wanted::object::WantedObject,
     },
-    manifest::{Gvk, ObjectId},
-    plan::{HookPhase, Node, POST_INSTALL, is_other_run_of, runs_to_an_end},
+    manifest::{Gvk, HookPhase, ObjectId, POST_INSTALL},
+    plan::{Node, is_other_run_of, runs_to_an_end},
     readiness::Verdict,
     util::digest::Hash,
 };

@@ -80,6 +80,7 @@ impl Object<'_> {
     pub fn assert_released(&self) {
         self.uid();
         assert_eq!(self.field("/metadata/labels/manifestbundle.dev~1managed"), Value::Null, "{}", self.path);
+        assert_eq!(self.field("/metadata/labels/manifestbundle.dev~1released"), "true", "{}", self.path);
         let managers = self.managers();
         assert!(!managers.iter().any(|manager| manager.starts_with("manifestbundle.dev/")), "{managers:?}");
     }
