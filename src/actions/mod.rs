@@ -5,6 +5,7 @@
 
 mod apply;
 mod awaited;
+pub mod blob_store;
 mod bundle;
 mod caller;
 mod copies;

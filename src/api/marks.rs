@@ -1,6 +1,11 @@
 //! What we store on bundles and objects. Released values can never change.
 
-use super::key::BundleKey;
+use serde_json::{Value, json};
+
+use super::{
+    key::BundleKey,
+    names::{API_VERSION, KIND},
+};
 use crate::util::digest::Hash;
 
 pub const MANAGED_LABEL: &str = "manifestbundle.dev/managed";
@@ -81,6 +86,11 @@ pub fn orphan_marker(bundle_uid: &str) -> String {
 /// The name of the Secret with the salts of the bundle with this UID.
 pub fn salt_secret(bundle_uid: &str) -> String {
     format!("manifestbundle-{bundle_uid}")
+}
+
+/// For an object that is to go when the bundle does.
+pub fn owner_references(bundle: &str, uid: &str) -> Value {
+    json!([{"apiVersion": API_VERSION, "kind": KIND, "name": bundle, "uid": uid}])
 }
 
 /// A restored bundle counts its generations from 1 again, and has another UID.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{spec::DNS_LABEL, tailoring::AnyJson};
+use super::{names::DNS_LABEL, tailoring::AnyJson};
 
 /// Options for the objects that `target` matches.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spec::DNS_SUBDOMAIN;
+use super::names::DNS_SUBDOMAIN;
 
 /// A ConfigMap, a Secret, a URL or an OCI artifact that holds manifests.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -10,6 +10,7 @@ use serde_json::{Value, value::RawValue};
 use super::{
     key::BundleKey,
     marks,
+    names::{DNS_LABEL, DNS_SUBDOMAIN},
     overrides::Override,
     source::Source,
     status::{BundleStatus, READY},
@@ -17,8 +18,6 @@ use super::{
 };
 
 pub const MAX_DEPENDENCIES: usize = 1000;
-pub(super) const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
-pub(super) const DNS_SUBDOMAIN: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 
 /// The manifests, and how to apply them.
 #[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]

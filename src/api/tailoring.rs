@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::spec::DNS_SUBDOMAIN;
+use super::names::DNS_SUBDOMAIN;
 
 /// What one `${NAME}` stands for. It has exactly one of `value`, `configMap` and `secret`.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::output::format::faithful_yaml;
 use crate::{
-    api::{self, marks},
+    api::marks,
     manifest::{EmptyFile, Invalid, MAX_BYTES, Manifest, decode},
     protocol::request::Address,
     util::{
@@ -84,11 +84,6 @@ impl Store {
 /// The value of `marks::SOURCE_LABEL` for a bundle.
 pub fn label_value(bundle: &str) -> String {
     without_inner_dot(bundle, 63)
-}
-
-/// For an object that is to go when the bundle does.
-pub fn owner_references(bundle: &str, uid: &str) -> Value {
-    json!([{"apiVersion": api::API_VERSION, "kind": api::KIND, "name": bundle, "uid": uid}])
 }
 
 /// A name cut just after a dot would not be a valid one.

@@ -9,7 +9,7 @@ use super::{
         exit::{Outcome, Stop},
         terminal,
     },
-    packing::{Source, Store, label_value, owner_references},
+    packing::{Source, Store, label_value},
     values::PrivateValues,
 };
 use crate::{
@@ -152,7 +152,7 @@ fn names_read(connection: &Connection, store: Store, spec: &Value) -> Vec<String
 async fn tidy_store(connection: &Connection, store: Store, spec: &Value, bundle: &Value) -> Result<(), Failure> {
     let namespace = &connection.key.namespace;
     let name = &connection.key.name;
-    let owners = owner_references(name, bundle["metadata"]["uid"].text());
+    let owners = marks::owner_references(name, bundle["metadata"]["uid"].text());
     let labels = format!("{}={}", marks::SOURCE_LABEL, label_value(name));
     let listed = connection.send(&store.address(namespace, ""), Verb::ListMetadata { labels, limit: 0 }).await?;
     // After a later change by someone else, the sources that look unused may be theirs.

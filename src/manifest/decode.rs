@@ -16,17 +16,21 @@ pub enum Error {
 
 /// Unpacks gzip, up to `max_bytes`, and reads UTF-8 or whatever a byte order mark announces.
 pub fn decode(bytes: &[u8], max_bytes: usize) -> Result<Cow<'_, str>, Error> {
-    if !is_gzip(bytes) {
-        return if bytes.len() > max_bytes { Err(Error::TooLarge) } else { text(bytes) };
+    if is_gzip(bytes) {
+        return Ok(text(&unpack(bytes, max_bytes)?)?.into_owned().into());
     }
-    // Measured before it is kept, so that a bomb costs no memory.
-    let size = std::io::copy(&mut MultiGzDecoder::new(bytes).take(max_bytes as u64 + 1), &mut std::io::sink())?;
+    if bytes.len() > max_bytes { Err(Error::TooLarge) } else { text(bytes) }
+}
+
+/// The size is measured before anything is kept, so that a bomb costs no memory.
+pub fn unpack(gzip: &[u8], max_bytes: usize) -> Result<Vec<u8>, Error> {
+    let size = std::io::copy(&mut MultiGzDecoder::new(gzip).take(max_bytes as u64 + 1), &mut std::io::sink())?;
     if size > max_bytes as u64 {
         return Err(Error::TooLarge);
     }
     let mut unpacked = Vec::with_capacity(size as usize);
-    MultiGzDecoder::new(bytes).read_to_end(&mut unpacked)?;
-    Ok(text(&unpacked)?.into_owned().into())
+    MultiGzDecoder::new(gzip).read_to_end(&mut unpacked)?;
+    Ok(unpacked)
 }
 
 pub fn is_gzip(bytes: &[u8]) -> bool {

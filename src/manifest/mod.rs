@@ -21,7 +21,7 @@ mod yaml;
 
 pub use body::Body;
 pub use builtin::{builtin_kind, is_builtin_group};
-pub use decode::{decode, is_gzip};
+pub use decode::{decode, is_gzip, unpack};
 pub use empty::EmptyFile;
 pub use hook_events::{HOOK_EVENTS, HookEvents, HookPhase, POST_INSTALL};
 pub use id::{ADMISSION_GROUP, Gvk, ObjectId, RBAC_GROUP, group_of};
