@@ -4,8 +4,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BundleStatus, READY, STALLED};
-
 /// One content that the bundle has had.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -40,19 +38,4 @@ pub enum ContentOutcome {
     Stalled,
     Invalid,
     Superseded,
-}
-
-impl ContentOutcome {
-    /// What the status says at present.
-    pub fn of(status: &BundleStatus) -> Self {
-        if status.is(READY) {
-            Self::Ready
-        } else if status.is_invalid() {
-            Self::Invalid
-        } else if status.is(STALLED) {
-            Self::Stalled
-        } else {
-            Self::Progressing
-        }
-    }
 }

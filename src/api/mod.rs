@@ -11,6 +11,7 @@ mod reason;
 mod source;
 mod spec;
 mod spec_patch;
+mod state;
 mod status;
 mod tailoring;
 
@@ -23,5 +24,6 @@ pub use overrides::*;
 pub use reason::Reason;
 pub use source::*;
 pub use spec::*;
+pub use state::BundleState;
 pub use status::*;
 pub use tailoring::*;

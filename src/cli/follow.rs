@@ -17,7 +17,6 @@ use super::{
         advice::Adviser,
         exit::{Exit, Outcome, Stop},
         report::ReportArgs,
-        state::{BundleState, ready_condition},
         terminal::{self, Frame},
         text::printable,
         tree::headline,
@@ -25,7 +24,7 @@ use super::{
     revisions,
 };
 use crate::{
-    api::{ManifestBundle, STALLED},
+    api::{BundleState, ManifestBundle},
     cluster::{Change, watch},
     protocol::{failure::Class, selection::Selection},
 };
@@ -153,11 +152,7 @@ impl FollowArgs {
         let (mut is_listed, mut has_watched, mut timed_out) = (true, false, false);
         let mut mistake_check = mistakes::MistakeCheck::default();
         while !(timed_out || (answers(&bundle)? && (goal != Goal::Ready || self.is_over(&bundle)))) {
-            if goal == Goal::Gone
-                && self.fail_fast
-                && bundle.is_deleting()
-                && bundle.current_status().is_some_and(|it| it.is(STALLED))
-            {
+            if goal == Goal::Gone && self.fail_fast && bundle.is_deleting() && bundle.stalled_condition().is_some() {
                 progress.frame.draw(Vec::new())?;
                 self.print(connection, &bundle).await?;
                 return Err(Stop::new(Exit::Stalled, "the deletion is Stalled, and the operator keeps trying"));
@@ -200,10 +195,10 @@ impl FollowArgs {
         self.print(connection, &bundle).await?;
         operator_lease::check(connection).await?;
         if !timed_out {
-            return Ok(if goal == Goal::Answer { Exit::Done } else { BundleState::of(&bundle).exit() });
+            return Ok(if goal == Goal::Answer { Exit::Done } else { Exit::of(&bundle) });
         }
         let waited = format!("timed out after {}", clock(self.timeout));
-        Err(match (progress.outage, BundleState::of(&bundle).exit()) {
+        Err(match (progress.outage, Exit::of(&bundle)) {
             (Some(outage), _) => Stop::trouble(format!("{waited}, and the status may be old: {outage}")),
             (None, Exit::Done) => Stop::new(Exit::NotYet, format!("{waited}: the operator has not answered")),
             (None, exit) if goal == Goal::Gone => Stop::new(exit, format!("{waited}; the deletion goes on")),
@@ -218,13 +213,9 @@ impl FollowArgs {
 
     fn is_over(&self, bundle: &ManifestBundle) -> bool {
         match BundleState::of(bundle) {
-            BundleState::Ready
-            | BundleState::Invalid
-            | BundleState::Suspended
-            | BundleState::Drifted
-            | BundleState::Paused => true,
             BundleState::Stalled => self.fail_fast,
             BundleState::Unobserved | BundleState::Progressing | BundleState::Deleting => false,
+            _ => true,
         }
     }
 }
@@ -258,7 +249,7 @@ impl<'a> Progress<'a> {
             lines.splice(1..1, outage);
             return self.frame.draw(lines);
         }
-        let cause = ready_condition(bundle).map(|ready| format!(": {}", printable(&ready.message)));
+        let cause = bundle.ready_condition().map(|ready| format!(": {}", printable(&ready.message)));
         let line = outage.unwrap_or_else(|| headline(bundle) + &cause.unwrap_or_default());
         if line != self.last_line {
             terminal::print_lines([format!("[{elapsed}] {line}")])?;

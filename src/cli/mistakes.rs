@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::{connection::Connection, operator_lease, output::state::ready_condition};
+use super::{connection::Connection, operator_lease};
 use crate::{
-    api::{Entry, ManifestBundle, Reason, STALLED},
+    api::{Entry, ManifestBundle, Reason},
     protocol::request::Address,
 };
 
@@ -34,8 +34,9 @@ fn is_refused(bundle: &ManifestBundle) -> bool {
     let account = bundle.spec.service_account_name.as_deref().unwrap_or("default");
     let user = format!("\"system:serviceaccount:{}:{account}\"", bundle.key().namespace);
     let has_applied = |entry: &Entry| entry.uid.is_some() && entry.state.is_done();
-    ready_condition(bundle).is_some_and(|ready| ready.reason == Reason::Forbidden && ready.message.contains(&user))
-        && bundle.current_status().is_some_and(|status| status.is(STALLED) && !status.objects.iter().any(has_applied))
+    bundle.ready_condition().is_some_and(|ready| ready.reason == Reason::Forbidden && ready.message.contains(&user))
+        && bundle.stalled_condition().is_some()
+        && bundle.current_status().is_some_and(|status| !status.objects.iter().any(has_applied))
 }
 
 /// What to do about a bundle that acts as an account which nobody meant it to. Waiting would not help then.

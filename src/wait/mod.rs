@@ -120,9 +120,10 @@ async fn poll(
         match waiter.judge(&reply, started.elapsed()) {
             Verdict::Ready(state) => return Ok(format!("bundle {key}: {state}")),
             Verdict::Failed(cause) => return Err(format!("bundle {key}: {cause}")),
-            Verdict::Waiting(state) if state == last_state => {}
-            Verdict::Waiting(state) => {
-                print(&format!("[{}s] bundle {key}: {state}", started.elapsed().as_secs()));
+            Verdict::Waiting(state) | Verdict::Blocked(state) => {
+                if state != last_state {
+                    print(&format!("[{}s] bundle {key}: {state}", started.elapsed().as_secs()));
+                }
                 last_state = state;
             }
         }

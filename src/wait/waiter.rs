@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    api::{BundleSpec, ManifestBundle, READY, STALLED},
+    api::{BundleSpec, BundleState, ManifestBundle},
     protocol::failure::{Class, Failure},
 };
 
@@ -16,7 +16,10 @@ const TIMEOUT_MARGIN: Duration = Duration::from_secs(60);
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
     Ready(String),
+    /// It may become Ready with nobody's help.
     Waiting(String),
+    /// It is unlikely to become Ready until a person acts. The wait fails if that lasts.
+    Blocked(String),
     Failed(String),
 }
 
@@ -32,17 +35,6 @@ impl Reading {
     pub fn of(bundle: ManifestBundle) -> Self {
         Self { bundle, differences: Vec::new(), is_meant_to_be_suspended: false }
     }
-}
-
-/// What one read says, before time is taken into account.
-enum Observation {
-    Ready(String),
-    /// It may become Ready with nobody's help.
-    Progressing(String),
-    /// It is unlikely to become Ready until a person acts.
-    Blocked(String),
-    /// The content that is waited for can no longer become Ready.
-    Lost(&'static str),
 }
 
 /// The state of one wait. It does no I/O and reads no clock.
@@ -61,21 +53,18 @@ impl Waiter {
 
     /// `elapsed` is the time since the wait began.
     pub fn judge(&mut self, reply: &Result<Reading, Failure>, elapsed: Duration) -> Verdict {
-        let observation = match reply {
+        let verdict = match reply {
             Ok(reading) if !reading.differences.is_empty() => observe_differences(reading),
             Ok(reading) => observe(reading, self.first.get_or_insert_with(|| reading.bundle.clone())),
             Err(failure) => observe_failure(failure, self.first.is_some()),
         };
-        let state = match observation {
-            Observation::Ready(state) => return Verdict::Ready(state),
-            Observation::Lost(cause) => return Verdict::Failed(cause.into()),
-            Observation::Blocked(cause) => {
-                if elapsed >= *self.blocked_since.get_or_insert(elapsed) + GRACE {
-                    return Verdict::Failed(cause);
-                }
-                cause
+        let state = match &verdict {
+            Verdict::Ready(_) | Verdict::Failed(_) => return verdict,
+            Verdict::Blocked(cause) if elapsed >= *self.blocked_since.get_or_insert(elapsed) + GRACE => {
+                return Verdict::Failed(cause.clone());
             }
-            Observation::Progressing(state) => {
+            Verdict::Blocked(cause) => cause,
+            Verdict::Waiting(state) => {
                 self.blocked_since = None;
                 state
             }
@@ -84,7 +73,7 @@ impl Waiter {
         if !timeout.is_zero() && elapsed >= timeout {
             return Verdict::Failed(format!("timed out after {} s: {state}", timeout.as_secs()));
         }
-        Verdict::Waiting(state)
+        verdict
     }
 
     fn deadline(&self) -> Duration {
@@ -93,45 +82,45 @@ impl Waiter {
     }
 }
 
-fn observe_differences(Reading { bundle, differences, .. }: &Reading) -> Observation {
+fn observe_differences(Reading { bundle, differences, .. }: &Reading) -> Verdict {
     let fields = differences.join(", ");
     // The operator sets what Helm has left out before it writes status.
     if bundle.current_status().is_none() && bundle.owed_spec_patch().is_some() {
-        return Observation::Progressing(format!("waiting for the operator to set {fields}"));
+        return Verdict::Waiting(format!("waiting for the operator to set {fields}"));
     }
-    Observation::Blocked(format!(
+    Verdict::Blocked(format!(
         "its spec differs from the chart's values in {fields}; unless that is misspelt, something else has changed it, \
          so put that change in the values or take it back"
     ))
 }
 
-fn observe(Reading { bundle, is_meant_to_be_suspended, .. }: &Reading, first: &ManifestBundle) -> Observation {
+fn observe(Reading { bundle, is_meant_to_be_suspended, .. }: &Reading, first: &ManifestBundle) -> Verdict {
     if bundle.is_deleting() || bundle.metadata.uid != first.metadata.uid {
-        return Observation::Lost("it was deleted");
+        return Verdict::Failed("it was deleted".into());
     }
     if bundle.generation() != first.generation() && content(bundle) != content(first) {
-        return Observation::Lost("someone else changed its spec during the wait");
+        return Verdict::Failed("someone else changed its spec during the wait".into());
     }
     if *is_meant_to_be_suspended {
-        return Observation::Ready("suspended, as the chart's values say".into());
+        return Verdict::Ready("suspended, as the chart's values say".into());
     }
-    let Some(status) = bundle.current_status() else {
-        return Observation::Progressing(format!("waiting for the operator to see generation {}", bundle.generation()));
-    };
-    let message = status.condition(READY).map_or("", |ready| &ready.message);
-    if bundle.is_ready() {
-        return Observation::Ready(format!("Ready: {message}"));
+    let message = bundle.ready_condition().map_or("", |ready| &ready.message);
+    // A suspended bundle can be Stalled too, and then that is the better explanation.
+    match (BundleState::of(bundle), bundle.stalled_condition()) {
+        (BundleState::Unobserved, _) => {
+            Verdict::Waiting(format!("waiting for the operator to see generation {}", bundle.generation()))
+        }
+        (BundleState::Ready, _) => Verdict::Ready(format!("Ready: {message}")),
+        (_, Some(stalled)) => Verdict::Blocked(format!("Stalled ({}): {}", stalled.reason, stalled.message)),
+        (BundleState::Suspended, _) => {
+            Verdict::Blocked("it is suspended, and will not become Ready until it is resumed".into())
+        }
+        (BundleState::Drifted | BundleState::Paused, _) => Verdict::Blocked(message.into()),
+        _ => {
+            let count = bundle.current_status().and_then(|status| status.ready.as_deref());
+            Verdict::Waiting(format!("{} ready: {message}", count.unwrap_or("none")))
+        }
     }
-    if let Some(stalled) = status.condition(STALLED).filter(|_| status.is(STALLED)) {
-        return Observation::Blocked(format!("Stalled ({}): {}", stalled.reason, stalled.message));
-    }
-    if bundle.spec.suspend {
-        return Observation::Blocked("it is suspended, and will not become Ready until it is resumed".into());
-    }
-    if status.is_left_alone() {
-        return Observation::Blocked(message.into());
-    }
-    Observation::Progressing(format!("{} ready: {message}", status.ready.as_deref().unwrap_or("none")))
 }
 
 /// The spec without the fields that a person may change to help the same content along.
@@ -139,17 +128,17 @@ fn content(bundle: &ManifestBundle) -> Option<String> {
     serde_json::to_string(&BundleSpec { suspend: false, progress_deadline: String::new(), ..bundle.spec.clone() }).ok()
 }
 
-fn observe_failure(failure: &Failure, has_been_read: bool) -> Observation {
+fn observe_failure(failure: &Failure, has_been_read: bool) -> Verdict {
     let unreadable = format!("cannot read it: {failure}");
     match failure.class {
-        Class::NotFound { .. } if has_been_read => Observation::Lost("it was deleted"),
+        Class::NotFound { .. } if has_been_read => Verdict::Failed("it was deleted".into()),
         // An API server that is starting can refuse anyone, and serve no custom kind, for a while.
-        _ if has_been_read => Observation::Progressing(unreadable),
-        Class::NotFound { .. } => Observation::Blocked("it does not exist".into()),
+        _ if has_been_read => Verdict::Waiting(unreadable),
+        Class::NotFound { .. } => Verdict::Blocked("it does not exist".into()),
         Class::KindNotServed if failure.code == 404 => {
-            Observation::Blocked("the cluster has no ManifestBundle CRD; install the operator first".into())
+            Verdict::Blocked("the cluster has no ManifestBundle CRD; install the operator first".into())
         }
-        _ if matches!(failure.code, 401 | 403) => Observation::Blocked(unreadable),
-        _ => Observation::Progressing(unreadable),
+        _ if matches!(failure.code, 401 | 403) => Verdict::Blocked(unreadable),
+        _ => Verdict::Waiting(unreadable),
     }
 }

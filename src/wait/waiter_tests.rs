@@ -55,7 +55,8 @@ fn last_verdict(timeout: Option<u64>, replies: &[(u64, Reply)]) -> String {
     let mut waiter = Waiter::new(timeout.map(Duration::from_secs));
     let mut verdict = Verdict::Waiting(String::new());
     for (second, reply) in replies {
-        assert!(matches!(verdict, Verdict::Waiting(_)), "the wait ended before second {second}: {verdict:?}");
+        let goes_on = matches!(verdict, Verdict::Waiting(_) | Verdict::Blocked(_));
+        assert!(goes_on, "the wait ended before second {second}: {verdict:?}");
         verdict = waiter.judge(reply, Duration::from_secs(*second));
     }
     format!("{verdict:?}")
@@ -80,7 +81,7 @@ fn only_status_about_the_current_generation_counts() {
 fn stalled_fails_with_its_cause_once_it_has_lasted() {
     assert_ends(&[(0, stalled()), (9, stalled()), (10, stalled())], "Failed(Stalled (Why): the cause");
     assert_ends(&[(0, stalled()), (9, ready())], "Ready");
-    assert_ends(&[(0, stalled()), (5, progressing()), (6, stalled()), (15, stalled())], "Waiting");
+    assert_ends(&[(0, stalled()), (5, progressing()), (6, stalled()), (15, stalled())], "Blocked");
 }
 
 #[test]
@@ -88,6 +89,7 @@ fn a_suspended_bundle_passes_only_if_it_is_ready() {
     let suspended = |condition| bundle(condition, &[("spec.suspend", json!(true))]);
     assert_ends(&[(0, suspended("Ready"))], "Ready");
     assert_ends(&[(0, suspended("")), (10, suspended(""))], "Failed(it is suspended");
+    assert_ends(&[(0, suspended("Stalled")), (10, suspended("Stalled"))], "Failed(Stalled (Why): the cause");
 }
 
 #[test]

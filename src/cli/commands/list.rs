@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::{
-    api::ManifestBundle,
+    api::{BundleState, ManifestBundle},
     cli::{
         connection::{Connection, parse_bundle},
         kubeconfig::ClusterArgs,
@@ -12,7 +12,6 @@ use crate::{
         output::{
             exit::{Exit, Outcome},
             format::Format,
-            state::{BundleState, ready_condition},
             table::{self, age},
             terminal,
         },
@@ -66,7 +65,7 @@ fn row(bundle: &ManifestBundle) -> Vec<String> {
     let (key, created) = (bundle.key(), bundle.metadata.creation_timestamp.as_ref().map(|time| time.0));
     let ready = bundle.current_status().and_then(|status| status.ready.clone()).unwrap_or("-".into());
     let needs_words = !bundle.is_ready() || bundle.spec.suspend;
-    let message = ready_condition(bundle).filter(|_| needs_words).map(|ready| ready.message.clone());
+    let message = bundle.ready_condition().filter(|_| needs_words).map(|ready| ready.message.clone());
     vec![
         key.namespace,
         key.name,
@@ -83,8 +82,8 @@ fn data(bundle: &ManifestBundle) -> Value {
         "name": bundle.metadata.name,
         "state": format!("{:?}", BundleState::of(bundle)),
         "ready": bundle.current_status().map(|status| &status.ready),
-        "reason": ready_condition(bundle).map(|ready| &ready.reason),
-        "message": ready_condition(bundle).map(|ready| &ready.message),
+        "reason": bundle.ready_condition().map(|ready| &ready.reason),
+        "message": bundle.ready_condition().map(|ready| &ready.message),
         "suspended": bundle.spec.suspend,
     });
     drop_nulls(&mut data);

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::{DEPENDS_ON, Entry, ManifestBundle, Reason, State, marks},
+    api::{BundleState, DEPENDS_ON, Entry, ManifestBundle, State, marks, Reason},
     cli::{
         connection::Connection,
         follow::WaitArgs,
@@ -49,7 +49,7 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
         return not_now("prunes nothing until the bundles in its dependsOn are Ready");
     }
     let held = held_prunes(&bundle);
-    if held.is_empty() && status.is_invalid() {
+    if held.is_empty() && BundleState::of_status(status) == BundleState::Invalid {
         return not_now("prunes nothing while its manifests are invalid; `status` says why");
     }
     if held.is_empty() {

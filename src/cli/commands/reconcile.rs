@@ -5,17 +5,14 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::{ManifestBundle, marks},
+    api::{BundleState, ManifestBundle, marks},
     cli::{
         connection::Connection,
         follow::WaitArgs,
         input::spec,
         kubeconfig::ClusterArgs,
         managed_fields::edit_without_owning,
-        output::{
-            exit::{Exit, Outcome, Stop},
-            state::BundleState,
-        },
+        output::exit::{Exit, Outcome, Stop},
     },
 };
 

@@ -8,7 +8,7 @@ use crate::cli::{
     input::spec,
     kubeconfig::ClusterArgs,
     operator_lease,
-    output::{exit::Outcome, state::BundleState},
+    output::exit::{Exit, Outcome},
 };
 
 #[derive(Args, Debug)]
@@ -34,5 +34,5 @@ pub async fn run(args: &StatusArgs, cluster: &ClusterArgs) -> Outcome {
     let bundle = connection.bundle().await?;
     args.follow.print(&connection, &bundle).await?;
     operator_lease::check(&connection).await?;
-    Ok(BundleState::of(&bundle).exit())
+    Ok(Exit::of(&bundle))
 }

@@ -1,8 +1,7 @@
 //! The next thing to try.
 
-use super::state::{BundleState, ready_condition};
 use crate::{
-    api::{BundleKey, Entry, ManifestBundle, Reason, State, marks::PAUSED_ANNOTATION},
+    api::{BundleKey, BundleState, Entry, ManifestBundle, State, marks::PAUSED_ANNOTATION, Reason},
     manifest::ObjectId,
     util::text::between,
 };
@@ -39,8 +38,8 @@ impl Adviser<'_> {
             BundleState::Invalid => return act("correct the manifests; `kubectl bundle plan` checks them offline"),
             _ => {}
         }
-        let ready = ready_condition(self.bundle)?;
-        match ready.reason.parse().ok()? {
+        let ready = self.bundle.ready_condition()?;
+        match &*ready.reason {
             Reason::SourceUnavailable => act("apply the bundle again, together with its sources"),
             Reason::Forbidden => self.grant(),
             Reason::WaitingForDependency => self.dependency(&ready.message),

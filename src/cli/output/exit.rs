@@ -3,6 +3,7 @@
 use std::io;
 
 use super::text::error_line;
+use crate::api::{BundleState, ManifestBundle};
 
 /// The exit codes. Scripts depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,17 @@ pub enum Exit {
     Stalled = 3,
     /// The cluster could not be asked or refused, or the output could not be written.
     Trouble = 4,
+}
+
+impl Exit {
+    /// For a command that reports on this bundle.
+    pub fn of(bundle: &ManifestBundle) -> Self {
+        match BundleState::of(bundle) {
+            BundleState::Ready => Self::Done,
+            BundleState::Stalled | BundleState::Invalid => Self::Stalled,
+            _ => Self::NotYet,
+        }
+    }
 }
 
 /// Ends a command early.

@@ -8,7 +8,6 @@ pub mod format;
 pub mod masking;
 pub mod report;
 pub mod secrets;
-pub mod state;
 pub mod table;
 pub mod terminal;
 pub mod text;

@@ -8,11 +8,10 @@ use super::{
     causes::{Branch, Cause, causes},
     exit::Outcome,
     format::Format,
-    state::{BundleState, ready_condition},
     terminal,
     tree::{Tree, headline},
 };
-use crate::util::json::drop_nulls;
+use crate::{api::BundleState, util::json::drop_nulls};
 
 #[derive(Args, Debug)]
 pub struct ReportArgs {
@@ -41,7 +40,7 @@ impl ReportArgs {
 
     fn data(&self, adviser: &Adviser) -> Value {
         let bundle = adviser.bundle;
-        let (status, ready) = (bundle.current_status(), ready_condition(bundle));
+        let (status, ready) = (bundle.current_status(), bundle.ready_condition());
         let entries = status.map_or(&[][..], |status| &status.objects);
         let cause = |cause: &Cause| {
             json!({

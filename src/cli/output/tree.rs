@@ -7,11 +7,10 @@ use console::{Style, style};
 use super::{
     advice::{Advice, Adviser},
     causes::{Branch, Cause, causes},
-    state::{BundleState, ready_condition},
     text::{counted, printable},
 };
 use crate::{
-    api::{Entry, ManifestBundle, Reason, STALLED, State},
+    api::{BundleState, Entry, ManifestBundle, State, Reason},
     manifest::ObjectId,
     util::text::some_of,
 };
@@ -30,22 +29,18 @@ pub struct Tree<'a> {
 /// Such as `shop/web: Progressing, 3/5 ready`.
 pub fn headline(bundle: &ManifestBundle) -> String {
     let state = BundleState::of(bundle);
+    let is_late = bundle.stalled_condition().is_some_and(|stalled| stalled.reason == Reason::ProgressDeadlineExceeded);
     let (word, colour) = match state {
         BundleState::Unobserved => ("Waiting for the operator".into(), Style::new().yellow()),
         BundleState::Ready if bundle.spec.suspend => ("Ready (suspended)".into(), Style::new().green()),
         BundleState::Ready => ("Ready".into(), Style::new().green()),
-        BundleState::Stalled if is_late(bundle) => ("Stalled (past its deadline)".into(), Style::new().red()),
+        BundleState::Stalled if is_late => ("Stalled (past its deadline)".into(), Style::new().red()),
         BundleState::Stalled | BundleState::Invalid => ("Stalled".into(), Style::new().red()),
         other => (format!("{other:?}"), Style::new().yellow()),
     };
     let count = bundle.current_status().and_then(|status| status.ready.as_ref());
     let count = count.filter(|_| state != BundleState::Deleting).map(|count| format!(", {} ready", printable(count)));
     format!("{}: {}{}", style(bundle.key()).bold(), colour.bold().apply_to(word), count.unwrap_or_default())
-}
-
-fn is_late(bundle: &ManifestBundle) -> bool {
-    let stalled = bundle.current_status().and_then(|status| status.condition(STALLED));
-    stalled.is_some_and(|stalled| stalled.reason == Reason::ProgressDeadlineExceeded)
 }
 
 impl Tree<'_> {
@@ -56,7 +51,7 @@ impl Tree<'_> {
         let causes = causes(entries);
         let mut lines = Vec::new();
         if !bundle.is_ready() && !is_explained(bundle) {
-            self.wrap(&mut lines, ["  ", "  "], ready_condition(bundle).map_or("", |ready| &ready.message));
+            self.wrap(&mut lines, ["  ", "  "], bundle.ready_condition().map_or("", |ready| &ready.message));
             self.advise(&mut lines, "  ", self.adviser.about_bundle());
         }
         if let Some(why) = bundle.suspend_reason().filter(|_| bundle.spec.suspend && lines.is_empty()) {
@@ -173,7 +168,7 @@ impl Tree<'_> {
 
 /// Whether the entries hold the cause that the Ready condition names. A missing source, say, is in none of them.
 fn is_explained(bundle: &ManifestBundle) -> bool {
-    let (Some(status), Some(ready)) = (bundle.current_status(), ready_condition(bundle)) else { return false };
+    let (Some(status), Some(ready)) = (bundle.current_status(), bundle.ready_condition()) else { return false };
     let is_the_cause = |entry: &Entry| {
         entry.reason.as_ref() == Some(&ready.reason)
             || (ready.reason != Reason::SourceUnavailable && ready.message.starts_with(&name(entry)))

@@ -3,7 +3,6 @@ use serde_json::{Value, json};
 use super::{
     advice::Adviser,
     exit::Exit,
-    state::BundleState,
     tree::{Tree, headline},
 };
 use crate::api::ManifestBundle;
@@ -88,7 +87,7 @@ fn a_name_cannot_add_to_a_suggested_command() {
 #[test]
 fn ready_from_an_earlier_generation_does_not_count() {
     let [current, edited] = [1, 2].map(|generation| bundle(generation, ["True", "Ready", ""], &[]));
-    assert_eq!([&current, &edited].map(|bundle| BundleState::of(bundle).exit()), [Exit::Done, Exit::NotYet]);
+    assert_eq!([&current, &edited].map(Exit::of), [Exit::Done, Exit::NotYet]);
     assert!(shown(&edited, None, false).starts_with("apps/shop: Waiting for the operator\n"));
 }
 

@@ -17,7 +17,7 @@ use super::{
     stored::{self, Stored},
 };
 use crate::{
-    api::{ContentOutcome, ManifestBundle},
+    api::{BundleState, ContentOutcome, ManifestBundle},
     protocol::{
         failure::Failure,
         request::{Address, Verb},
@@ -203,7 +203,8 @@ fn was_ready_until_held(bundle: &ManifestBundle) -> bool {
     // Suspending makes one generation. Any other may have broken the settings, which makes no entry in the history.
     let is_only_suspended = |ready: i64| bundle.spec.suspend && bundle.generation().saturating_sub(ready) <= 1;
     let ready_generation = status.history.last().and_then(|last| last.ready_generation);
-    ready_generation.is_some_and(|ready| status.is_left_alone() || is_only_suspended(ready))
+    let is_left_alone = matches!(BundleState::of_status(status), BundleState::Drifted | BundleState::Paused);
+    ready_generation.is_some_and(|ready| is_left_alone || is_only_suspended(ready))
 }
 
 /// It is empty if the server does not say.
