@@ -49,11 +49,11 @@ pub async fn read_values(
                 continue;
             };
             match decode(&file.bytes, room) {
-                Ok(text) => {
+                Ok(text) if !text.contains('\0') => {
                     room = room.saturating_sub(text.len());
                     values.set(name, text.into(), file.salt);
                 }
-                Err(_) => {
+                _ => {
                     let why = format!("the value {name} is not text, or makes the values larger than 4 MiB");
                     problems.push(Invalid::new(why).into());
                 }

@@ -39,7 +39,7 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 
 fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text),
-        _ => Err(Error::NotText),
+        (text, _, false) => Ok(text),
+        (_, _, true) => Err(Error::NotText),
     }
 }

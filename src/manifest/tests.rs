@@ -64,6 +64,37 @@ fn the_way_a_file_was_saved_makes_no_difference() {
 }
 
 #[test]
+fn bytes_that_are_not_text_get_the_same_error_with_gzip_as_without() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let cases = [
+        (utf16(&format!("\u{feff}{HEAD}a: [")), "line 4"),
+        ([utf16(&format!("\u{feff}{HEAD}")), vec![0x00, 0xd8]].concat(), "not UTF-8 text"),
+        (b"kind: Gr\xfc\xdf".into(), "not UTF-8 text"),
+        // Without its mark, UTF-16 is UTF-8 that is full of NULs.
+        (utf16(HEAD), "line 1"),
+    ];
+    for (bytes, expected) in cases {
+        let message = read(&bytes).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+        assert_eq!(read(gzip(&bytes)).unwrap_err().to_string(), message);
+    }
+}
+
+/// A file that was cut there would lose its later objects, and those would be pruned.
+#[test]
+fn a_nul_is_refused_wherever_it_is() {
+    let yaml = format!("# a\n{HEAD}data:\n  a: 'b' # c\n  d: |\n    e\n  f: \"g\"\n  h: >\n    i\n...\n---\n{HEAD}");
+    let json = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}).to_string().repeat(2);
+    for text in [yaml, json] {
+        assert_eq!(read(&text).unwrap().len(), 2);
+        for at in 0..=text.len() {
+            let broken = format!("{}\0{}", &text[..at], &text[at..]);
+            assert!(read(&broken).is_err(), "{broken:?}");
+        }
+    }
+}
+
+#[test]
 fn an_export_loses_what_the_server_wrote() {
     let export = "{apiVersion: v1, kind: Secret, status: {a: 1}, stringData: {k: hi}, data: null, metadata: {name: a, \
         uid: u, resourceVersion: '1', creationTimestamp: null, managedFields: [{}], labels: null, annotations: \
