@@ -1,7 +1,7 @@
 //! Runs the pages of `docs/how-to` as they are written.
 //!
-//! Every command of an `sh` block has to succeed. In a `console` block, the output of each `$` command has to hold the
-//! lines below it, in which `…` stands for anything. Any question is answered with yes.
+//! Every command has to succeed, unless its line ends in `# exits with N`. In a `console` block, the output of each `$`
+//! command has to hold the lines below it, in which `…` stands for anything. Any question is answered with yes.
 
 use std::{
     env, fs,
@@ -45,7 +45,8 @@ fn follow(t: &Cluster, page: &str) {
             }
             for step in format!("\n{text}").split("\n$ ").skip(1) {
                 let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-                assert_shows(&run(command), command, expected);
+                let code = command.split_once("# exits with ").map_or(0, |(_, code)| code.parse().unwrap());
+                assert_shows(&run(command), command, code, expected);
             }
         }
     });
@@ -59,10 +60,10 @@ impl Drop for SetOnDrop<'_> {
     }
 }
 
-fn assert_shows(run: &Run, command: &str, expected: &str) {
+fn assert_shows(run: &Run, command: &str, code: i32, expected: &str) {
     let squeezed = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     let lines: Vec<_> = run.stdout.lines().map(squeezed).collect();
-    assert!(run.code == Some(0) || !expected.trim().is_empty(), "{command}: {run:?}");
+    assert_eq!(run.code, Some(code), "{command}: {run:?}");
     for line in expected.lines().filter(|line| !line.is_empty()) {
         let pattern = wildmatch::WildMatch::new(&squeezed(line).replace('…', "*"));
         assert!(lines.iter().any(|it| pattern.matches(it)), "{command}: no {line:?} in:\n{}{}", run.stdout, run.stderr);
