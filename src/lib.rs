@@ -13,6 +13,8 @@ mod fetch;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
+#[cfg(test)]
+mod imports_tests;
 mod manifest;
 mod migrate;
 mod object;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::volume_claims::OwnerSearches;
+use super::owner_searches::OwnerSearches;
 use crate::{
     claims::ClaimIndex,
     manifest::{Gvk, ObjectId},

@@ -25,6 +25,7 @@ mod load;
 mod marker;
 mod object_api;
 mod owner_references;
+mod owner_searches;
 mod pods;
 mod poll;
 mod read;
@@ -45,10 +46,10 @@ pub use existing_install::is_running_already;
 pub use facts::gather_facts;
 pub use host::{Host, MemoryNeed, Watched};
 pub use load::read_content;
+pub use owner_searches::OwnerSearches;
 pub use remote_sources::sources_without_a_copy;
 pub use salts::read_salts;
 pub use values::read_values;
-pub use volume_claims::OwnerSearches;
 
 use self::caller::Caller;
 use crate::{

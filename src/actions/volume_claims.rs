@@ -1,17 +1,15 @@
 //! Keeps the garbage collector from deleting volume claims along with their owner.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::sync::atomic::Ordering;
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{caller::Caller, host::Host, object_api::ObjectApi};
+use super::{
+    caller::Caller,
+    host::Host,
+    object_api::ObjectApi,
+    owner_searches::{Owners, Search},
+};
 use crate::{
     manifest::{Gvk, is_builtin_group},
     object::stateful_sets::RETENTION,
@@ -21,32 +19,6 @@ use crate::{
     },
     util::json::{self, Lenient},
 };
-
-/// Lets deletes that run together share one search for the owners of volume claims.
-///
-/// An answer serves only those who asked before its search began, so it is never older than the question.
-#[derive(Default)]
-pub struct OwnerSearches {
-    begun: AtomicU64,
-    /// The last search in each namespace. The empty name stands for all of them.
-    latest: Mutex<HashMap<Box<str>, Arc<LastSearch>>>,
-}
-
-/// It is locked while a search is under way.
-type LastSearch = futures::lock::Mutex<Option<Search>>;
-
-struct Search {
-    number: u64,
-    owners: Result<Owners, Failure>,
-}
-
-/// All that a claim in the namespace would be deleted with.
-#[derive(Default)]
-struct Owners {
-    uids: HashSet<String>,
-    /// One of them cannot be read, so its own owners are missing.
-    are_incomplete: bool,
-}
 
 pub enum Ownership {
     OwnsClaims,

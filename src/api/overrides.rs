@@ -47,7 +47,7 @@ pub struct Override {
 
     /// `Repair` or `Report`, in place of the bundle's own `driftPolicy`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub drift_policy: Option<super::DriftPolicy>,
+    pub drift_policy: Option<DriftPolicy>,
     /// A Deployment, StatefulSet or DaemonSet gets new pods when the data of a ConfigMap or Secret changes that is in
     /// this bundle, and that its pods refer to.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -108,4 +108,10 @@ pub struct WaitFor {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub ready_when: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum DriftPolicy {
+    Repair,
+    Report,
 }

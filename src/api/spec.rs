@@ -11,7 +11,7 @@ use super::{
     key::BundleKey,
     marks,
     names::{DNS_LABEL, DNS_SUBDOMAIN},
-    overrides::Override,
+    overrides::{DriftPolicy, Override},
     source::Source,
     status::{BundleStatus, READY},
     tailoring::{Image, NamedValue},
@@ -279,10 +279,4 @@ pub enum HookPolicy {
     #[default]
     Run,
     Ignore,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub enum DriftPolicy {
-    Repair,
-    Report,
 }

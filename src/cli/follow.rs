@@ -11,7 +11,6 @@ use futures::StreamExt;
 
 use super::{
     connection::{Connection, parse_bundle},
-    input::spec,
     mistakes, operator_lease,
     output::{
         advice::Adviser,
@@ -27,6 +26,7 @@ use crate::{
     api::{BundleState, ManifestBundle},
     cluster::{Change, watch},
     protocol::{failure::Class, selection::Selection},
+    util::arguments,
 };
 
 const REDRAW_EVERY: Duration = Duration::from_millis(250);
@@ -35,7 +35,7 @@ const LOG_EVERY: Duration = Duration::from_secs(1);
 #[derive(Args, Debug)]
 pub struct FollowArgs {
     /// How long to wait for Ready; 0 is for ever
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = spec::duration)]
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = arguments::duration)]
     timeout: Duration,
 
     /// Stop waiting as soon as the bundle is Stalled, although the operator keeps trying

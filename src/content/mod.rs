@@ -1,11 +1,13 @@
 //! From a bundle's files to its plan. The operator and the plugin both go through here, so they cannot disagree.
 
 mod empty_files;
+mod files;
 mod names;
 mod salts;
 
 use std::{borrow::Borrow, sync::Arc};
 
+pub use files::{File, FileSet};
 pub use names::{is_kustomization, is_manifest_name, only_listed_files};
 pub use salts::Salts;
 
@@ -17,22 +19,6 @@ use crate::{
     tailor::{Tailored, Values, tailor},
     util::digest::Hasher,
 };
-
-/// A file on disk, or one key of a source.
-pub struct File {
-    pub name: String,
-    pub bytes: Vec<u8>,
-    /// Set for a Secret source. See `Input::salt`.
-    pub salt: Option<String>,
-}
-
-/// The files behind one item of `manifestsFrom`, or behind one `-f` or `-k`.
-pub struct FileSet {
-    pub name: String,
-    pub files: Vec<File>,
-    /// An empty source, folder or pipe is more often an accident than a wish to prune what it held.
-    pub may_be_empty: bool,
-}
 
 /// Why there is no content.
 #[derive(Debug)]

@@ -1,41 +1,16 @@
 //! Gives each object the objects outside the bundle that it waits for.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
-use super::{matcher::Matcher, node::Node};
+use super::{matcher::Matcher, node::Node, options::Awaited};
 use crate::{
-    api::{Override, WaitFor},
-    manifest::{Gvk, Invalid, ObjectId},
+    api::Override,
+    manifest::{Gvk, Invalid},
     readiness::Checks,
 };
 
 /// Each one may cost a watch, and a read whenever it changes.
 const MAX_AWAITED: usize = 100;
-
-/// One item of an override's `waitFor`.
-#[derive(Debug, PartialEq)]
-pub struct Awaited {
-    pub given: WaitFor,
-    pub gvk: Gvk,
-    /// It counts only if the kind turns out to be namespaced.
-    pub namespace: String,
-    pub checks: Checks,
-}
-
-impl Awaited {
-    fn is(&self, id: &ObjectId) -> bool {
-        id.is(self.gvk.group(), &self.gvk.kind)
-            && *id.name == self.given.name
-            && id.namespace().is_none_or(|namespace| namespace == self.namespace)
-    }
-}
-
-impl fmt::Display for Awaited {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let WaitFor { kind, namespace, name, .. } = &self.given;
-        ObjectId::new("", kind, namespace.as_deref().unwrap_or_default(), name).fmt(f)
-    }
-}
 
 pub fn apply(nodes: &mut [Node], overrides: &[Override], target_namespace: &str) -> Result<(), Invalid> {
     if overrides.iter().map(|given| given.wait_for.len()).sum::<usize>() > MAX_AWAITED {

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::{
     hook::{self, Hook, runs_to_an_end},
-    node::Node,
-    skip::Skip,
+    node::{Node, Outlined, Skip},
 };
 use crate::{
     api::{AppliedAs, ContentRecord, marks},
@@ -19,9 +18,6 @@ use crate::{
 /// Jobs put their name in a label, which holds 63 characters.
 const MAX_NAME_BYTES: usize = 63;
 const SUFFIX_BYTES: usize = 6;
-
-/// A node, and its manifest without the bulk that no rule reads.
-pub type Outlined = (Node, Value);
 
 /// Marks what is skipped, gives each hook its slot, and leaves one node for each object.
 pub fn resolve(

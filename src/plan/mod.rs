@@ -30,7 +30,6 @@ mod unused;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use awaited::Awaited;
 pub use facts::Facts;
 pub use gate::{Gate, Rule, Until};
 pub use history::unsalted_digest;
@@ -40,7 +39,7 @@ pub use matcher::Matcher;
 pub use needs::Candidates;
 pub use node::Node;
 pub use objects::pod_template;
-pub use options::{is_kept_by_default, keep_marks};
+pub use options::{Awaited, is_kept_by_default, keep_marks};
 pub use overrides::expressions;
 pub use references::named_by_pod;
 pub use selector::selects;

@@ -1,11 +1,12 @@
 //! One object of a plan.
 
+use serde_json::Value;
+
 use std::sync::Arc;
 
 use super::{
     hook::{Hook, Slot, runs_to_an_end},
     options::Options,
-    skip::Skip,
 };
 use crate::{
     api::Reason,
@@ -33,6 +34,15 @@ pub struct Node {
     pub skip: Option<Box<Skip>>,
     /// Positions in `Plan::gates`.
     pub waits: Vec<usize>,
+}
+
+/// A node, and its manifest without the bulk that no rule reads.
+pub type Outlined = (Node, Value);
+
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub reason: &'static str,
+    pub message: String,
 }
 
 impl Node {

@@ -1,13 +1,12 @@
 //! How one object is treated: what overrides say of it, and the marks with which other tools say the same.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use serde_json::Value;
 
-use super::awaited::Awaited;
 use crate::{
-    api::DriftPolicy,
-    manifest::{Manifest, ObjectId},
+    api::{DriftPolicy, WaitFor},
+    manifest::{Gvk, Manifest, ObjectId},
     readiness::Checks,
     util::{json::Lenient, text::comma_list},
 };
@@ -124,4 +123,29 @@ pub fn keep_marks(metadata: &Value) -> impl Iterator<Item = (&'static str, &'sta
         };
         sections.iter().filter(says_keep).map(move |section| (*section, key))
     })
+}
+
+/// One item of an override's `waitFor`.
+#[derive(Debug, PartialEq)]
+pub struct Awaited {
+    pub given: WaitFor,
+    pub gvk: Gvk,
+    /// It counts only if the kind turns out to be namespaced.
+    pub namespace: String,
+    pub checks: Checks,
+}
+
+impl Awaited {
+    pub(super) fn is(&self, id: &ObjectId) -> bool {
+        id.is(self.gvk.group(), &self.gvk.kind)
+            && *id.name == self.given.name
+            && id.namespace().is_none_or(|namespace| namespace == self.namespace)
+    }
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let WaitFor { kind, namespace, name, .. } = &self.given;
+        ObjectId::new("", kind, namespace.as_deref().unwrap_or_default(), name).fmt(f)
+    }
 }

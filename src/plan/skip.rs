@@ -2,19 +2,17 @@
 
 use serde_json::Value;
 
-use super::{hook_runs::Outlined, matcher::Matcher, unused::no_match};
+use super::{
+    matcher::Matcher,
+    node::{Outlined, Skip},
+    unused::no_match,
+};
 use crate::{
     api::{AppliedAs, Override, Reason},
     manifest::{HookEvents, Invalid, ObjectId, Warning},
 };
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-
-#[derive(Clone, Debug)]
-pub struct Skip {
-    pub reason: Reason,
-    pub message: String,
-}
 
 pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), Invalid> {
     for (index, given) in overrides.iter().enumerate() {

@@ -1,9 +1,11 @@
 //! One item of `manifestsFrom` that has `url` or `oci`.
 
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
 use url::Url;
 
 use super::{
-    Blobs,
     archive::Unpacker,
     artifact::{Layer, layers},
 };
@@ -15,6 +17,11 @@ use crate::{
 };
 
 pub const DOCKER_HUB_REGISTRY: &str = "registry-1.docker.io";
+/// The most that is fetched for one bundle.
+pub const MAX_FETCHED_BYTES: usize = 32 << 20;
+
+/// Files as they were fetched, each by its SHA-256 in hex.
+pub type Blobs = BTreeMap<String, Bytes>;
 
 #[derive(Clone, Debug)]
 pub struct Remote {

@@ -20,3 +20,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = if text == "0" { Some(SignedDuration::ZERO) } else { text.parse().ok() };
     parsed.and_then(|parsed| parsed.try_into().ok()).ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
 }
+
+pub fn or_empty(parse: fn(&str) -> Result<String, String>) -> impl Fn(&str) -> Result<String, String> + Clone {
+    move |text| if text.is_empty() { Ok(String::new()) } else { parse(text) }
+}

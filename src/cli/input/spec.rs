@@ -11,12 +11,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{diagnostic, files, tailoring};
-pub use crate::util::arguments::{duration, name, namespace};
 use crate::{
     api::{self, BundleKey, BundleSpec, ManifestBundle, Override},
     cli::output::exit::{Outcome, Stop},
     manifest::{Input, MAX_BYTES, decode, plain_documents},
-    util::json::{Lenient, drop_nulls, escape_for_yaml},
+    util::{
+        arguments::{duration, name, namespace, or_empty},
+        json::{Lenient, drop_nulls, escape_for_yaml},
+    },
 };
 
 /// What the plan depends on.
@@ -211,10 +213,6 @@ pub fn bundle_name(text: &str) -> Parsed {
 pub fn note(text: &str) -> Parsed {
     const MAX_BYTES: usize = 500;
     if text.len() <= MAX_BYTES { Ok(text.into()) } else { Err(format!("use at most {MAX_BYTES} bytes")) }
-}
-
-pub fn or_empty(parse: fn(&str) -> Parsed) -> impl Fn(&str) -> Parsed + Clone {
-    move |text| if text.is_empty() { Ok(String::new()) } else { parse(text) }
 }
 
 fn bundle_reference(text: &str) -> Parsed<Value> {

@@ -5,13 +5,13 @@ use std::{ffi::OsString, time::Duration};
 use clap::{Args, ValueHint, builder::BoolishValueParser};
 use kube::config::{AuthInfo, Cluster};
 
-use crate::cli::input::spec;
+use crate::util::arguments::{duration, namespace, or_empty};
 
 #[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Cluster (--help shows all of kubectl's flags for it)")]
 pub struct ClusterArgs {
     /// The bundle's namespace [default: the context's]
-    #[arg(short, long, global = true, value_parser = spec::or_empty(spec::namespace))]
+    #[arg(short, long, global = true, value_parser = or_empty(namespace))]
     pub namespace: Option<String>,
 
     /// The kubeconfig context to use
@@ -184,5 +184,5 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn seconds_or_duration(text: &str) -> Result<Duration, String> {
-    text.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into())).or_else(|_| spec::duration(text))
+    text.parse::<u32>().map(|seconds| Duration::from_secs(seconds.into())).or_else(|_| duration(text))
 }

@@ -6,7 +6,7 @@ mod reach;
 
 pub use open_secrets::OpenSecrets;
 pub use private::PrivateValues;
-use serde_json::Value;
+pub use reach::literals;
 
 use super::{
     connection::Connection,
@@ -18,7 +18,6 @@ use super::{
 };
 use crate::{
     actions::read_values, api::ManifestBundle, claims::Identity, content::Content, engine::BundleBlock, tailor::Values,
-    util::json::Lenient,
 };
 
 /// The operator reads them for itself, so one that cannot be read here is no reason to stop.
@@ -54,10 +53,4 @@ pub async fn read(
 /// A value from the cluster stays as `${NAME}`.
 pub fn declared(bundle: &ManifestBundle) -> Outcome<Values> {
     Values::declared(&bundle.spec.values).map_err(|invalid| Stop::bad_input(invalid.message))
-}
-
-/// The name and the value of each item that has its value in the spec.
-pub fn literals(spec: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let items = spec["values"].items().iter().filter(|item| !item["value"].is_null());
-    items.map(|item| (item["name"].text(), &item["value"]))
 }

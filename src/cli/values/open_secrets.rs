@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use super::{
-    literals,
-    reach::{AsSecret, Survey, has_secrets, text_of},
-};
+use super::reach::{AsSecret, Survey, has_secrets, literals, text_of};
 use crate::{api::ManifestBundle, cli::output::masking::PlacedValue, content::Content, tailor::Values};
 
 /// Each has its name.

@@ -9,10 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    literals,
-    reach::{AsSecret, Survey, has_secrets, text_of},
-};
+use super::reach::{AsSecret, Survey, has_secrets, literals, text_of};
 use crate::{
     api::{BundleKey, ManifestBundle, marks},
     cli::{

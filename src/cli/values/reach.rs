@@ -113,6 +113,12 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// The name and the value of each item that has its value in the spec.
+pub fn literals(spec: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let items = spec["values"].items().iter().filter(|item| !item["value"].is_null());
+    items.map(|item| (item["name"].text(), &item["value"]))
+}
+
 pub fn has_secrets(content: &Content) -> bool {
     content.manifests.iter().any(|manifest| manifest.is_secret())
 }

@@ -1,9 +1,9 @@
 //! Turns the text of an expression into something that is safe to evaluate.
 
-use cel::{IdedExpr, ParseError, parser::Parser};
+use cel::{ParseError, parser::Parser};
 
 use super::{
-    evaluator::{Evaluator, Outcome},
+    evaluator::{Evaluator, Expression, Outcome},
     limits, metering,
 };
 use crate::util::text::one_line;
@@ -11,14 +11,6 @@ use crate::util::text::one_line;
 const MAX_BYTES: usize = 2000;
 /// Parsing and evaluating both take stack for each level.
 const MAX_NESTING: u16 = 24;
-
-#[derive(Debug)]
-pub struct Expression {
-    pub(super) source: Box<str>,
-    pub(super) metered: IdedExpr,
-    /// The names that it reads, of which some are the object's fields.
-    pub(super) variables: Vec<String>,
-}
 
 impl Expression {
     pub fn compile(source: &str) -> Result<Self, String> {

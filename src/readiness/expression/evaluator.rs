@@ -6,7 +6,7 @@ use std::{
 };
 
 use cel::{
-    Context, Env, ExecutionError, FunctionContext,
+    Context, Env, ExecutionError, FunctionContext, IdedExpr,
     common::{
         types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString},
         value::{CowVal, Val},
@@ -16,7 +16,6 @@ use cel::{
 use serde_json::Value;
 
 use super::{
-    compile::Expression,
     metering::{Budget, CHARGE},
     patterns::Patterns,
 };
@@ -31,6 +30,14 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     environment.add_extension(cel::extensions::strings).expect("the string functions are declared once");
     Arc::new(environment)
 });
+
+#[derive(Debug)]
+pub struct Expression {
+    pub(super) source: Box<str>,
+    pub(super) metered: IdedExpr,
+    /// The names that it reads, of which some are the object's fields.
+    pub(super) variables: Vec<String>,
+}
 
 /// What a check finds.
 #[derive(Debug, PartialEq)]

@@ -11,5 +11,4 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
-pub use compile::Expression;
-pub use evaluator::{Evaluator, Outcome};
+pub use evaluator::{Evaluator, Expression, Outcome};
