@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     connection::READS_AT_ONCE,
     follow::WaitArgs,
-    output::{exit::Outcome, terminal},
+    output::{exit::OrStop, terminal},
     preview::{self, DryRunHost},
     proposal::Proposal,
 };
@@ -55,7 +55,7 @@ impl Existing {
     }
 }
 
-pub async fn announce(proposal: &Proposal, existing: &Existing, output: &WaitArgs) -> Outcome<()> {
+pub async fn announce(proposal: &Proposal, existing: &Existing, output: &WaitArgs) -> OrStop<()> {
     let Proposal { connection, bundle, plan, .. } = proposal;
     let stored = proposal.stored().unwrap_or_default();
     let adopted = existing.found.keys().cloned().collect();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     kubeconfig::{self, ClusterArgs},
     output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         text::printable,
     },
 };
@@ -42,7 +42,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(flags: &ClusterArgs, bundle: &str) -> Outcome<Self> {
+    pub fn open(flags: &ClusterArgs, bundle: &str) -> OrStop<Self> {
         let config = kubeconfig::config(flags).map_err(|error| Stop::trouble(kubeconfig::explain(&*error)))?;
         let key = BundleKey::new(flags.namespace.as_ref().unwrap_or(&config.default_namespace), bundle);
         let client = Client::new(config, PROGRAM).map_err(|error| Stop::trouble(kubeconfig::explain(&error)))?;
@@ -68,21 +68,21 @@ impl Connection {
     }
 
     /// Returns the bundle's new metadata.
-    pub async fn edit_bundle(&self, patch: Value) -> Outcome<Value> {
+    pub async fn edit_bundle(&self, patch: Value) -> OrStop<Value> {
         self.of_existing_bundle(self.merge(&self.address(), patch).await).await
     }
 
-    pub async fn find_bundle(&self) -> Outcome<Option<Value>> {
+    pub async fn find_bundle(&self) -> OrStop<Option<Value>> {
         self.find(&self.address()).await.map_err(|failure| self.about_bundle(&failure))
     }
 
-    pub async fn bundle(&self) -> Outcome<ManifestBundle> {
+    pub async fn bundle(&self) -> OrStop<ManifestBundle> {
         let reply = self.client.send(&Actor::Itself, &self.address(), Verb::Get).await;
         parse_bundle(&self.of_existing_bundle(reply).await?)
     }
 
     /// The bundle with any fields that this plugin does not know.
-    pub async fn raw_bundle(&self) -> Outcome<Value> {
+    pub async fn raw_bundle(&self) -> OrStop<Value> {
         self.of_existing_bundle(self.send(&self.address(), Verb::Get).await).await
     }
 
@@ -105,7 +105,7 @@ impl Connection {
         (!others.is_empty()).then(|| some_of(others.into_iter(), 3))
     }
 
-    async fn of_existing_bundle<T>(&self, reply: Result<T, Failure>) -> Outcome<T> {
+    async fn of_existing_bundle<T>(&self, reply: Result<T, Failure>) -> OrStop<T> {
         let failure = match reply {
             Ok(reply) => return Ok(reply),
             Err(failure) => failure,
@@ -132,6 +132,6 @@ impl Connection {
     }
 }
 
-pub fn parse_bundle(json: &[u8]) -> Outcome<ManifestBundle> {
+pub fn parse_bundle(json: &[u8]) -> OrStop<ManifestBundle> {
     serde_json::from_slice(json).map_err(|error| Stop::unreadable_bundle(&error))
 }

@@ -14,7 +14,7 @@ use super::{
     mistakes, operator_lease,
     output::{
         advice::Adviser,
-        exit::{Exit, Outcome, Stop},
+        exit::{Exit, OrStop, Stop},
         report::ReportArgs,
         terminal::{self, Frame},
         text::printable,
@@ -59,7 +59,7 @@ pub struct WaitArgs {
 }
 
 /// Says whether a status answers the change that was made, or stops the wait if none ever will.
-pub type Answers<'a> = &'a dyn Fn(&ManifestBundle) -> Outcome<bool>;
+pub type Answers<'a> = &'a dyn Fn(&ManifestBundle) -> OrStop<bool>;
 
 /// When a wait is over.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,12 +74,12 @@ pub enum Goal {
 
 impl WaitArgs {
     /// Tells what was done, unless standard output is for data.
-    pub fn tell(&self, line: &str) -> Outcome<()> {
+    pub fn tell(&self, line: &str) -> OrStop<()> {
         self.follow.report.output.map_or_else(|| terminal::print_lines([printable(line)]), |_| Ok(()))
     }
 
     /// Tells what is about to be done. That matters too much to leave out, so beside data it goes to standard error.
-    pub fn announce(&self, line: &str) -> Outcome<()> {
+    pub fn announce(&self, line: &str) -> OrStop<()> {
         if self.follow.report.output.is_some() {
             terminal::report(&printable(line));
         }
@@ -88,7 +88,7 @@ impl WaitArgs {
 
     /// The same for a command that is made only of names and of the user's own flags. A Secret may hold one of its
     /// words by chance, and with a mask in it the command would do something else.
-    pub fn announce_command(&self, command: &str) -> Outcome<()> {
+    pub fn announce_command(&self, command: &str) -> OrStop<()> {
         if self.follow.report.output.is_none() {
             return terminal::print_unmasked(&format!("  {command}\n"));
         }
@@ -96,7 +96,7 @@ impl WaitArgs {
     }
 
     /// The same for lines that have been made printable, and then coloured.
-    pub fn announce_styled(&self, lines: Vec<String>) -> Outcome<()> {
+    pub fn announce_styled(&self, lines: Vec<String>) -> OrStop<()> {
         if self.follow.report.output.is_none() {
             return terminal::print_lines(lines);
         }
@@ -105,7 +105,7 @@ impl WaitArgs {
     }
 
     /// Waits until the bundle with this UID is gone.
-    pub async fn finish_gone(&self, connection: &Connection, uid: &str) -> Outcome {
+    pub async fn finish_gone(&self, connection: &Connection, uid: &str) -> OrStop<Exit> {
         if self.wait {
             self.follow
                 .follow(connection, &|bundle| Ok(bundle.metadata.uid.as_deref() != Some(uid)), Goal::Gone)
@@ -116,17 +116,17 @@ impl WaitArgs {
     }
 
     /// Waits for Ready, and notes it in the bundle's revision.
-    pub async fn finish(&self, connection: &Connection, answers: Answers<'_>) -> Outcome {
+    pub async fn finish(&self, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
         let exit = self.wait_for(Goal::Ready, connection, answers).await?;
         revisions::note_if_ready(connection).await;
         Ok(exit)
     }
 
-    pub async fn finish_once(&self, connection: &Connection, answers: Answers<'_>) -> Outcome {
+    pub async fn finish_once(&self, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
         self.wait_for(Goal::Answer, connection, answers).await
     }
 
-    async fn wait_for(&self, goal: Goal, connection: &Connection, answers: Answers<'_>) -> Outcome {
+    async fn wait_for(&self, goal: Goal, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
         if self.wait {
             return self.follow.follow(connection, answers, goal).await;
         }
@@ -138,7 +138,7 @@ impl WaitArgs {
 }
 
 impl FollowArgs {
-    pub async fn follow(&self, connection: &Connection, answers: Answers<'_>, goal: Goal) -> Outcome {
+    pub async fn follow(&self, connection: &Connection, answers: Answers<'_>, goal: Goal) -> OrStop<Exit> {
         let mut bundle = match connection.bundle().await {
             Err(_) if goal == Goal::Gone && connection.find_bundle().await?.is_none() => return Ok(Exit::Done),
             bundle => bundle?,
@@ -149,7 +149,9 @@ impl FollowArgs {
         let mut ticks = tokio::time::interval(if terminal::size().is_some() { REDRAW_EVERY } else { LOG_EVERY });
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
         // An API server that is starting can refuse anyone for a moment, so only a first refusal is final.
-        let (mut is_listed, mut has_watched, mut timed_out) = (true, false, false);
+        let mut is_listed = true;
+        let mut has_watched = false;
+        let mut timed_out = false;
         let mut mistake_check = mistakes::MistakeCheck::default();
         while !(timed_out || (answers(&bundle)? && (goal != Goal::Ready || self.is_over(&bundle)))) {
             if goal == Goal::Gone && self.fail_fast && bundle.is_deleting() && bundle.stalled_condition().is_some() {
@@ -206,7 +208,7 @@ impl FollowArgs {
         })
     }
 
-    pub async fn print(&self, connection: &Connection, bundle: &ManifestBundle) -> Outcome<()> {
+    pub async fn print(&self, connection: &Connection, bundle: &ManifestBundle) -> OrStop<()> {
         let mistake = mistakes::find(connection, bundle).await;
         self.report.print(Adviser { bundle, cluster_flags: &connection.flags, mistake: mistake.as_deref() })
     }
@@ -233,11 +235,17 @@ struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     fn new(report: &'a ReportArgs, connection: &'a Connection) -> Self {
-        let (frame, last_line, outage) = Default::default();
-        Self { report, connection, started: Instant::now(), frame, last_line, outage }
+        Self {
+            report,
+            connection,
+            started: Instant::now(),
+            frame: Frame::default(),
+            last_line: String::new(),
+            outage: None,
+        }
     }
 
-    fn show(&mut self, bundle: &ManifestBundle) -> Outcome<()> {
+    fn show(&mut self, bundle: &ManifestBundle) -> OrStop<()> {
         let elapsed = clock(self.started.elapsed());
         let outage = self.outage.as_ref().map(|outage| printable(format!("cannot watch, trying again: {outage}")));
         if self.report.output.is_some() {

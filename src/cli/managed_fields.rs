@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     connection::{Connection, PROGRAM},
-    output::{exit::Outcome, terminal},
+    output::{exit::OrStop, terminal},
 };
 use crate::{
     protocol::{
@@ -21,7 +21,7 @@ use crate::{
 const ATTEMPTS: usize = 20;
 
 /// Applies a merge patch to the bundle. Its fields then have no owner, and keep their values until someone sets them.
-pub async fn edit_without_owning(connection: &Connection, patch: Value) -> Outcome<()> {
+pub async fn edit_without_owning(connection: &Connection, patch: Value) -> OrStop<()> {
     let written = connection.edit_bundle(patch.clone()).await?;
     // The edit itself has been made, so a failure here is only a warning.
     if let Err(failure) = give_up(connection, written, &patch).await {

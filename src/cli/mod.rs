@@ -32,7 +32,7 @@ use self::{
         suspend, version,
     },
     output::{
-        exit::{Outcome, Stop},
+        exit::{Exit, OrStop, Stop},
         terminal,
     },
 };
@@ -101,7 +101,7 @@ pub fn run_cli() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn run(command: &Command, cluster: &kubeconfig::ClusterArgs) -> Outcome {
+fn run(command: &Command, cluster: &kubeconfig::ClusterArgs) -> OrStop<Exit> {
     let namespace = cluster.namespace.as_deref();
     match command {
         Command::Apply(args) => block_on(apply::run(args, cluster)),
@@ -124,7 +124,7 @@ fn run(command: &Command, cluster: &kubeconfig::ClusterArgs) -> Outcome {
     }
 }
 
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(command: impl Future<Output = OrStop<Exit>>) -> OrStop<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| Stop::trouble(format!("cannot start: {error}")))?.block_on(command)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     connection::Connection,
-    output::exit::{Exit, Outcome, Stop},
+    output::exit::{Exit, OrStop, Stop},
 };
 use crate::{
     api::{OPERATOR, marks::TRUSTED_ANNOTATION},
@@ -22,7 +22,7 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 const RENEWAL: Duration = Duration::from_secs(3);
 
 /// Fails only if a Lease can be read, and has run out.
-pub async fn check(connection: &Connection) -> Outcome<()> {
+pub async fn check(connection: &Connection) -> OrStop<()> {
     let leases = read(connection).await;
     if leases.is_empty() || leases.iter().any(|lease| is_held(lease, Timestamp::now())) {
         return Ok(());
@@ -45,7 +45,7 @@ pub async fn trusted_namespaces(connection: &Connection) -> Option<Vec<String>> 
     let held = leases.iter().filter(|lease| is_held(lease, Timestamp::now()));
     let lists: BTreeSet<_> =
         held.filter_map(|lease| lease["metadata"]["annotations"][TRUSTED_ANNOTATION].as_str()).collect();
-    let listed = lists.first().filter(|_| lists.len() == 1)?;
+    let [listed] = Vec::from_iter(lists)[..] else { return None };
     Some(comma_list(listed).map(String::from).collect())
 }
 

@@ -6,7 +6,8 @@ use crate::{api::marks, util::json::Lenient};
 
 /// The owner as it is named in a sentence, or `None` if the bundle's metadata shows none.
 pub fn describe(metadata: &Value) -> Option<String> {
-    let (labels, annotations) = (&metadata["labels"], &metadata["annotations"]);
+    let labels = &metadata["labels"];
+    let annotations = &metadata["annotations"];
     // A HelmRelease also leaves Helm's own marks, so it is looked for first.
     for (kind, group) in [("HelmRelease", "helm.toolkit.fluxcd.io"), ("Kustomization", "kustomize.toolkit.fluxcd.io")] {
         if let Some(name) = labels[format!("{group}/name")].as_str() {

@@ -160,7 +160,10 @@ impl Layout {
         limit: usize,
     ) -> Result<Self, Invalid> {
         let (secrets, mut plain): (Vec<_>, Vec<_>) = manifests.iter().map(Line::new).partition(Line::is_secret);
-        let inline = inline_items(&plain).inspect(|_| plain.clear()).unwrap_or_default();
+        let inline = inline_items(&plain).unwrap_or_default();
+        if !inline.is_empty() {
+            plain.clear();
+        }
         let mut sources = Vec::new();
         for (store, lines) in [(Store::ConfigMap, plain), (Store::Secret, secrets)] {
             let named = |(bytes, number)| Source {
@@ -213,9 +216,11 @@ impl<'a> Line<'a> {
     fn inline_item(&self) -> Value {
         const DEEPEST: usize = 64;
         let is_shallow = json::depth(self.text.as_bytes()) <= DEEPEST;
-        let object = json::parse(self.text.as_bytes()).ok().filter(|_| is_shallow);
         let survives = |object: &Value| !json::drop_nulls(&mut object.clone()) && faithful_yaml(object).is_some();
-        object.filter(survives).unwrap_or_else(|| self.text.as_str().into())
+        match json::parse(self.text.as_bytes()) {
+            Ok(object) if is_shallow && survives(&object) => object,
+            _ => self.text.as_str().into(),
+        }
     }
 }
 
@@ -245,7 +250,9 @@ fn compress(lines: &[Line], limit: usize) -> Result<Vec<Vec<u8>>, Invalid> {
         return Err(too_large(first.manifest, bytes.len()));
     }
     let share = size(lines) / (bytes.len() / CLIENT_SIDE_LIMIT + 1);
-    let (mut files, mut start, mut filled) = (Vec::new(), 0, 0);
+    let mut files = Vec::new();
+    let mut start = 0;
+    let mut filled = 0;
     for (index, line) in lines.iter().enumerate() {
         // The last line never joins a part that started at the first, so every part is smaller than the whole.
         if index > start && (filled >= share || (start == 0 && index + 1 == lines.len())) {
@@ -269,13 +276,12 @@ fn gzip(lines: &[Line]) -> std::io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-fn too_large(manifest: &Manifest, bytes: usize) -> Invalid {
+fn too_large(Manifest { gvk, name, origin, .. }: &Manifest, bytes: usize) -> Invalid {
     let problem = if bytes > SERVER_SIDE_LIMIT {
         "no ConfigMap or Secret holds more than 1024 KiB"
     } else {
         "that is too much for plain `kubectl apply`; use `kubectl bundle apply`, or pack and apply with --server-side"
     };
-    let (kind, name) = (&manifest.gvk.kind, &manifest.name);
-    Invalid::too_large(format!("{kind} {name} takes {} KiB compressed, and {problem}", bytes.div_ceil(1024)))
-        .at(&manifest.origin)
+    let size = bytes.div_ceil(1024);
+    Invalid::too_large(format!("{} {name} takes {size} KiB compressed, and {problem}", gvk.kind)).at(origin)
 }

@@ -15,7 +15,7 @@ use super::{
         spec::{self, Given, SpecArgs},
     },
     kubeconfig::ClusterArgs,
-    output::exit::{Outcome, Stop},
+    output::exit::{OrStop, Stop},
     output::masking::PlacedValue,
     packing::{Layout, SERVER_SIDE_LIMIT, Store},
     preview::{DryRunHost, LiveSecrets},
@@ -75,7 +75,7 @@ pub struct Current {
 
 impl ProposalArgs {
     /// The flags laid over the manifests that the bundle has.
-    pub async fn propose_without_files(&self, cluster: &ClusterArgs, refetch: RefetchArgs) -> Outcome<Proposal> {
+    pub async fn propose_without_files(&self, cluster: &ClusterArgs, refetch: RefetchArgs) -> OrStop<Proposal> {
         let given = self.spec.given()?;
         let connection = Connection::open(cluster, &self.name)?;
         let live = connection.raw_bundle().await?;
@@ -94,7 +94,7 @@ impl ProposalArgs {
         .await
     }
 
-    pub async fn propose(&self, cluster: &ClusterArgs) -> Outcome<Proposal> {
+    pub async fn propose(&self, cluster: &ClusterArgs) -> OrStop<Proposal> {
         let given = self.spec.given()?;
         let connect = || Connection::open(cluster, &self.name);
         // Bad input is found without a cluster, unless that has the credentials for it.
@@ -129,7 +129,7 @@ async fn hide_values(
     live_spec: &Value,
     mut private: PrivateValues,
     typed: &spec::TypedValues<'_>,
-) -> Outcome<PrivateValues> {
+) -> OrStop<PrivateValues> {
     if PrivateValues::are_used(&connection.key.name, live_spec) {
         // If this fails, a value only gets a new key for nothing. The Secret is read again before it is written.
         let secret = connection.find(&PrivateValues::address(&connection.key)).await;
@@ -149,7 +149,7 @@ async fn facts(
     bundle: &ManifestBundle,
     status: &Value,
     known: Facts,
-) -> Outcome<Facts> {
+) -> OrStop<Facts> {
     // These only help while discovery fails, so an entry from a newer operator is no reason to stop.
     let entries: Vec<_> = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok()).collect();
     let applied: Vec<_> = entries.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
@@ -162,7 +162,8 @@ async fn facts(
     let stored = BundleStatus::deserialize(status).unwrap_or_default();
     facts.earlier = migrate::content_record(&stored);
     facts.unrecorded = migrate::unrecorded(&stored);
-    let (manifests, namespace) = (&content.manifests, bundle.target_namespace());
+    let manifests = &content.manifests;
+    let namespace = bundle.target_namespace();
     migrate::recognise_content(&mut facts, manifests, namespace);
     let host = DryRunHost::new(connection);
     if let Some((gvk, failure)) = gather_facts(&host, &Actor::Itself, manifests, namespace, &mut facts).await {
@@ -207,7 +208,7 @@ impl Proposal {
         live: Value,
         stored: &Stored,
         refetch: RefetchArgs,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let content = GivenContent::of_stored(stored.content(&connection, &live, refetch).await?);
         let known = Facts { is_rollback: true, ..Facts::default() };
         let mut spec = stored.spec.clone();
@@ -232,7 +233,7 @@ impl Proposal {
         spec: Value,
         private: PrivateValues,
         known: Facts,
-    ) -> Outcome<Self> {
+    ) -> OrStop<Self> {
         let bundle = Arc::new(spec::bundle(&connection.key, &spec)?);
         let mut values = values::read_or_warn(&connection, &bundle, &private).await?;
         // Without the salts, content with a Secret only looks new. The operator reads them for itself.
@@ -248,7 +249,7 @@ impl Proposal {
         Ok(Self { connection, content, given, live, spec, private, bundle, facts, plan })
     }
 
-    pub fn refuse_if_deleting(&self) -> Outcome<()> {
+    pub fn refuse_if_deleting(&self) -> OrStop<()> {
         let key = &self.connection.key;
         if self.is_deleting() {
             return Err(Stop::trouble(format!("the bundle {key} is being deleted; apply it again once it is gone")));
@@ -257,7 +258,7 @@ impl Proposal {
     }
 
     /// The status that the bundle has now.
-    pub fn stored(&self) -> Outcome<BundleStatus> {
+    pub fn stored(&self) -> OrStop<BundleStatus> {
         let stored = Option::deserialize(&self.live["status"]).map_err(|error| Stop::unreadable_bundle(&error))?;
         Ok(stored.unwrap_or_default())
     }
@@ -292,7 +293,7 @@ impl Proposal {
     }
 
     /// The values that end up in a Secret, and that the spec has in the open now or would have afterwards.
-    pub async fn open_secrets(&self) -> Outcome<OpenSecrets> {
+    pub async fn open_secrets(&self) -> OrStop<OpenSecrets> {
         let (values, _) = values::read(&self.connection, &self.bundle, &self.private).await?;
         let mut found = OpenSecrets::find(&self.spec, self.content.untailored(), &self.bundle, &values);
         let live_spec = &self.live["spec"];

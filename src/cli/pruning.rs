@@ -3,7 +3,7 @@
 use super::{
     follow::WaitArgs,
     output::{
-        exit::{Exit, Outcome, Stop},
+        exit::{Exit, OrStop, Stop},
         terminal,
         text::counted,
     },
@@ -12,7 +12,7 @@ use super::{
 };
 
 /// With `may_ask`, the answer is read from the terminal, and anything but yes stops the command.
-pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> Outcome<()> {
+pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> OrStop<()> {
     let Proposal { connection, bundle, plan, .. } = proposal;
     let Ok(stored) = proposal.stored() else {
         terminal::warn("cannot tell what this prunes; is the operator newer than this plugin?");

@@ -7,7 +7,7 @@ use super::{
     connection::{Connection, parse_bundle},
     input::remote::RefetchArgs,
     output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         secrets,
     },
     packing::{Source, Store},
@@ -69,7 +69,7 @@ impl Stored {
     }
 
     /// The manifests, read by the operator's own code. `live` is the bundle as it is now.
-    pub async fn content(&self, connection: &Connection, live: &Value, refetch: RefetchArgs) -> Outcome<Content> {
+    pub async fn content(&self, connection: &Connection, live: &Value, refetch: RefetchArgs) -> OrStop<Content> {
         let host = DryRunHost::new(connection);
         for source in &self.sources {
             host.store_source(&source.address(&connection.key.namespace), source.object(&connection.key.name)).await;

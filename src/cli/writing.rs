@@ -6,7 +6,7 @@ use super::{
     commands::pack,
     connection::{Connection, PROGRAM},
     output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         terminal,
     },
     packing::{Source, Store, label_value},
@@ -24,7 +24,7 @@ use crate::{
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What is in the cluster under the source's name, or null. It is an error if that is not this bundle's.
-pub async fn existing(connection: &Connection, store: Store, name: &str) -> Outcome<Value> {
+pub async fn existing(connection: &Connection, store: Store, name: &str) -> OrStop<Value> {
     let described = format!("{} {name}", store.kind());
     let live = connection.find(&store.address(&connection.key.namespace, name)).await;
     let live = live.map_err(|failure| Stop::trouble(format!("cannot read {described}: {failure}")))?;
@@ -44,7 +44,7 @@ pub async fn write_sources(
     changed: &[&Source],
     private: &PrivateValues,
     spec: &Value,
-) -> Outcome<()> {
+) -> OrStop<()> {
     let key = &connection.key;
     let mut objects: Vec<_> = changed.iter().map(|it| (it.address(&key.namespace), it.object(&key.name))).collect();
     objects.extend(changed_values(connection, private, spec).await?);
@@ -71,7 +71,7 @@ async fn changed_values(
     connection: &Connection,
     private: &PrivateValues,
     spec: &Value,
-) -> Outcome<Option<(Address, Value)>> {
+) -> OrStop<Option<(Address, Value)>> {
     let key = &connection.key;
     if !PrivateValues::are_used(&key.name, spec) {
         return Ok(None);

@@ -66,12 +66,15 @@ impl<'a> Client<'a> {
         for _ in 0..=MAX_REDIRECTS {
             self.admit(&url, role)?;
             let mut request = self.http.get(url.clone()).header(ACCEPT, accept);
-            if let Some(authorization) = authorization.filter(|_| url.origin() == first.origin()) {
+            if url.origin() == first.origin()
+                && let Some(authorization) = authorization
+            {
                 request = request.header(AUTHORIZATION, authorization);
             }
             let reply = request.send().await.map_err(unanswered)?;
-            let Some(location) = reply.headers().get(LOCATION).filter(|_| reply.status().is_redirection()) else {
-                return Ok(reply);
+            let location = match reply.headers().get(LOCATION) {
+                Some(location) if reply.status().is_redirection() => location,
+                _ => return Ok(reply),
             };
             let next = url.join(&String::from_utf8_lossy(location.as_bytes())).ok();
             let is_as_safe = |next: &Url| next.scheme() == "https" || next.scheme() == url.scheme();

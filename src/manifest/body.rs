@@ -31,12 +31,16 @@ enum Stored {
 impl Body {
     pub fn new(object: &Value) -> Self {
         let text = object.to_string();
-        let (hash, text_bytes) = (Hash::of(&[text.as_bytes()]), text.len());
         let stored = match compressed(&text) {
             Some(bytes) => Stored::Compressed(bytes.into()),
             None => Stored::Text(text.as_str().into()),
         };
-        Self { stored, hash, text_bytes, tree_bytes: json::tree_bytes(object) }
+        Self {
+            stored,
+            hash: Hash::of(&[text.as_bytes()]),
+            text_bytes: text.len(),
+            tree_bytes: json::tree_bytes(object),
+        }
     }
 
     pub fn text(&self) -> Cow<'_, str> {

@@ -130,7 +130,7 @@ impl ObjectId {
 
     /// For a CRD, the API group of the kind that it defines.
     pub fn defined_group(&self) -> Option<&str> {
-        self.name.split_once('.').filter(|_| self.is_crd()).map(|(_, group)| group)
+        if self.is_crd() { self.name.split_once('.').map(|(_, group)| group) } else { None }
     }
 
     pub fn to_kept_child(&self, gvk: &Gvk) -> KeptChild {

@@ -135,7 +135,7 @@ fn likely_typo(manifest @ Manifest { gvk, namespace, .. }: &Manifest) -> Option<
         return Some(format!("the kind {} should be written {kind}", gvk.kind));
     }
     // One that holds a variable is checked once it has its value.
-    namespace_warning(manifest).filter(|_| !namespace.as_ref().is_some_and(|it| it.contains("${")))
+    if namespace.as_ref()?.contains("${") { None } else { namespace_warning(manifest) }
 }
 
 pub fn namespace_warning(Manifest { gvk, name, namespace, .. }: &Manifest) -> Option<String> {
@@ -145,7 +145,8 @@ pub fn namespace_warning(Manifest { gvk, name, namespace, .. }: &Manifest) -> Op
 
 /// The documents of a file that does not hold manifests, read by the same rules. Empty ones are left out.
 pub fn plain_documents(input: Input, text: &str) -> Result<Vec<Value>, Invalid> {
-    let (input, mut alias_budget) = (Arc::new(input), yaml::BUNDLE_ALIAS_BUDGET);
+    let input = Arc::new(input);
+    let mut alias_budget = yaml::BUNDLE_ALIAS_BUDGET;
     let text = without_byte_order_marks(text);
     let values = yaml::documents(&text, &mut alias_budget).zip(1..).map(|(document, number)| {
         let origin = |at| Origin { input: input.clone(), place: Some((number, at)) };
@@ -178,7 +179,9 @@ fn list_items(value: &mut Value) -> Option<impl Iterator<Item = Value> + use<>> 
     let api_version = value["apiVersion"].clone();
     // Items are filled in one at a time, so that a huge apiVersion is refused before it is copied into all of them.
     Some(items.into_iter().map(move |mut item| {
-        if let Some(fields) = item.as_object_mut().filter(|_| !item_kind.is_empty()) {
+        if !item_kind.is_empty()
+            && let Some(fields) = item.as_object_mut()
+        {
             fields.entry("kind").or_insert_with(|| item_kind.as_str().into());
             fields.entry("apiVersion").or_insert_with(|| api_version.clone());
         }
@@ -238,14 +241,18 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
     let is_export = !metadata["uid"].text().is_empty();
     normalize(&mut value, &id);
     let repeats = merge_repeats(&mut value, &id);
-    let (origin, body) = (origin.clone(), Body::new(&value));
-    let name = id.name.clone();
-    let secret_values = Box::default();
-    let plain_texts = Box::default();
-    Ok((
-        Manifest { gvk, name, namespace, origin, may_run_as_hook, is_export, body, secret_values, plain_texts },
-        repeats,
-    ))
+    let manifest = Manifest {
+        gvk,
+        name: id.name.clone(),
+        namespace,
+        origin: origin.clone(),
+        may_run_as_hook,
+        is_export,
+        body: Body::new(&value),
+        secret_values: Box::default(),
+        plain_texts: Box::default(),
+    };
+    Ok((manifest, repeats))
 }
 
 fn is_dns_name(text: &str) -> bool {

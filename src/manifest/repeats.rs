@@ -38,7 +38,8 @@ fn merge_list(items: &mut Vec<Value>, list: &str, key: &[&str]) -> Vec<String> {
         };
         key.iter().map(field).collect()
     };
-    let (mut merged, mut repeated) = (Vec::<Option<Value>>::new(), Vec::new());
+    let mut merged = Vec::<Option<Value>>::new();
+    let mut repeated = Vec::new();
     let mut positions = std::collections::HashMap::new();
     for mut item in items.drain(..) {
         let key = key_of(&item);

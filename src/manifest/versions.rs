@@ -40,7 +40,8 @@ const SETTLED: [&str; 8] =
 
 /// Says what is wrong with the API version of a built-in kind, if anything is.
 pub fn version_warning(gvk: &Gvk) -> Option<String> {
-    let (version, kind) = (&*gvk.api_version, &*gvk.kind);
+    let version = &*gvk.api_version;
+    let kind = &*gvk.kind;
     let right = builtin_group_of(kind).map(|group| match group {
         "" => "v1".to_owned(),
         "autoscaling" => "autoscaling/v2".to_owned(),

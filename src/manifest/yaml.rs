@@ -46,7 +46,8 @@ fn is_json_stream(text: &str) -> bool {
 }
 
 fn json_documents(text: &str) -> impl Iterator<Item = Result<Document, Fault>> {
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     raw_values(text).flatten().map(move |raw| {
         let raw = raw.get();
         let offset = raw.as_ptr().addr() - text.as_ptr().addr();
@@ -130,15 +131,22 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(alias_budget: &'a mut usize) -> Self {
-        let (open, anchors, repeated_keys) = Default::default();
-        Self { open, anchors, repeated_keys, cost: 0, alias_cost: 0, alias_budget }
+        Self {
+            open: Vec::new(),
+            anchors: HashMap::new(),
+            repeated_keys: Vec::new(),
+            cost: 0,
+            alias_cost: 0,
+            alias_budget,
+        }
     }
 
     fn document<'t>(
         mut self,
         parser: &mut impl Iterator<Item = Result<(Event<'t>, granit_parser::Span), granit_parser::ScanError>>,
     ) -> Result<Option<Document>, Fault> {
-        let (mut start, mut root) = (None, Value::Null);
+        let mut start = None;
+        let mut root = Value::Null;
         for event in parser {
             let (event, span) = event.map_err(|error| match error.kind() {
                 ErrorKind::RecursionLimitExceeded => too_deep(position(error.marker())),

@@ -113,8 +113,10 @@ pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Opt
         }
     }
     // A mark that protects the object is not ours to remove.
-    for (section, key) in keep_marks(&live["metadata"]).filter(|_| succeeds) {
-        managed_fields::remove_branch(&mut set, &["f:metadata", &format!("f:{section}"), &format!("f:{key}")]);
+    if succeeds {
+        for (section, key) in keep_marks(&live["metadata"]) {
+            managed_fields::remove_branch(&mut set, &["f:metadata", &format!("f:{section}"), &format!("f:{key}")]);
+        }
     }
     for (key, value) in [("manager", manager.into()), ("operation", "Apply".into()), ("fieldsV1", set)] {
         ours.set(&[key], value);
@@ -149,7 +151,8 @@ fn holds_keys(id: &ObjectId) -> bool {
 fn restates(manifest: &Value, entry: &Value) -> bool {
     let set = &entry["fieldsV1"];
     // By second-level field, such as one key of `data` or `spec.template`, since the set also holds defaults.
-    let (mut theirs, mut restated) = (0, 0);
+    let mut theirs = 0;
+    let mut restated = 0;
     for (section, below) in set.fields().filter(|(section, _)| is_content(section)) {
         let declared = &manifest[section.trim_start_matches("f:")];
         let keys: Vec<_> = below.fields().filter_map(|(key, _)| key.strip_prefix("f:")).collect();

@@ -34,7 +34,9 @@ pub fn desired_object(node: &Node, manager: &str, adopted: bool, live: Option<&V
         object.set(&["metadata", "annotations", &marks::digest_annotation(manager)], secret_digest(node).into());
     }
     // With its TTL, a failed Job could vanish before its verdict is recorded.
-    if let Some(spec) = object.get_mut("spec").filter(|_| node.id.is_job()) {
+    if node.id.is_job()
+        && let Some(spec) = object.get_mut("spec")
+    {
         spec.remove_key(JOB_TTL);
     }
     object
@@ -87,7 +89,8 @@ fn follow_live(desired: &mut Value, live: &Value, owned: &Value, pointer: &[Stri
                 !(is_named(key) && rest.is_empty() && field.is_null())
             });
             for (key, field) in live.fields().filter(|(key, _)| is_named(key)) {
-                let (mut dropped, owned) = (json!({}), &owned[format!("f:{key}")]);
+                let mut dropped = json!({});
+                let owned = &owned[format!("f:{key}")];
                 if !fields.contains_key(key) && owned.is_object() {
                     follow_live(&mut dropped, field, owned, rest);
                     fields.extend((dropped != json!({})).then(|| (key.to_owned(), dropped)));

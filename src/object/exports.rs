@@ -45,5 +45,5 @@ fn has_generated_selector(job: &Value) -> bool {
 /// The fields that a person may have chosen, or the server. They are tried on creation, and then keep their live values.
 pub fn allocated_fields(node: &Node, manifest: &Value) -> Vec<Path> {
     let has_address = node.manifest.is_export && node.id.is("", "Service") && manifest["spec"]["clusterIP"] != "None";
-    ADDRESS_FIELDS.into_iter().filter(|_| has_address).map(|field| vec!["spec", field]).collect()
+    if has_address { ADDRESS_FIELDS.map(|field| vec!["spec", field]).into() } else { Vec::new() }
 }

@@ -164,8 +164,8 @@ pub fn terminating(object: &Value) -> Option<String> {
     if !finalizers.is_empty() {
         return Some(format!("held by finalizer {}", some_of(finalizers.iter().map(Lenient::text), 3)));
     }
-    let conditions = object["status"]["conditions"].items().iter().filter(|_| object["kind"] == "Namespace");
-    let blocking = conditions.rev().find(|condition| condition["status"] == "True");
+    let conditions = if object["kind"] == "Namespace" { object["status"]["conditions"].items() } else { &[] };
+    let blocking = conditions.iter().rfind(|condition| condition["status"] == "True");
     Some(blocking.map_or("being deleted", |condition| condition["message"].text()).into())
 }
 

@@ -102,7 +102,8 @@ pub fn position_in(items: &[Value], step: &str) -> Option<usize> {
 pub fn remove_values(value: &mut Value, set: &Value, spared: &Value) -> bool {
     let mut removed = false;
     for (step, below) in set.fields() {
-        let (name, position) = (step.strip_prefix("f:"), position_in(value.items(), step));
+        let name = step.strip_prefix("f:");
+        let position = position_in(value.items(), step);
         removed |= match (spared.get(step), name, position) {
             (Some(spared), Some(name), _) => value.get_mut(name).is_some_and(|it| remove_values(it, below, spared)),
             (Some(spared), _, Some(at)) => value.get_mut(at).is_some_and(|it| remove_values(it, below, spared)),

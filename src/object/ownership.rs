@@ -48,7 +48,8 @@ impl<'a> Ownership<'a> {
             managed_fields::remove_branch(set, &path);
         }
         if !self.entries.iter().any(|entry| is_applied_by(entry, self.manager)) {
-            let (manager, version) = (self.manager, &self.live["apiVersion"]);
+            let manager = self.manager;
+            let version = &self.live["apiVersion"];
             self.entries.push(
                 json!({"manager": manager, "operation": "Apply", "apiVersion": version, "fieldsType": "FieldsV1"}),
             );

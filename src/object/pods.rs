@@ -109,13 +109,13 @@ impl<'a> Workloads<'a> {
             let adopts = |selector: &Value| selector.is_object() && selects(selector, &metadata["labels"]);
             return self.stateful_sets.iter().find(|(_, selector)| adopts(selector)).map(|(node, _)| *node);
         };
-        let (kind, name) = (owner["kind"].text(), owner["name"].text());
+        let kind = owner["kind"].text();
+        let name = owner["name"].text();
         let direct = self.by_name.get(name).into_iter().flatten().find(|node| *node.id.kind == *kind);
-        let indirect = || {
-            let (name, _) = name.rsplit_once('-').filter(|_| matches!(kind, "ReplicaSet" | "Job"))?;
-            self.by_name.get(name)?.iter().min_by_key(|node| !node.id.is_workload())
-        };
-        direct.or_else(indirect).copied()
+        if direct.is_some() || !matches!(kind, "ReplicaSet" | "Job") {
+            return direct.copied();
+        }
+        self.by_name.get(name.rsplit_once('-')?.0)?.iter().min_by_key(|node| !node.id.is_workload()).copied()
     }
 }
 

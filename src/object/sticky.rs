@@ -11,8 +11,9 @@ pub fn may_have_dropped_one(node: &Node, manifest: &Value) -> bool {
 
 /// A Pod of its own is given the default account, and cannot change it.
 fn lacks_account(node: &Node, manifest: &Value) -> bool {
-    let pod = node.id.pod_spec_pointer().filter(|_| !node.id.is("", "Pod")).and_then(|it| manifest.pointer(it));
-    pod.is_some_and(|pod| pod["serviceAccountName"].text().is_empty() && pod["serviceAccount"].text().is_empty())
+    let pod = node.id.pod_spec_pointer().and_then(|it| manifest.pointer(it));
+    !node.id.is("", "Pod")
+        && pod.is_some_and(|pod| pod["serviceAccountName"].text().is_empty() && pod["serviceAccount"].text().is_empty())
 }
 
 fn lacks_address(node: &Node, manifest: &Value) -> bool {
@@ -26,7 +27,10 @@ fn lacks_address(node: &Node, manifest: &Value) -> bool {
 /// The server keeps `serviceAccount` as a copy of `serviceAccountName`, and restores either from the other. If the
 /// account has left the manifest, these are the paths of both. `owned` is our field set.
 pub fn dropped_account(node: &Node, manifest: &Value, owned: &Value) -> Vec<Vec<String>> {
-    let Some(pointer) = node.id.pod_spec_pointer().filter(|_| lacks_account(node, manifest)) else { return Vec::new() };
+    if !lacks_account(node, manifest) {
+        return Vec::new();
+    }
+    let pointer = node.id.pod_spec_pointer().unwrap_or_default();
     let path = |field| format!("{pointer}/{field}").split('/').skip(1).map(|step| format!("f:{step}")).collect();
     let paths: Vec<Vec<_>> = ["serviceAccountName", "serviceAccount"].map(path).into();
     let was_ours = paths.iter().any(|path| path.iter().fold(owned, |set, step| &set[step]).is_object());

@@ -144,7 +144,7 @@ impl Failure {
     /// The API version that an object's managedFields name although its CRD has dropped it, if that is the cause.
     pub fn dropped_version(&self) -> Option<&str> {
         let (_, version) = self.message.split_once("request to convert CR to an invalid group/version: ")?;
-        version.split([' ', ',', ';']).next().filter(|_| self.code == 500)
+        if self.code == 500 { version.split([' ', ',', ';']).next() } else { None }
     }
 
     /// Whether trying again is unlikely to help until a person changes something.
@@ -187,7 +187,9 @@ fn classify(code: u16, message: &str, details: &Value) -> Class {
     if let Some(rest) = message.strip_prefix("admission webhook \"") {
         return Class::Denied(rest.split('"').next().unwrap_or_default().into());
     }
-    if let Some(webhook) = webhook_down(message).filter(|_| code == 500) {
+    if code == 500
+        && let Some(webhook) = webhook_down(message)
+    {
         return Class::WebhookDown(Box::new(webhook));
     }
     let refusal = message.split_once(" is forbidden: ").map_or("", |(_, refusal)| refusal);

@@ -30,8 +30,8 @@ impl PageSize {
     }
 
     pub fn on_page(&mut self, objects: usize, bytes: usize) {
-        if let Some(fitting) = (WANTED_BYTES * objects).checked_div(bytes).filter(|_| objects > 0) {
-            self.0 = fitting.clamp(1, MOST.min(5 * self.0));
+        if objects > 0 && bytes > 0 {
+            self.0 = (WANTED_BYTES * objects / bytes).clamp(1, MOST.min(5 * self.0));
         }
     }
 }

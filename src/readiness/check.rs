@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     conditions::{self, behind},
-    expression::{Evaluator, Expression, Outcome},
+    expression::{Evaluation, Evaluator, Expression},
     message::Message,
     path::{Path, prints_as, split_unquoted, unquote},
     verdict::Cause,
@@ -48,7 +48,7 @@ impl Check {
         !matches!(self.test, Test::Exists)
     }
 
-    pub fn outcome(&self, evaluator: &mut Evaluator) -> Outcome {
+    pub fn evaluate(&self, evaluator: &mut Evaluator) -> Evaluation {
         let object = evaluator.object();
         let holds = match &self.test {
             Test::Expression(expression) => return evaluator.evaluate(expression),
@@ -60,7 +60,7 @@ impl Check {
                 !found.is_empty() && value.as_ref().is_none_or(|value| found.iter().all(|it| prints_as(it, value)))
             }
         };
-        if holds { Outcome::Holds } else { Outcome::DoesNotHold }
+        if holds { Evaluation::Holds } else { Evaluation::DoesNotHold }
     }
 
     pub fn quoted(&self) -> String {

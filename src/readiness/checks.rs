@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     check::Check,
     conditions::behind,
-    expression::{Evaluator, Outcome},
+    expression::{Evaluation, Evaluator},
     verdict::{Cause, Verdict, progressing},
 };
 
@@ -49,29 +49,29 @@ impl Checks {
     pub(super) fn verdict(&self, object: &Value) -> Option<Verdict> {
         let outdated = behind(object, &object["status"]);
         let mut evaluator = Evaluator::bounded(object);
-        let mut outcome = |check: &Check| match outdated {
-            Some(_) if check.reads_the_object() => Outcome::DoesNotHold,
-            _ => check.outcome(&mut evaluator),
+        let mut evaluate = |check: &Check| match outdated {
+            Some(_) if check.reads_the_object() => Evaluation::DoesNotHold,
+            _ => check.evaluate(&mut evaluator),
         };
         let mut broken_check = None;
         for check in &self.failed_when {
-            match outcome(check) {
-                Outcome::Holds => {
+            match evaluate(check) {
+                Evaluation::Holds => {
                     return Some(Verdict::Failed(Cause::new("FailedWhen", &explain(check, "holds", object))));
                 }
-                Outcome::Error(why) => broken_check = broken_check.or(Some(cannot_tell(check, &why))),
-                Outcome::DoesNotHold | Outcome::Missing(_) => {}
+                Evaluation::Error(why) => broken_check = broken_check.or(Some(cannot_tell(check, &why))),
+                Evaluation::DoesNotHold | Evaluation::Missing(_) => {}
             }
         }
         if broken_check.is_some() {
             return broken_check;
         }
         for check in &self.ready_when {
-            let verb = match outcome(check) {
-                Outcome::Holds => continue,
-                Outcome::Error(why) => return Some(cannot_tell(check, &why)),
-                Outcome::DoesNotHold => "does not hold yet".into(),
-                Outcome::Missing(field) => format!("does not hold yet: there is no field {field}"),
+            let verb = match evaluate(check) {
+                Evaluation::Holds => continue,
+                Evaluation::Error(why) => return Some(cannot_tell(check, &why)),
+                Evaluation::DoesNotHold => "does not hold yet".into(),
+                Evaluation::Missing(field) => format!("does not hold yet: there is no field {field}"),
             };
             return Some(outdated.clone().unwrap_or_else(|| progressing("ReadyWhen", explain(check, &verb, object))));
         }

@@ -24,7 +24,8 @@ impl Message {
         if text.matches("{.").count() > MAX_PATHS {
             return Err("it has more than 8 paths");
         }
-        let (mut parts, mut rest) = (Vec::new(), text);
+        let mut parts = Vec::new();
+        let mut rest = text;
         while let Some((before, inside)) = rest.split_once("{.") {
             let (path, after) = split_unquoted(inside, "}").ok_or("a { is not closed")?;
             parts.extend([Part::Text(before.into()), Part::Value(Path::parse(path)?)]);

@@ -132,7 +132,8 @@ pub fn unquote(text: &str) -> Option<&str> {
 
 /// Splits at the first `separator` that is outside quotes and brackets.
 pub fn split_unquoted<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let (mut quote, mut depth) = (None, 0_usize);
+    let mut quote = None;
+    let mut depth = 0_usize;
     for (index, character) in text.char_indices() {
         match (quote, character) {
             (Some(open), c) if c == open => quote = None,

@@ -17,8 +17,10 @@ pub struct PodProblem {
 
 impl PodProblem {
     pub fn of(pod: &Value) -> Option<Self> {
-        let cause = problem(pod).filter(|_| pod["metadata"]["deletionTimestamp"].is_null())?;
-        Some(Self { labels: pod["metadata"]["labels"].clone(), cause })
+        if !pod["metadata"]["deletionTimestamp"].is_null() {
+            return None;
+        }
+        problem(pod).map(|cause| Self { labels: pod["metadata"]["labels"].clone(), cause })
     }
 }
 
@@ -71,7 +73,8 @@ fn problem(pod: &Value) -> Option<Cause> {
 
 /// The kubelet alternates between trying and backing off. Both get one wording, so that status stays still.
 fn container_trouble(container: &Value) -> Option<Cause> {
-    let (name, waiting) = (container["name"].text(), &container["state"]["waiting"]);
+    let name = container["name"].text();
+    let waiting = &container["state"]["waiting"];
     let crashing = || Cause::new("CrashLoopBackOff", &format!("container {name} keeps exiting"));
     match waiting["reason"].text() {
         "" => (container["restartCount"].number() > 1

@@ -37,7 +37,8 @@ pub enum StatusContent {
 
 impl ReadinessSummary {
     pub fn of(object: &Value) -> Self {
-        let (group, kind) = (group_of(object["apiVersion"].text()), object["kind"].text());
+        let group = group_of(object["apiVersion"].text());
+        let kind = object["kind"].text();
         if is_builtin_group(group) {
             return Self::Final(kubernetes::verdict(group, kind, object).unwrap_or_else(unchecked));
         }

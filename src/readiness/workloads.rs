@@ -98,7 +98,8 @@ pub fn job(job: &Value) -> Verdict {
 
 /// Whether the controller is due to create a pod, for the kinds whose status does not say why that fails.
 pub fn lacks_pods(workload: &Value) -> bool {
-    let (spec, count) = (&workload["spec"], |field: &str| workload["status"][field].number());
+    let spec = &workload["spec"];
+    let count = |field: &str| workload["status"][field].number();
     match workload["kind"].text() {
         "Job" => {
             let to_run = match spec["completions"].as_i64() {

@@ -42,12 +42,12 @@ impl FromStr for HostPattern {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const EXPECTED: &str = "expected HOST, *.DOMAIN or *, and then perhaps :PORT or :*";
-        let (host, ports) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-            None => (text, Ports::OfTheScheme),
+        let (host, ports) = match text.rsplit_once(':') {
             Some((host, "*")) => (host, Ports::Any),
-            Some((host, port)) => (host, Ports::Exactly(port.parse().map_err(|_| EXPECTED)?)),
+            Some((host, port)) if !port.ends_with(']') => (host, Ports::Exactly(port.parse().map_err(|_| EXPECTED)?)),
+            _ => (text, Ports::OfTheScheme),
         };
-        let parse = |host: &str| Host::parse(host).ok().filter(|_| !host.contains('*')).ok_or(EXPECTED);
+        let parse = |host: &str| if host.contains('*') { Err(EXPECTED) } else { Host::parse(host).or(Err(EXPECTED)) };
         let hosts = match host.strip_prefix("*.").map(parse).transpose()? {
             Some(Host::Domain(domain)) => Hosts::EndingIn(format!(".{domain}")),
             Some(_) => return Err(EXPECTED),
@@ -66,15 +66,13 @@ impl HostPattern {
             Ports::Any => true,
         };
         let is_public_if = |holds| if holds { Reach::Public } else { Reach::None };
-        match (&self.hosts, url.host().filter(|_| has_port)) {
+        match (&self.hosts, url.host()) {
+            _ if !has_port => Reach::None,
             (Hosts::Exactly(allowed), Some(host)) if host == *allowed => Reach::Any,
             (Hosts::EndingIn(end), Some(Host::Domain(name))) => is_public_if(name.ends_with(end)),
-            (Hosts::EndingIn(end), Some(Host::Ipv4(address))) => {
-                is_public_if(end.is_empty() && is_public(address.into()))
-            }
-            (Hosts::EndingIn(end), Some(Host::Ipv6(address))) => {
-                is_public_if(end.is_empty() && is_public(address.into()))
-            }
+            (Hosts::EndingIn(end), _) if !end.is_empty() => Reach::None,
+            (Hosts::EndingIn(_), Some(Host::Ipv4(address))) => is_public_if(is_public(address.into())),
+            (Hosts::EndingIn(_), Some(Host::Ipv6(address))) => is_public_if(is_public(address.into())),
             _ => Reach::None,
         }
     }

@@ -39,9 +39,9 @@ impl<'a> Unpacker<'a> {
         unzipped(blob).take(TAR_MAGIC.end as u64).read_to_end(&mut start).map_err(damaged)?;
         if matches!(start.get(TAR_MAGIC), Some(b"ustar\0" | b"ustar ")) && start.contains(&0) {
             let mut archive = tar::Archive::new(unzipped(blob).take(self.room + 1));
-            let outcome = self.add_entries(&mut archive);
+            let result = self.add_entries(&mut archive);
             self.room = archive.into_inner().limit().checked_sub(1).ok_or_else(too_large)?;
-            return outcome;
+            return result;
         }
         let path = normalized(title.unwrap_or_default())?;
         if title.is_none() && !self.path.is_empty() {
@@ -57,8 +57,8 @@ impl<'a> Unpacker<'a> {
     fn add_entries(&mut self, archive: &mut tar::Archive<impl Read>) -> Result<(), Invalid> {
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
-            let (path, kind) =
-                (normalized(&String::from_utf8_lossy(&entry.path_bytes()))?, entry.header().entry_type());
+            let path = normalized(&String::from_utf8_lossy(&entry.path_bytes()))?;
+            let kind = entry.header().entry_type();
             if kind.is_dir() || kind.is_pax_global_extensions() || !self.selects(&path) {
                 continue;
             }

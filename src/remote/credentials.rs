@@ -58,16 +58,18 @@ impl Credentials {
 
     pub fn for_source(&self, source: &Url) -> Option<&str> {
         let header = self.own.as_ref().or_else(|| self.by_host.get(&host_and_port(source)));
-        header.map(String::as_str).filter(|_| source.scheme() == "https")
+        if source.scheme() == "https" { header.map(String::as_str) } else { None }
     }
 
     /// A registry names its token service, so one on another host gets only a login that is listed for it.
     pub fn for_token_service(&self, registry: &Url, service: &Url) -> Option<&str> {
+        if registry.scheme() != "https" || service.scheme() != "https" {
+            return None;
+        }
         let hosts = (registry.host_str(), service.host_str());
         let is_its_own = hosts.0 == hosts.1 || hosts == (Some(DOCKER_HUB_REGISTRY), Some(DOCKER_HUB_TOKEN_SERVICE));
-        let listed = || self.by_host.get(&host_and_port(service)).map(String::as_str);
-        let header = self.for_source(registry).filter(|_| is_its_own).or_else(listed);
-        header.filter(|_| registry.scheme() == "https" && service.scheme() == "https")
+        let listed = self.by_host.get(&host_and_port(service)).map(String::as_str);
+        if is_its_own { self.for_source(registry).or(listed) } else { listed }
     }
 }
 

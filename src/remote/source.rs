@@ -80,10 +80,12 @@ impl Remote {
     fn of_artifact(OciSource { reference, path, plain_http }: &OciSource) -> Result<Self, String> {
         let invalid = || format!("{reference:?} is not written as REGISTRY/REPOSITORY[:TAG][@sha256:DIGEST]");
         let parsed = ImageReference::parse(reference.trim_start_matches("oci://")).ok_or_else(invalid)?;
-        let (host, full_name) = (parsed.host().ok_or_else(invalid)?, parsed.full_name());
+        let host = parsed.host().ok_or_else(invalid)?;
+        let full_name = parsed.full_name();
         let repository = &full_name[host.len() + 1..];
         let host = if host == DOCKER_HUB { DOCKER_HUB_REGISTRY } else { host };
-        let (scheme, version) = (if *plain_http { "http" } else { "https" }, parsed.digest.or(parsed.tag));
+        let scheme = if *plain_http { "http" } else { "https" };
+        let version = parsed.digest.or(parsed.tag);
         let url = format!("{scheme}://{host}/v2/{repository}/manifests/{}", version.unwrap_or("latest"));
         let digest = parsed.digest.map(|digest| digest.strip_prefix("sha256:").map(String::from).ok_or_else(invalid));
         Ok(Self {
@@ -112,7 +114,7 @@ impl Remote {
             let mut unpacker = Unpacker::new(&self.name, &self.path)?;
             for layer in &layers {
                 // The only file of an artifact is what was meant, whatever its name.
-                let title = layer.title.as_deref().filter(|_| layers.len() > 1 || !self.path.is_empty());
+                let title = if layers.len() == 1 && self.path.is_empty() { None } else { layer.title.as_deref() };
                 unpacker.add(blob(&layer.digest), title)?;
             }
             unpacker.finish()

@@ -89,8 +89,8 @@ fn walk(value: &mut Value, place: Place, visit: &mut impl FnMut(Found) -> Option
             }
         }
         Value::Object(fields) => {
-            if let Some(repository) =
-                fields.get("repository").filter(|_| place.name.to_ascii_lowercase().ends_with("image"))
+            if let Some(repository) = fields.get("repository")
+                && place.name.to_ascii_lowercase().ends_with("image")
             {
                 let whole = format!("{}/{}", fields.get("registry").map_or("", Lenient::text), repository.text());
                 if let Some(image) = ImageReference::parse(whole.trim_start_matches('/')).filter(|it| !it.has_version())
@@ -98,9 +98,9 @@ fn walk(value: &mut Value, place: Place, visit: &mut impl FnMut(Found) -> Option
                     visit(Found::Repository(image));
                 }
             }
-            let variable = fields.get("name").filter(|_| place.name == "env").map(|name| name.text().to_owned());
+            let variable = if place.name == "env" { fields.get("name").map(|it| it.text().to_owned()) } else { None };
             for (key, field) in fields {
-                let variable = variable.as_deref().filter(|_| key == "value");
+                let variable = if key == "value" { variable.as_deref() } else { None };
                 let is_image_volume = place.name == "image" && key == "reference";
                 let inner = Place {
                     name: variable.unwrap_or(if is_image_volume { place.name } else { key }),

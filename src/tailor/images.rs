@@ -49,7 +49,8 @@ impl<'a> ImageRules<'a> {
             }
         });
         if let Some(index) = missed {
-            let (kind, name) = (&manifest.gvk.kind, &manifest.name);
+            let kind = &manifest.gvk.kind;
+            let name = &manifest.name;
             let message = format!(
                 "{kind} {name} may have an image of images[{index}] where only a patch can change it, as in a longer text"
             );
@@ -66,7 +67,9 @@ impl<'a> ImageRules<'a> {
 
     /// Every rule is about the image as it was written.
     fn changed(&mut self, image: ImageReference) -> Option<String> {
-        let (full_name, mut name, mut changed) = (image.full_name(), None, image);
+        let full_name = image.full_name();
+        let mut name = None;
+        let mut changed = image;
         for rule in &mut self.0 {
             let Some(rest) = rule.rest_of(image.name, &full_name) else { continue };
             rule.is_used = true;

@@ -91,8 +91,8 @@ fn merged_list(field: &str, target: Value, changes: &[Value], gvk: &Gvk) -> Resu
         }
     }
     for change in changes {
-        let identity = (change[key].clone(), change["protocol"].as_str().filter(|_| key != "name").map(String::from));
-        let position = positions.get(&identity).copied().unwrap_or(items.len());
+        let protocol = if key == "name" { None } else { change["protocol"].as_str().map(String::from) };
+        let position = positions.get(&(change[key].clone(), protocol)).copied().unwrap_or(items.len());
         items.resize(items.len().max(position + 1), Value::Null);
         if change[DIRECTIVE] == "delete" {
             items[position] = Value::Null;

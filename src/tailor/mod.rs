@@ -80,8 +80,12 @@ impl Editor<'_> {
             let secret_values = substitution.apply_to_object(&mut object).map_err(|it| it.at(&manifest.origin))?;
             self.replace(manifest, object, secret_values)?;
         }
-        let warning = namespace_warning(manifest).filter(|_| has_variable_namespace && substitution.knows_all());
-        self.warnings.extend(warning.map(|message| Warning { message, origin: manifest.origin.clone() }));
+        if has_variable_namespace
+            && substitution.knows_all()
+            && let Some(message) = namespace_warning(manifest)
+        {
+            self.warnings.push(Warning { message, origin: manifest.origin.clone() });
+        }
         Ok(())
     }
 
@@ -106,8 +110,10 @@ impl Editor<'_> {
             return Err(Invalid::new(why).at(&manifest.origin));
         }
         // Such a message quotes the object.
-        let repeats = repeats.into_iter().filter(|_| secret_values.is_empty());
-        self.warnings.extend(repeats.map(|message| Warning { message, origin: manifest.origin.clone() }));
+        if secret_values.is_empty() {
+            self.warnings
+                .extend(repeats.into_iter().map(|message| Warning { message, origin: manifest.origin.clone() }));
+        }
         *manifest = Arc::new(Manifest { secret_values: secret_values.into_iter().collect(), plain_texts, ..changed });
         Ok(())
     }

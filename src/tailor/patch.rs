@@ -54,7 +54,7 @@ impl<'a> Patches<'a> {
         let cluster_scoped = if needs_scopes { cluster_scoped_kinds(manifests) } else { HashSet::new() };
         let mut all = Self { patches: Vec::new(), target_namespace, cluster_scoped };
         let has_patches = overrides.iter().any(|given| given.patch.is_some());
-        let ids: Vec<_> = manifests.iter().filter(|_| has_patches).map(|manifest| all.id(manifest)).collect();
+        let ids: Vec<_> = if has_patches { manifests.iter().map(|it| all.id(it)).collect() } else { Vec::new() };
         let mut parsed_bytes = 0;
         for (index, given) in overrides.iter().enumerate() {
             let Some(patch) = &given.patch else { continue };
@@ -86,10 +86,11 @@ impl<'a> Patches<'a> {
     }
 
     pub fn any_matches(&self, manifest: &Manifest) -> bool {
-        self.patches.first().is_some_and(|_| {
-            let id = self.id(manifest);
-            self.patches.iter().any(|patch| patch.matcher.matches(&id))
-        })
+        if self.patches.is_empty() {
+            return false;
+        }
+        let id = self.id(manifest);
+        self.patches.iter().any(|patch| patch.matcher.matches(&id))
     }
 
     /// `object` is the manifest's. Returns the values from Secrets that the patches have put into it.
@@ -99,18 +100,19 @@ impl<'a> Patches<'a> {
         object: &mut Value,
         room: &mut Room,
     ) -> Result<BTreeSet<Arc<SecretValue>>, Invalid> {
-        let (id, mut secret_values) = (self.id(manifest), BTreeSet::new());
+        let id = self.id(manifest);
+        let mut secret_values = BTreeSet::new();
         for patch in self.patches.iter_mut().filter(|patch| patch.matcher.matches(&id)) {
             let before = object.clone();
-            let mut outcome = patch.change.apply(object, manifest, room);
-            if outcome.is_ok()
+            let mut result = patch.change.apply(object, manifest, room);
+            if result.is_ok()
                 && identity(object, &id, self.target_namespace) != identity(&before, &id, self.target_namespace)
             {
-                outcome = Err(Invalid::new(
+                result = Err(Invalid::new(
                     "a patch cannot change the group, kind, name or namespace; leave them out of it, as its target chooses the objects",
                 ));
             }
-            outcome.map_err(|invalid| Invalid {
+            result.map_err(|invalid| Invalid {
                 message: format!("overrides[{}]: cannot patch {id}: {}", patch.index, invalid.message),
                 ..invalid
             })?;
@@ -195,7 +197,7 @@ fn identity<'v>(object: &'v Value, id: &ObjectId, target_namespace: &'v str) -> 
         object["apiVersion"].as_str().map(group_of),
         object["kind"].as_str(),
         metadata["name"].as_str(),
-        metadata["generateName"].as_str().filter(|_| metadata["name"].is_null()),
+        if metadata["name"].is_null() { metadata["generateName"].as_str() } else { None },
         id.namespace().map(|_| metadata["namespace"].as_str().unwrap_or(target_namespace)),
     ]
 }

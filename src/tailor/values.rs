@@ -165,7 +165,7 @@ impl<'a> Substitution<'a> {
         }
         // What was written as `stringData` has been encoded by now.
         let is_secret = object["apiVersion"] == "v1" && object["kind"] == "Secret";
-        let data = object.get_mut("data").and_then(Value::as_object_mut).filter(|_| is_secret);
+        let data = if is_secret { object.get_mut("data").and_then(Value::as_object_mut) } else { None };
         for value in data.into_iter().flat_map(|data| data.values_mut()) {
             let text = BASE64_STANDARD.decode(value.text()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             if let Some(text) = self.in_text(&text.unwrap_or_default())? {
@@ -214,7 +214,8 @@ impl<'a> Substitution<'a> {
 
     /// `None` means that the text has no declared variable. What a value holds is never looked at again.
     fn in_text(&mut self, text: &str) -> Result<Option<String>, Invalid> {
-        let (mut changed, mut copied) = (String::new(), 0);
+        let mut changed = String::new();
+        let mut copied = 0;
         for (start, _) in text.match_indices("${") {
             let Some((name, declared)) = self.variable_at(&text[start..]) else { continue };
             changed += &text[copied..start];

@@ -40,7 +40,8 @@ impl<'a> ImageReference<'a> {
 
     /// The name as a container runtime completes it, so that `nginx` is `docker.io/library/nginx`.
     pub fn full_name(&self) -> String {
-        let (host, repository) = (self.host().unwrap_or(DOCKER_HUB), self.repository());
+        let host = self.host().unwrap_or(DOCKER_HUB);
+        let repository = self.repository();
         let owner = if host == DOCKER_HUB && !repository.contains('/') { "library/" } else { "" };
         format!("{host}/{owner}{repository}")
     }

@@ -40,7 +40,9 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
 
 /// The deepest nesting in JSON text, found without recursion.
 pub fn depth(bytes: &[u8]) -> usize {
-    let (mut level, mut deepest, mut in_string) = (0_usize, 0, false);
+    let mut level = 0_usize;
+    let mut deepest = 0;
+    let mut in_string = false;
     let mut position = 0;
     while position < bytes.len() {
         match bytes[position] {

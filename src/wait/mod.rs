@@ -69,10 +69,10 @@ pub struct WaitFlags {
 
 pub fn run(flags: &WaitFlags) -> Result<(), Box<dyn Error>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(wait(flags));
+    let result = runtime.block_on(wait(flags));
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
-    let last_line = match &outcome {
+    let last_line = match &result {
         Ok(ready) => one_line(ready, MAX_LINE_BYTES),
         Err(cause) => one_line(&cause.to_string(), MAX_LINE_BYTES),
     };
@@ -81,7 +81,7 @@ pub fn run(flags: &WaitFlags) -> Result<(), Box<dyn Error>> {
     {
         eprintln!("warning: cannot write {}: {error}", path.display());
     }
-    if outcome.is_err() {
+    if result.is_err() {
         return Err(last_line.into());
     }
     print(&last_line);
@@ -90,7 +90,8 @@ pub fn run(flags: &WaitFlags) -> Result<(), Box<dyn Error>> {
 
 async fn wait(flags: &WaitFlags) -> Result<String, Box<dyn Error>> {
     // Process 1 of a container ignores a signal that it has no handler for, which would delay an eviction.
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let expected = flags.expect.as_deref().map(Expected::read).transpose()?;
     let config = kube::Config::infer().await.map_err(|error| {
         // The lines after the first can quote the kubeconfig, credentials included.
@@ -100,7 +101,7 @@ async fn wait(flags: &WaitFlags) -> Result<String, Box<dyn Error>> {
     let client = Client::new(config, PROGRAM)?;
     let stopped = format!("stopped by a signal before the bundle {key} was Ready");
     tokio::select! {
-        outcome = poll(&client, &key, expected.as_ref(), flags.timeout) => Ok(outcome?),
+        result = poll(&client, &key, expected.as_ref(), flags.timeout) => Ok(result?),
         _ = terminate.recv() => Err(stopped.into()),
         _ = interrupt.recv() => Err(stopped.into()),
     }

@@ -13,7 +13,7 @@ use crate::{
         input::spec,
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             terminal,
             text::counted,
         },
@@ -55,7 +55,7 @@ pub struct ApplyArgs {
     proposal: ProposalArgs,
 }
 
-pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let proposal = args.proposal.propose(cluster).await?;
     let Proposal { connection, content, live, plan, .. } = &proposal;
     let key = &connection.key;
@@ -120,13 +120,14 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> Outcome {
 async fn write(
     Proposal { connection, given, live, spec, private, .. }: &Proposal,
     layout: &mut Layout,
-) -> Outcome<(Value, Value)> {
+) -> OrStop<(Value, Value)> {
     let mut are_changed = Vec::new();
     for source in &mut layout.sources {
         let existing = writing::existing(connection, source.store, &source.name).await?;
         are_changed.push(!source.reuse(&existing));
     }
-    let (mut whole, mut patch) = (spec.clone(), Value::from(given.0.clone()));
+    let mut whole = spec.clone();
+    let mut patch = Value::from(given.0.clone());
     layout.fill(&mut whole);
     layout.fill(&mut patch);
     let changed: Vec<_> =

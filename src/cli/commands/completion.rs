@@ -10,7 +10,7 @@ use crate::{
         connection::Connection,
         kubeconfig::{self, ClusterArgs},
         output::{
-            exit::{Exit, Outcome},
+            exit::{Exit, OrStop},
             terminal,
             text::printable,
         },
@@ -34,7 +34,7 @@ pub struct CompletionArgs {
     words: Option<Vec<String>>,
 }
 
-pub async fn run(args: &CompletionArgs, mut command: Command) -> Outcome {
+pub async fn run(args: &CompletionArgs, mut command: Command) -> OrStop<Exit> {
     match (args.shell.parse::<Shell>(), &args.words) {
         (Ok(shell), _) => {
             let mut script = Vec::new();
@@ -84,7 +84,8 @@ async fn answer(mut root: Command, words: &[String]) -> Vec<String> {
 fn cluster_flags(words: &[String]) -> ClusterArgs {
     let parser = ClusterArgs::augment_args(Command::new("").no_binary_name(true).args_override_self(true));
     let is_valid = |words: &[String]| parser.clone().try_get_matches_from(words).is_ok();
-    let (mut flags, mut rest) = (Vec::new(), words);
+    let mut flags = Vec::new();
+    let mut rest = words;
     while !rest.is_empty() {
         let taken = [1, 2].into_iter().filter_map(|count| rest.get(..count)).find(|words| is_valid(words));
         flags.extend_from_slice(taken.unwrap_or_default());

@@ -13,7 +13,7 @@ use crate::{
         input::spec,
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             terminal,
             text::counted,
         },
@@ -44,9 +44,10 @@ pub struct DeleteArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &DeleteArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &DeleteArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
-    let (key, live) = (&connection.key, connection.raw_bundle().await?);
+    let key = &connection.key;
+    let live = connection.raw_bundle().await?;
     let bundle = parse_bundle(live.to_string().as_bytes())?;
     if !bundle.is_deleting() {
         announce(&connection, &bundle, &args.wait).await?;
@@ -60,7 +61,7 @@ pub async fn run(args: &DeleteArgs, cluster: &ClusterArgs) -> Outcome {
     args.wait.finish_gone(&connection, live["metadata"]["uid"].text()).await
 }
 
-async fn announce(connection: &Connection, bundle: &ManifestBundle, output: &WaitArgs) -> Outcome<()> {
+async fn announce(connection: &Connection, bundle: &ManifestBundle, output: &WaitArgs) -> OrStop<()> {
     let (going, staying): (Vec<_>, Vec<_>) =
         fates(connection, bundle).await?.into_iter().partition(|(_, it)| it.effect != Effect::Release);
     for (objects, heading) in [(going, "this will delete"), (staying, "this will leave in the cluster")] {
@@ -75,7 +76,7 @@ async fn announce(connection: &Connection, bundle: &ManifestBundle, output: &Wai
     Ok(())
 }
 
-async fn fates(connection: &Connection, bundle: &ManifestBundle) -> Outcome<Vec<(ObjectId, Finding)>> {
+async fn fates(connection: &Connection, bundle: &ManifestBundle) -> OrStop<Vec<(ObjectId, Finding)>> {
     let stored = bundle.status.clone().unwrap_or_default();
     if bundle.spec.deletion_policy == DeletionPolicy::Orphan {
         let applied = stored.objects.iter().filter(|entry| !entry.is_only_skipped());
@@ -107,13 +108,14 @@ async fn warn_of_others(connection: &Connection, live: &Value) {
 }
 
 /// What was announced holds only for the spec that was read.
-async fn delete(connection: &Connection, live: &Value) -> Outcome<()> {
+async fn delete(connection: &Connection, live: &Value) -> OrStop<()> {
     let changed = || Stop::new(Exit::NotYet, "the bundle has changed meanwhile, so nothing was deleted");
     if connection.raw_bundle().await?["metadata"]["generation"] != live["metadata"]["generation"] {
         return Err(changed());
     }
-    let (uid, propagation) = (live["metadata"]["uid"].text().into(), Propagation::Background);
-    match connection.send(&connection.address(), Verb::Delete { uid, resource_version: None, propagation }).await {
+    let uid = live["metadata"]["uid"].text().into();
+    let delete = Verb::Delete { uid, resource_version: None, propagation: Propagation::Background };
+    match connection.send(&connection.address(), delete).await {
         Ok(_) => Ok(()),
         Err(failure) if failure.class == Class::Outdated => Err(changed()),
         Err(failure) => Err(connection.about_bundle(&failure)),

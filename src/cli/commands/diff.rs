@@ -13,7 +13,7 @@ use crate::{
         input::remote::RefetchArgs,
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             findings,
             format::Format,
             masking::mask_literals,
@@ -47,18 +47,13 @@ pub struct DiffArgs {
 
 type Findings = Vec<(ObjectId, Finding)>;
 
-pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> Outcome {
-    let has_files = !args.proposal.files.is_empty();
-    let proposal = &if has_files {
-        args.proposal.propose(cluster).await?
-    } else {
-        args.proposal.propose_without_files(cluster, args.refetch).await?
-    };
-    for source in proposal.other_sources().into_iter().filter(|_| has_files) {
-        terminal::warn(format!("the bundle also reads {source}, and this is as if it no longer did"));
-    }
+pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     // With files, the question is what they would change.
-    let findings = if has_files { changes_by_apply(args, proposal).await? } else { findings(proposal).await? };
+    let findings = if args.proposal.files.is_empty() {
+        findings(&args.proposal.propose_without_files(cluster, args.refetch).await?).await?
+    } else {
+        changes_by_apply(args, &args.proposal.propose(cluster).await?).await?
+    };
     match args.output {
         Some(format) => terminal::print(&format.document(&findings::data(&findings))),
         None => terminal::print_lines(findings::lines(&findings)),
@@ -71,7 +66,10 @@ pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> Outcome {
     Ok(findings.iter().map(exit).max().unwrap_or(Exit::Done))
 }
 
-async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> Outcome<Findings> {
+async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> OrStop<Findings> {
+    for source in proposal.other_sources() {
+        terminal::warn(format!("the bundle also reads {source}, and this is as if it no longer did"));
+    }
     let mut findings = changes(proposal).await?;
     args.secrets.mark_refusals(proposal, &mut findings).await;
     Takeovers::find(proposal, &Existing::look_up(proposal).await).await?.warn_of_retiring();
@@ -79,13 +77,13 @@ async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> Outcome<Findi
 }
 
 /// What the proposal would do, without the fields that others have added.
-pub async fn changes(proposal: &Proposal) -> Outcome<Findings> {
+pub async fn changes(proposal: &Proposal) -> OrStop<Findings> {
     let without_added = |(id, finding)| (id, Finding { added: Default::default(), ..finding });
     Ok(findings(proposal).await?.into_iter().map(without_added).collect())
 }
 
 /// The warnings go to standard error.
-async fn findings(proposal: &Proposal) -> Outcome<Findings> {
+async fn findings(proposal: &Proposal) -> OrStop<Findings> {
     let Proposal { connection, bundle, plan, facts, .. } = proposal;
     if proposal.is_deleting() {
         terminal::warn("the bundle is being deleted, so `apply` would refuse until it is gone");

@@ -9,7 +9,7 @@ use crate::{
         input::{remote::RefetchArgs, spec},
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             format::Format,
             masking::{mask_all_values, mask_secret, mask_values},
             terminal,
@@ -47,7 +47,7 @@ pub struct GetArgs {
     output: Format,
 }
 
-pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     let live = connection.raw_bundle().await?;
     let stored = match args.revision {

@@ -10,7 +10,7 @@ use crate::{
         input::spec,
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome},
+            exit::{Exit, OrStop},
             format::Format,
             table::{self, age},
             terminal,
@@ -31,7 +31,7 @@ pub struct HistoryArgs {
     output: Option<Format>,
 }
 
-pub async fn run(args: &HistoryArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &HistoryArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     let live = connection.raw_bundle().await?;
     let contents = parse_bundle(live.to_string().as_bytes())?.status.unwrap_or_default().history;

@@ -10,7 +10,7 @@ use crate::{
         kubeconfig::ClusterArgs,
         operator_lease,
         output::{
-            exit::{Exit, Outcome},
+            exit::{Exit, OrStop},
             format::Format,
             table::{self, age},
             terminal,
@@ -30,7 +30,7 @@ pub struct ListArgs {
     output: Option<Format>,
 }
 
-pub async fn run(args: &ListArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &ListArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, "")?;
     let namespace = if args.all_namespaces { "" } else { &connection.key.namespace };
     let listed = connection.bundles_in(namespace).await.map_err(|failure| connection.about_bundle(&failure))?;
@@ -62,18 +62,12 @@ fn readable(bundle: &Value) -> Option<ManifestBundle> {
 }
 
 fn row(bundle: &ManifestBundle) -> Vec<String> {
-    let (key, created) = (bundle.key(), bundle.metadata.creation_timestamp.as_ref().map(|time| time.0));
+    let key = bundle.key();
+    let created = bundle.metadata.creation_timestamp.as_ref().map(|time| time.0);
     let ready = bundle.current_status().and_then(|status| status.ready.clone()).unwrap_or("-".into());
     let needs_words = !bundle.is_ready() || bundle.spec.suspend;
-    let message = bundle.ready_condition().filter(|_| needs_words).map(|ready| ready.message.clone());
-    vec![
-        key.namespace,
-        key.name,
-        format!("{:?}", BundleState::of(bundle)),
-        ready,
-        age(created),
-        message.unwrap_or_default().into(),
-    ]
+    let message = if needs_words { bundle.ready_condition().map_or("", |ready| &ready.message) } else { "" };
+    vec![key.namespace, key.name, format!("{:?}", BundleState::of(bundle)), ready, age(created), message.into()]
 }
 
 fn data(bundle: &ManifestBundle) -> Value {

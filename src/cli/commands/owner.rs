@@ -10,7 +10,7 @@ use crate::{
         connection::{Connection, parse_bundle},
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             format::Format,
             table::age,
             terminal,
@@ -47,7 +47,7 @@ struct Found {
     live: Value,
 }
 
-pub async fn run(args: &OwnerArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &OwnerArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, "")?;
     let (kind, name) = &args.object;
     let gvk = connection.discovery.kind_named(kind).await.map_err(|failure| Stop::trouble(failure.message))?;
@@ -80,7 +80,7 @@ fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
     parts.map(|(kind, name)| (kind.into(), name.into())).ok_or("write it as KIND/NAME, such as deploy/web")
 }
 
-async fn read(connection: &Connection, gvk: &Gvk, name: &str) -> Outcome<Found> {
+async fn read(connection: &Connection, gvk: &Gvk, name: &str) -> OrStop<Found> {
     let served = connection.discovery.resolve(gvk, false).await.map_err(|failure| Stop::trouble(failure.message))?;
     let id =
         ObjectId::new(gvk.group(), &gvk.kind, if served.namespaced { &connection.key.namespace } else { "" }, name);
@@ -93,8 +93,10 @@ async fn read(connection: &Connection, gvk: &Gvk, name: &str) -> Outcome<Found> 
 
 /// An object that a bundle has applied needs no more looking.
 async fn controller_of(connection: &Connection, live: &Value) -> Option<Found> {
-    let mut references = live["metadata"]["ownerReferences"].items().iter();
-    let owner = references.find(|it| it["controller"] == true).filter(|_| bundle_managers(live).next().is_none())?;
+    if bundle_managers(live).next().is_some() {
+        return None;
+    }
+    let owner = live["metadata"]["ownerReferences"].items().iter().find(|it| it["controller"] == true)?;
     let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
     read(connection, &gvk, owner["name"].text()).await.ok().filter(|it| it.live["metadata"]["uid"] == owner["uid"])
 }
@@ -108,7 +110,7 @@ async fn entry_in(connection: &Connection, key: &BundleKey, id: &ObjectId) -> Re
     status.objects.into_iter().find(|entry| ObjectId::from(entry) == *id).ok_or("which does not list it")
 }
 
-/// Status is written by an object's controller, which is no news.
+/// Status is written by an object's controller, which is not worth telling.
 fn other_writers(live: &Value) -> impl Iterator<Item = &Value> {
     entries(live)
         .iter()

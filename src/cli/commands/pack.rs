@@ -13,7 +13,7 @@ use crate::{
             spec::{self, SpecArgs},
         },
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             format::Format,
             terminal,
         },
@@ -49,7 +49,7 @@ pub struct PackArgs {
     spec: SpecArgs,
 }
 
-pub async fn run(args: &PackArgs, namespace: Option<&str>) -> Outcome {
+pub async fn run(args: &PackArgs, namespace: Option<&str>) -> OrStop<Exit> {
     let mut spec = args.spec.given()?.with_lists_of(&Value::Null).over(&Value::Null);
     let content = GivenContent::read(&args.files, None).await?;
     let as_given = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), &args.name), &spec)?;

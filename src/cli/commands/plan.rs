@@ -15,7 +15,7 @@ use crate::{
             spec::{self, PlanningArgs},
         },
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             format::Format,
             masking, terminal,
             text::{counted, printable},
@@ -64,7 +64,7 @@ enum View {
     Mermaid,
 }
 
-pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
+pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> OrStop<Exit> {
     let spec = args.planning.given()?.with_lists_of(&Value::Null).over(&Value::Null);
     let bundle = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), ""), &spec)?;
     let content = GivenContent::read(&args.files, None).await?;
@@ -90,7 +90,7 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> Outcome {
 }
 
 /// A hook that does not run for this content will for another, so its images count too.
-fn print_images(plan: &Plan) -> Outcome<()> {
+fn print_images(plan: &Plan) -> OrStop<()> {
     let hooks = plan.skipped.iter().filter(|node| node.skip.as_ref().is_some_and(|skip| skip.reason == Reason::Hook));
     let images = images_of(plan.nodes.iter().chain(hooks).map(|node| &*node.manifest));
     if !images.possible.is_empty() {

@@ -13,7 +13,7 @@ use crate::{
         kubeconfig::ClusterArgs,
         managed_fields::edit_without_owning,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             terminal,
             text::counted,
         },
@@ -35,9 +35,10 @@ pub struct PruneArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
-    let (key, bundle) = (&connection.key, connection.bundle().await?);
+    let key = &connection.key;
+    let bundle = connection.bundle().await?;
     let not_now = |why: &str| Err(Stop::new(Exit::NotYet, format!("the bundle {key} {why}")));
     let Some(status) = bundle.current_status() else {
         return not_now("has changed, and the operator has not read it yet");

@@ -12,7 +12,7 @@ use crate::{
         input::spec,
         kubeconfig::ClusterArgs,
         managed_fields::edit_without_owning,
-        output::exit::{Exit, Outcome, Stop},
+        output::exit::{Exit, OrStop, Stop},
     },
 };
 
@@ -26,7 +26,7 @@ pub struct ReconcileArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &ReconcileArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &ReconcileArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     if connection.bundle().await?.spec.suspend {
         return Err(Stop::new(Exit::NotYet, format!("the bundle {} is suspended; resume it instead", connection.key)));

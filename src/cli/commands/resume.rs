@@ -3,7 +3,11 @@
 use clap::Args;
 
 use crate::cli::{
-    connection::Connection, follow::WaitArgs, input::spec, kubeconfig::ClusterArgs, output::exit::Outcome,
+    connection::Connection,
+    follow::WaitArgs,
+    input::spec,
+    kubeconfig::ClusterArgs,
+    output::exit::{Exit, OrStop},
 };
 
 #[derive(Args, Debug)]
@@ -16,7 +20,7 @@ pub struct ResumeArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &ResumeArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &ResumeArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     super::suspend::set(&connection, false, None).await?;
     args.wait.tell(&format!("bundle {} resumed", connection.key))?;

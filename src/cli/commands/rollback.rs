@@ -12,7 +12,7 @@ use crate::{
         input::{remote::RefetchArgs, spec},
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             findings, terminal,
         },
         owner,
@@ -54,9 +54,10 @@ pub struct RollbackArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
-    let (key, live) = (connection.key.clone(), connection.raw_bundle().await?);
+    let key = connection.key.clone();
+    let live = connection.raw_bundle().await?;
     if let Some(owner) = owner::describe(&live["metadata"]) {
         return Err(Stop::bad_input(format!("the bundle {key} is managed by {owner}, so roll it back there")));
     }
@@ -90,13 +91,13 @@ pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> Outcome {
     args.wait.finish(connection, &is_ours).await
 }
 
-async fn stay(args: &RollbackArgs, connection: &Connection, number: u64) -> Outcome {
+async fn stay(args: &RollbackArgs, connection: &Connection, number: u64) -> OrStop<Exit> {
     args.wait.tell(&format!("bundle {} is at revision {number} already", connection.key))?;
     args.wait.finish(connection, &|_| Ok(true)).await
 }
 
 /// The revision's number, and what the bundle is to have.
-async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> Outcome<(u64, Stored)> {
+async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> OrStop<(u64, Stored)> {
     let revisions = Revisions::needed(connection, live).await?;
     let revision = match number {
         Some(number) => revisions.numbered(number)?,
@@ -119,7 +120,7 @@ async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> O
 }
 
 /// Returns the bundle's metadata.
-async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sources: &[Source]) -> Outcome<Value> {
+async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sources: &[Source]) -> OrStop<Value> {
     let mut changed = Vec::new();
     for source in sources {
         let existing = writing::existing(connection, source.store, &source.name).await?;
@@ -146,7 +147,7 @@ async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sour
 }
 
 /// The bundle's resource version, provided that its spec is still that of `live`.
-async fn unchanged_version(connection: &Connection, live: &Value) -> Outcome<Value> {
+async fn unchanged_version(connection: &Connection, live: &Value) -> OrStop<Value> {
     let latest = connection.send(&connection.address(), Verb::GetMetadata).await;
     let metadata = &latest.map_err(|failure| connection.about_bundle(&failure))?["metadata"];
     let is_same = ["uid", "generation"].iter().all(|field| metadata[field] == live["metadata"][field]);

@@ -8,7 +8,7 @@ use crate::cli::{
     input::spec,
     kubeconfig::ClusterArgs,
     operator_lease,
-    output::exit::{Exit, Outcome},
+    output::exit::{Exit, OrStop},
 };
 
 #[derive(Args, Debug)]
@@ -26,7 +26,7 @@ pub struct StatusArgs {
     follow: FollowArgs,
 }
 
-pub async fn run(args: &StatusArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &StatusArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     if args.watch {
         return args.follow.follow(&connection, &|_| Ok(true), Goal::Ready).await;

@@ -11,7 +11,7 @@ use crate::{
         kubeconfig::ClusterArgs,
         managed_fields::edit_without_owning,
         output::{
-            exit::{Exit, Outcome},
+            exit::{Exit, OrStop},
             terminal,
         },
     },
@@ -28,15 +28,16 @@ pub struct SuspendArgs {
     reason: Option<String>,
 }
 
-pub async fn run(args: &SuspendArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &SuspendArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, &args.name)?;
     set(&connection, true, args.reason.as_deref()).await?;
     terminal::print_lines([format!("bundle {} suspended", connection.key)])?;
     Ok(Exit::Done)
 }
 
-pub async fn set(connection: &Connection, is_suspended: bool, reason: Option<&str>) -> Outcome<()> {
-    let (bundle, mut annotations) = (connection.bundle().await?, json!({}));
+pub async fn set(connection: &Connection, is_suspended: bool, reason: Option<&str>) -> OrStop<()> {
+    let bundle = connection.bundle().await?;
+    let mut annotations = json!({});
     let changes_the_spec = bundle.spec.suspend != is_suspended;
     if reason.is_some() || changes_the_spec || !is_suspended {
         annotations[marks::SUSPEND_REASON] = json!(reason);

@@ -10,7 +10,7 @@ use crate::{
         kubeconfig::ClusterArgs,
         operator_lease,
         output::{
-            exit::{Exit, Outcome},
+            exit::{Exit, OrStop},
             format::Format,
             terminal,
             text::printable,
@@ -29,7 +29,7 @@ pub struct VersionArgs {
     output: Option<Format>,
 }
 
-pub async fn run(args: &VersionArgs, cluster: &ClusterArgs) -> Outcome {
+pub async fn run(args: &VersionArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let plugin = env!("CARGO_PKG_VERSION");
     let operator = if args.client { None } else { Some(operator_version(cluster).await) };
     match args.output {

@@ -15,7 +15,7 @@ use crate::{
         connection::READS_AT_ONCE,
         input::content::GivenContent,
         output::{
-            exit::{Exit, Outcome, Stop},
+            exit::{Exit, OrStop, Stop},
             terminal,
         },
         packing::Store,
@@ -48,7 +48,7 @@ enum Objection {
 
 impl SecretArgs {
     /// Stops the command unless the proposal is known to leave every key of the charts' Secrets as it is.
-    pub async fn check(&self, proposal: &Proposal) -> Outcome<()> {
+    pub async fn check(&self, proposal: &Proposal) -> OrStop<()> {
         let objections = self.objections(proposal).await;
         if objections.is_empty() {
             return Ok(());

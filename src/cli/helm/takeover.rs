@@ -11,7 +11,7 @@ use crate::{
         connection::Connection,
         follow::WaitArgs,
         output::{
-            exit::{Outcome, Stop},
+            exit::{OrStop, Stop},
             terminal,
         },
         packing::Store,
@@ -34,7 +34,7 @@ pub struct Takeovers(Vec<Release>);
 impl Takeovers {
     /// It goes by Helm's records, since adoption takes Helm's marks off the objects. So it also finds a release that an
     /// earlier `apply` took over and did not retire. It warns of each release that is taken over in part.
-    pub async fn find(proposal: &Proposal, existing: &Existing) -> Outcome<Self> {
+    pub async fn find(proposal: &Proposal, existing: &Existing) -> OrStop<Self> {
         let Proposal { connection, plan, .. } = proposal;
         let listed: HashSet<_> = plan.nodes.iter().chain(&plan.skipped).map(|node| &node.id).collect();
         let mut whole = Vec::new();
@@ -70,7 +70,7 @@ impl Takeovers {
 
     /// This comes as soon as the bundle is written. From then on the operator may adopt the objects at any time,
     /// whether or not the plugin is still there to see it.
-    pub async fn retire(&self, connection: &Connection, output: &WaitArgs) -> Outcome<()> {
+    pub async fn retire(&self, connection: &Connection, output: &WaitArgs) -> OrStop<()> {
         for release in &self.0 {
             let Err(failure) = release.retire(connection).await else {
                 output.announce(&format!("retired Helm's record of {release}; to give it back to Helm, run:"))?;
@@ -113,7 +113,7 @@ fn places_to_look(proposal: &Proposal, existing: &Existing) -> BTreeMap<String, 
     places
 }
 
-async fn releases_in(connection: &Connection, namespace: &str, named: &BTreeSet<String>) -> Outcome<Vec<Release>> {
+async fn releases_in(connection: &Connection, namespace: &str, named: &BTreeSet<String>) -> OrStop<Vec<Release>> {
     let mut releases = Vec::new();
     let mut failures = Vec::new();
     for store in Store::BOTH {
@@ -131,7 +131,7 @@ async fn releases_in(connection: &Connection, namespace: &str, named: &BTreeSet<
 
 /// A request that may succeed next time stops the command. A lack of rights, or a record that makes no sense, is told
 /// only if an object shows that the release matters here.
-fn cannot_tell(release: &str, failure: &Failure, is_named: bool) -> Outcome<()> {
+fn cannot_tell(release: &str, failure: &Failure, is_named: bool) -> OrStop<()> {
     let message = format!("cannot tell whether this takes over {release}: {failure}");
     if !matches!(failure.class, Class::Forbidden | Class::Rejected) {
         return Err(Stop::trouble(format!("{message}; nothing was written")));

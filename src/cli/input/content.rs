@@ -10,7 +10,7 @@ use crate::{
     cli::{
         connection::Connection,
         output::{
-            exit::{Outcome, Stop},
+            exit::{OrStop, Stop},
             secrets, terminal,
         },
         packing::Layout,
@@ -37,7 +37,7 @@ pub struct GivenContent {
 
 impl GivenContent {
     /// `connection` is for the credentials of `--from`.
-    pub async fn read(args: &FileArgs, connection: Option<&Connection>) -> Outcome<Self> {
+    pub async fn read(args: &FileArgs, connection: Option<&Connection>) -> OrStop<Self> {
         let mut sets = args.read().await?;
         let own_sets = sets.len();
         let (references, fetched): (Vec<_>, Vec<_>) = args.remote.read(connection).await?.into_iter().unzip();
@@ -101,7 +101,7 @@ impl GivenContent {
     }
 
     /// How the bundle holds this content. It is not tailored, since that is the operator's work.
-    pub fn layout(&self, bundle: &str, limit: usize) -> Outcome<Layout> {
+    pub fn layout(&self, bundle: &str, limit: usize) -> OrStop<Layout> {
         let references = self.references.iter().map(|source| json!(source)).collect();
         let layout = Layout::new(bundle, self.own_manifests(), references, limit).map_err(|it| self.error(&it))?;
         Ok(layout.with_empty_files(&self.content.empty_files[..self.own_empty_count]))
@@ -116,20 +116,20 @@ impl GivenContent {
         self.show(&self.content.warnings);
     }
 
-    pub fn tailored(&self, bundle: &ManifestBundle, values: &Values) -> Outcome<Content> {
+    pub fn tailored(&self, bundle: &ManifestBundle, values: &Values) -> OrStop<Content> {
         let tailored = self.content.tailored(bundle, values);
         secrets::learn(tailored.as_ref().unwrap_or(&self.content).secrets(bundle, values));
         tailored.map_err(|invalid| self.error_after_warnings(&invalid))
     }
 
     /// A value from the cluster stays as `${NAME}`.
-    pub fn plan_offline(&self, bundle: &ManifestBundle, earlier: Option<ContentRecord>) -> Outcome<Plan> {
+    pub fn plan_offline(&self, bundle: &ManifestBundle, earlier: Option<ContentRecord>) -> OrStop<Plan> {
         let facts = &Facts { earlier, new_salt: new_salt()?, ..Facts::default() };
         let values = Values::declared(&bundle.spec.values).map_err(|invalid| self.error(&invalid))?;
         self.plan(&self.tailored(bundle, &values)?, bundle, facts)
     }
 
-    pub fn plan(&self, tailored: &Content, bundle: &ManifestBundle, facts: &Facts) -> Outcome<Plan> {
+    pub fn plan(&self, tailored: &Content, bundle: &ManifestBundle, facts: &Facts) -> OrStop<Plan> {
         let plan = tailored.plan(bundle, facts).map_err(|invalid| self.error_after_warnings(&invalid))?;
         self.show(&plan.warnings);
         for unused in &plan.unused {
@@ -162,6 +162,6 @@ fn set_salt(manifest: &mut Arc<Manifest>, salt: String) {
     origin.input = Arc::new(Input { name: origin.input.name.clone(), salt: Some(salt) });
 }
 
-pub fn new_salt() -> Outcome<String> {
+pub fn new_salt() -> OrStop<String> {
     random_salt().map_err(|error| Stop::trouble(error.to_string()))
 }

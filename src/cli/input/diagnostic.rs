@@ -55,7 +55,8 @@ fn render(level: Level, message: &str, origin: &Origin, files: &[File]) -> Strin
 fn snippet(lines: &[&str], index: usize, at: Position) -> Snippet<'static, Annotation<'static>> {
     let document = document_around(lines, index);
     let shown = index.saturating_sub(LINES_AROUND).max(document.start)..(index + LINES_AROUND + 1).min(document.end);
-    let (mut source, mut span) = (String::new(), 0..0);
+    let mut source = String::new();
+    let mut span = 0..0;
     for number in shown.clone() {
         let line = printable(lines[number]);
         if number == index {

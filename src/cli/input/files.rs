@@ -12,7 +12,7 @@ use clap::{Args, ValueHint};
 use super::remote::{RemoteArgs, is_url, read_url};
 use crate::{
     cli::output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         terminal,
     },
     content::{File, FileSet, is_kustomization, is_manifest_name, only_listed_files},
@@ -41,7 +41,7 @@ pub struct FileArgs {
 
 impl FileArgs {
     /// One set of files for each `-f` and `-k`.
-    pub async fn read(&self) -> Outcome<Vec<FileSet>> {
+    pub async fn read(&self) -> OrStop<Vec<FileSet>> {
         let mut sets = Vec::new();
         for path in &self.filename {
             sets.push(match path.to_str().filter(|text| is_url(text)) {
@@ -60,7 +60,7 @@ impl FileArgs {
         self.filename.iter().any(|path| path.as_os_str() == "-")
     }
 
-    fn argument(&self, path: &Path) -> Outcome<FileSet> {
+    fn argument(&self, path: &Path) -> OrStop<FileSet> {
         let name = path.display().to_string();
         if name == "-" {
             let file = read_stream("standard input".into(), Ok(io::stdin()))?;
@@ -79,7 +79,7 @@ impl FileArgs {
         Ok(FileSet { name: format!("the folder {name}{hint}"), files, may_be_empty: false })
     }
 
-    fn walk(&self, folder: &Path, files: &mut Vec<File>) -> Outcome<()> {
+    fn walk(&self, folder: &Path, files: &mut Vec<File>) -> OrStop<()> {
         let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = entries.map_err(|error| unreadable(&folder.display().to_string(), &error))?;
         paths.sort();
@@ -102,12 +102,12 @@ impl FileArgs {
     }
 }
 
-pub fn open(path: &Path) -> Outcome<File> {
+pub fn open(path: &Path) -> OrStop<File> {
     read_stream(path.display().to_string(), fs::File::open(path))
 }
 
 /// One byte past the limit is enough for the reader to refuse it.
-fn read_stream(name: String, stream: io::Result<impl Read>) -> Outcome<File> {
+fn read_stream(name: String, stream: io::Result<impl Read>) -> OrStop<File> {
     let mut bytes = Vec::new();
     match stream.and_then(|stream| stream.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
         Ok(_) => Ok(File { name, bytes, salt: None }),
@@ -120,7 +120,7 @@ fn unreadable(name: &str, error: &io::Error) -> Stop {
 }
 
 /// One that only lists the files beside it adds nothing. With any other, the files alone are not what was meant.
-fn skip_kustomization(folder: &Path, file: &File) -> Outcome<()> {
+fn skip_kustomization(folder: &Path, file: &File) -> OrStop<()> {
     let instead = format!("use -k {}", folder.display());
     if only_listed_files(&file.bytes).is_none() {
         let message = format!("{} is a kustomization that does more than list the files beside it", file.name);
@@ -130,7 +130,7 @@ fn skip_kustomization(folder: &Path, file: &File) -> Outcome<()> {
     Ok(())
 }
 
-fn kustomize(folder: &Path) -> Outcome<FileSet> {
+fn kustomize(folder: &Path) -> OrStop<FileSet> {
     let name = format!("the output of `kubectl kustomize {}`", folder.display());
     let mut command = Command::new("kubectl");
     command.args(["kustomize", "--"]).arg(folder).stdin(Stdio::null());

@@ -9,7 +9,7 @@ use crate::{
     cli::{
         connection::Connection,
         output::{
-            exit::{Outcome, Stop},
+            exit::{OrStop, Stop},
             terminal,
         },
     },
@@ -47,7 +47,7 @@ impl RemoteArgs {
     }
 
     /// Each source with its digest, and its files. With a connection, the bundle's own credentials are used.
-    pub async fn read(&self, connection: Option<&Connection>) -> Outcome<Vec<(Source, FileSet)>> {
+    pub async fn read(&self, connection: Option<&Connection>) -> OrStop<Vec<(Source, FileSet)>> {
         let mut all = Vec::new();
         for text in &self.from {
             let mut source = source(text, self.plain_http)?;
@@ -65,7 +65,7 @@ impl RemoteArgs {
 }
 
 /// With a connection, these are the bundle's own.
-async fn credentials(source: &Source, connection: Option<&Connection>) -> Outcome<Credentials> {
+async fn credentials(source: &Source, connection: Option<&Connection>) -> OrStop<Credentials> {
     let Some((SecretName { name }, connection)) = source.credentials.as_ref().zip(connection) else {
         return Ok(docker_logins());
     };
@@ -89,14 +89,16 @@ pub struct RefetchArgs {
 
 impl RefetchArgs {
     /// Whoever wrote the bundle has chosen both the host and the Secret, and may have fewer rights than the user.
-    pub async fn blobs(self, connection: &Connection, source: &Source) -> Outcome<Blobs> {
+    pub async fn blobs(self, connection: &Connection, source: &Source) -> OrStop<Blobs> {
         let (remote, _) = Remote::pinned(source).map_err(|invalid| Stop::trouble(invalid.message))?;
         terminal::warn(format!("the cluster has no copy of {} that you may read, so this fetches it", remote.name));
         let login =
             if self.send_credentials { credentials(source, Some(connection)).await? } else { Credentials::default() };
-        let hint = match source.credentials.as_ref().filter(|_| !self.send_credentials) {
-            Some(SecretName { name }) => format!("; if that host is to get the Secret {name}, pass --send-credentials"),
-            None => String::new(),
+        let hint = match &source.credentials {
+            Some(SecretName { name }) if !self.send_credentials => {
+                format!("; if that host is to get the Secret {name}, pass --send-credentials")
+            }
+            _ => String::new(),
         };
         let fetched = fetch(&remote, &login, None).await;
         Ok(fetched.map_err(|error| Stop::trouble(not_fetched(&remote, error) + &hint))?.1)
@@ -115,8 +117,10 @@ pub fn carry_over(references: &mut [Source], earlier: &[Source]) -> Vec<String> 
     for source in references {
         let of_the_host: Vec<_> = earlier.iter().filter(|it| it.is_remote() && origin(it) == origin(source)).collect();
         source.credentials = source.credentials.take().or(of_the_host.iter().find_map(|it| it.credentials.clone()));
-        let lost = of_the_host.first().and_then(|it| path(it));
-        if let Some(lost) = lost.filter(|_| path(source).is_none() && of_the_host.iter().all(|it| path(it).is_some())) {
+        if path(source).is_none()
+            && of_the_host.iter().all(|it| path(it).is_some())
+            && let Some(lost) = of_the_host.first().and_then(|it| path(it))
+        {
             warnings.push(format!(
                 "the bundle reads only {lost} of its source, and this reads all; to keep that, add #{lost}"
             ));
@@ -130,11 +134,11 @@ pub fn is_url(text: &str) -> bool {
 }
 
 /// For `-f`, which puts the files themselves into the bundle.
-pub async fn read_url(text: &str) -> Outcome<FileSet> {
+pub async fn read_url(text: &str) -> OrStop<FileSet> {
     Ok(read(&source(text, false)?, &docker_logins()).await?.1)
 }
 
-fn source(text: &str, plain_http: bool) -> Outcome<Source> {
+fn source(text: &str, plain_http: bool) -> OrStop<Source> {
     if !is_url(text) {
         return Err(Stop::bad_input(format!(
             "--from takes https://, http:// or oci://, and not {text}; for a file, use -f"
@@ -149,7 +153,7 @@ fn source(text: &str, plain_http: bool) -> Outcome<Source> {
     })
 }
 
-async fn read(source: &Source, credentials: &Credentials) -> Outcome<(String, FileSet)> {
+async fn read(source: &Source, credentials: &Credentials) -> OrStop<(String, FileSet)> {
     let remote = Remote::of(source).map_err(|invalid| Stop::bad_input(invalid.message))?;
     let (digest, blobs) =
         fetch(&remote, credentials, None).await.map_err(|it| Stop::bad_input(not_fetched(&remote, it)))?;

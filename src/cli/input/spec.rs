@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::{diagnostic, files, tailoring};
 use crate::{
     api::{self, BundleKey, BundleSpec, ManifestBundle, Override},
-    cli::output::exit::{Outcome, Stop},
+    cli::output::exit::{OrStop, Stop},
     manifest::{Input, MAX_BYTES, decode, plain_documents},
     util::{
         arguments::{duration, name, namespace, or_empty},
@@ -92,14 +92,14 @@ pub type TypedValues<'a> = BTreeMap<&'a str, &'a str>;
 pub struct Given(pub Map<String, Value>);
 
 impl PlanningArgs {
-    pub fn given(&self) -> Outcome<Given> {
+    pub fn given(&self) -> OrStop<Given> {
         let mut given = Given::default();
         given.add("targetNamespace", self.target_namespace.as_deref());
         given.add("createNamespace", self.create_namespace);
         given.add("images", Some(self.image.clone()).filter(|changes| !changes.is_empty()));
         // These are parsed only here, because the parser of flags would print a mistyped password.
         let literal = |text: &String| tailoring::value(text).map_err(|why| Stop::bad_input(format!("--value: {why}")));
-        let mut values = self.value.iter().map(literal).collect::<Outcome<Vec<_>>>()?;
+        let mut values = self.value.iter().map(literal).collect::<OrStop<Vec<_>>>()?;
         values.extend_from_slice(&self.value_from);
         given.add("values", Some(values).filter(|changes| !changes.is_empty()));
         given.add("hooks", self.hooks.as_deref());
@@ -114,7 +114,7 @@ impl SpecArgs {
         self.planning.value.iter().filter_map(|text| text.split_once('=')).collect()
     }
 
-    pub fn given(&self) -> Outcome<Given> {
+    pub fn given(&self) -> OrStop<Given> {
         let mut given = self.planning.given()?;
         let named =
             |bundles: &Vec<Value>| bundles.iter().filter(|bundle| !bundle.is_null()).cloned().collect::<Value>();
@@ -153,14 +153,14 @@ impl Given {
 }
 
 /// The bundle that would have this spec. Its manifests are left out, because they are given separately.
-pub fn bundle(key: &BundleKey, spec: &Value) -> Outcome<ManifestBundle> {
+pub fn bundle(key: &BundleKey, spec: &Value) -> OrStop<ManifestBundle> {
     let spec = BundleSpec::deserialize(spec).map_err(|error| Stop::unreadable_bundle(&error))?;
     let mut bundle = ManifestBundle::new(&key.name, BundleSpec { manifests: None, manifests_from: Vec::new(), ..spec });
     bundle.metadata.namespace = Some(key.namespace.clone());
     Ok(bundle)
 }
 
-fn read_overrides(path: &Path) -> Outcome<Value> {
+fn read_overrides(path: &Path) -> OrStop<Value> {
     let file = files::open(path)?;
     let invalid = |why: String| Stop::bad_input(format!("{}: {why}", file.name));
     let text = decode(&file.bytes, MAX_BYTES).map_err(|error| invalid(error.to_string()))?;

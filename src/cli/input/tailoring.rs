@@ -36,8 +36,8 @@ pub fn value(text: &str) -> Result<Value, String> {
         return Ok(removal);
     }
     let (name, text) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    let is_meant = |value: &Value| !value.is_null() && !value.is_f64();
-    let value = serde_json::from_str(text).ok().filter(|_| text.trim() == text).filter(is_meant);
+    let is_meant = |value: &Value| !value.is_null() && !value.is_f64() && text.trim() == text;
+    let value = serde_json::from_str(text).ok().filter(is_meant);
     Ok(json!({"name": variable(name)?, "value": value.unwrap_or_else(|| text.into())}))
 }
 
@@ -71,7 +71,10 @@ pub fn edited_list(earlier: &Value, changes: &[Value]) -> Vec<Value> {
         match items.iter_mut().find(|item| item["name"] == change["name"]) {
             Some(item) => {
                 let mirror = std::mem::replace(item, change.clone()).remove_key("newName");
-                if let Some(mirror) = mirror.filter(|_| change["newName"].is_null() && !is_removal(change)) {
+                if change["newName"].is_null()
+                    && !is_removal(change)
+                    && let Some(mirror) = mirror
+                {
                     item.set(&["newName"], mirror);
                 }
             }

@@ -140,11 +140,13 @@ impl ClusterArgs {
             user.token_file = None;
             user.auth_provider = None;
         }
-        if self.client_certificate.is_some() || self.client_key.is_some() {
-            user.client_certificate_data.take_if(|_| self.client_certificate.is_some());
-            user.client_key_data.take_if(|_| self.client_key.is_some());
-            set(&mut user.client_certificate, &self.client_certificate);
-            set(&mut user.client_key, &self.client_key);
+        if let Some(path) = &self.client_certificate {
+            user.client_certificate = Some(path.clone());
+            user.client_certificate_data = None;
+        }
+        if let Some(path) = &self.client_key {
+            user.client_key = Some(path.clone());
+            user.client_key_data = None;
         }
         set(&mut user.username, &self.username);
         set(&mut user.password, &self.password.as_deref().map(Into::into));

@@ -35,7 +35,7 @@ pub fn config(flags: &ClusterArgs) -> Fallible<Config> {
         }
         // A pod's own cluster stands in only where no other was named.
         None => {
-            let own = Config::incluster().ok().filter(|_| names_no_cluster(&file, flags));
+            let own = if names_no_cluster(&file, flags) { Config::incluster().ok() } else { None };
             let mut own =
                 own.ok_or("no cluster is chosen; the kubeconfig is missing, or has no current context with a server")?;
             flags.override_user(&mut own.auth_info);

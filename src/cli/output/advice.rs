@@ -48,12 +48,13 @@ impl Adviser<'_> {
     }
 
     pub fn about(&self, entry: &Entry) -> Option<Advice> {
-        let (id, message) = (ObjectId::from(entry), entry.message.as_deref().unwrap_or_default());
-        match entry.known_reason() {
-            Some(Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying) => None,
-            Some(Reason::Suspended | Reason::SourceUnavailable) => self.about_bundle(),
-            Some(Reason::WaitingForDependency) => self.dependency(message),
-            Some(Reason::WebhookUnavailable) => {
+        let id = ObjectId::from(entry);
+        let message = entry.message.as_deref().unwrap_or_default();
+        match entry.reason.as_deref().unwrap_or_default() {
+            Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying => None,
+            Reason::Suspended | Reason::SourceUnavailable => self.about_bundle(),
+            Reason::WaitingForDependency => self.dependency(message),
+            Reason::WebhookUnavailable => {
                 match between(message, "Service ", " ").and_then(|name| name.split_once('/')) {
                     Some((namespace, name)) => self.kubectl(&["describe", &format!("service/{name}")], Some(namespace)),
                     None => act("check the server behind the webhook"),

@@ -57,12 +57,13 @@ pub fn causes(entries: &[Entry]) -> Vec<Cause<'_>> {
     }
 
     let (roots, others): (Vec<_>, Vec<_>) = (0..open.len()).partition(|&index| parent(index).is_none());
-    let (mut causes, mut alike) = (Vec::<Cause>::new(), HashMap::new());
-    // Of the others, only entries that wait for each other in a circle are still unplaced by their turn.
+    let mut causes = Vec::<Cause>::new();
+    let mut alike = HashMap::new();
+    // Of the others, only entries that wait for each other in a circle are still unplaced when they are reached.
     for index in roots.into_iter().chain(others) {
         let Some(branch) = forest.take(index, 0) else { continue };
         let entry = branch.entry;
-        let outside = entry.waiting_for.as_deref().filter(|_| parent(index).is_none());
+        let outside = if parent(index).is_none() { entry.waiting_for.as_deref() } else { None };
         let likeness = outside.ok_or((entry.state, &entry.reason, &entry.message));
         let position = *alike.entry(likeness).or_insert(causes.len());
         if position == causes.len() {

@@ -38,7 +38,7 @@ pub struct Stop {
     pub report: String,
 }
 
-pub type Outcome<T = Exit> = Result<T, Stop>;
+pub type OrStop<T> = Result<T, Stop>;
 
 impl Stop {
     pub fn new(exit: Exit, message: impl AsRef<str>) -> Self {

@@ -17,7 +17,8 @@ fn word(effect: Effect) -> String {
 }
 
 pub fn lines(findings: &[(ObjectId, Finding)]) -> Vec<String> {
-    let (mut lines, mut counts) = (Vec::new(), BTreeMap::<Effect, usize>::new());
+    let mut lines = Vec::new();
+    let mut counts = BTreeMap::<Effect, usize>::new();
     for (id, Finding { effect, note, diff, added, .. }) in findings {
         *counts.entry(*effect).or_default() += 1;
         let (title, colour) = match effect {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     advice::{Advice, Adviser},
     causes::{Branch, Cause, causes},
-    exit::Outcome,
+    exit::OrStop,
     format::Format,
     terminal,
     tree::{Tree, headline},
@@ -31,7 +31,7 @@ impl ReportArgs {
         [vec![first], tree.lines()].concat()
     }
 
-    pub fn print(&self, adviser: Adviser) -> Outcome<()> {
+    pub fn print(&self, adviser: Adviser) -> OrStop<()> {
         match self.output {
             Some(format) => terminal::print(&format.document(&self.data(&adviser))),
             None => terminal::print_lines(self.lines(adviser)),
@@ -40,7 +40,8 @@ impl ReportArgs {
 
     fn data(&self, adviser: &Adviser) -> Value {
         let bundle = adviser.bundle;
-        let (status, ready) = (bundle.current_status(), bundle.ready_condition());
+        let status = bundle.current_status();
+        let ready = bundle.ready_condition();
         let entries = status.map_or(&[][..], |status| &status.objects);
         let cause = |cause: &Cause| {
             json!({

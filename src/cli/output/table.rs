@@ -3,12 +3,12 @@
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use jiff::Timestamp;
 
-use super::{exit::Outcome, terminal, text::printable};
+use super::{exit::OrStop, terminal, text::printable};
 
 const GAP: &str = "   ";
 
 /// The first row is the heading. On a terminal, each row is cut to one line.
-pub fn print(rows: &[Vec<String>]) -> Outcome<()> {
+pub fn print(rows: &[Vec<String>]) -> OrStop<()> {
     terminal::print_lines(lines(rows, terminal::size().map(|(_, columns)| columns)))
 }
 

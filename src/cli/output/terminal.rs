@@ -10,7 +10,7 @@ use std::{
 use console::{Term, style};
 
 use super::{
-    exit::{Outcome, Stop},
+    exit::{OrStop, Stop},
     secrets::redactor,
     text::{printable, printable_message},
 };
@@ -18,17 +18,17 @@ use crate::util::masking::Masked;
 
 const TERMINAL: &str = "/dev/tty";
 
-pub fn print(text: &Masked) -> Outcome<()> {
+pub fn print(text: &Masked) -> OrStop<()> {
     print_unmasked(text)
 }
 
 /// This is only for what is of no use with a mask in it, such as a packed bundle, and for `--show-secrets`.
-pub fn print_unmasked(text: &str) -> Outcome<()> {
+pub fn print_unmasked(text: &str) -> OrStop<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(Stop::cannot_write)
 }
 
-pub fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> Outcome<()> {
+pub fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> OrStop<()> {
     print_unmasked(&lines.into_iter().map(|line| format!("{}\n", mask(line))).collect::<String>())
 }
 
@@ -51,7 +51,10 @@ pub fn warn(message: impl Display) {
 
 /// On a terminal, a long sentence is broken between its words. A name or a path stays whole.
 pub fn wrapped(line: &str, terminal: &Term) -> String {
-    let Some((_, columns)) = terminal.size_checked().filter(|_| terminal.is_term()) else { return line.into() };
+    if !terminal.is_term() {
+        return line.into();
+    }
+    let Some((_, columns)) = terminal.size_checked() else { return line.into() };
     let options = textwrap::Options::new(columns.into()).subsequent_indent("  ").break_words(false);
     textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
@@ -76,8 +79,8 @@ pub fn ask(question: &str, needs_terminal: bool) -> bool {
 
 /// Rows and columns, if standard output is a terminal that can be redrawn.
 pub fn size() -> Option<(usize, usize)> {
-    let size = Term::stdout().size_checked().filter(|_| !console::is_dumb());
-    size.map(|(rows, columns)| (rows.into(), columns.into()))
+    let (rows, columns) = Term::stdout().size_checked()?;
+    if console::is_dumb() { None } else { Some((rows.into(), columns.into())) }
 }
 
 /// Lines that are redrawn in place.
@@ -89,7 +92,7 @@ pub struct Frame {
 
 impl Frame {
     /// Shows as much as fits: lines that scroll away could never be erased.
-    pub fn draw(&mut self, mut lines: Vec<String>) -> Outcome<()> {
+    pub fn draw(&mut self, mut lines: Vec<String>) -> OrStop<()> {
         let Some((rows, columns)) = size() else { return Ok(()) };
         let room = rows.saturating_sub(2).max(1);
         if lines.len() > room + 1 {

@@ -38,9 +38,11 @@ pub fn headline(bundle: &ManifestBundle) -> String {
         BundleState::Stalled | BundleState::Invalid => ("Stalled".into(), Style::new().red()),
         other => (format!("{other:?}"), Style::new().yellow()),
     };
-    let count = bundle.current_status().and_then(|status| status.ready.as_ref());
-    let count = count.filter(|_| state != BundleState::Deleting).map(|count| format!(", {} ready", printable(count)));
-    format!("{}: {}{}", style(bundle.key()).bold(), colour.bold().apply_to(word), count.unwrap_or_default())
+    let count = match bundle.current_status().and_then(|status| status.ready.as_ref()) {
+        Some(count) if state != BundleState::Deleting => format!(", {} ready", printable(count)),
+        _ => String::new(),
+    };
+    format!("{}: {}{count}", style(bundle.key()).bold(), colour.bold().apply_to(word))
 }
 
 impl Tree<'_> {
@@ -54,7 +56,10 @@ impl Tree<'_> {
             self.wrap(&mut lines, ["  ", "  "], bundle.ready_condition().map_or("", |ready| &ready.message));
             self.advise(&mut lines, "  ", self.adviser.about_bundle());
         }
-        if let Some(why) = bundle.suspend_reason().filter(|_| bundle.spec.suspend && lines.is_empty()) {
+        if bundle.spec.suspend
+            && lines.is_empty()
+            && let Some(why) = bundle.suspend_reason()
+        {
             self.wrap(&mut lines, ["  suspended: ", "    "], why);
         }
         let (shown, rest) = self.fold(&causes, MOST_CAUSES);
@@ -89,7 +94,8 @@ impl Tree<'_> {
         let unchecked = Vec::from_iter(entries.iter().filter(|entry| entry.is_unchecked()));
         let Some(first) = unchecked.first() else { return };
         let kinds = BTreeSet::from_iter(unchecked.iter().map(|entry| &entry.kind));
-        let (objects, kinds) = (counted(unchecked.len(), "object"), some_of(kinds.into_iter(), 3));
+        let objects = counted(unchecked.len(), "object");
+        let kinds = some_of(kinds.into_iter(), 3);
         self.wrap(lines, ["  ", "    "], &format!("Unchecked: {objects} ({kinds}), applied but not known to work"));
         let example = format!("{{target: {{kind: {}}}, readyWhen: [cel=EXPRESSION]}}", first.kind);
         self.advise(lines, "  ", Some(Advice::Do(format!("add a check to spec.overrides, such as {example}"))));
@@ -192,7 +198,8 @@ fn mark(state: State) -> String {
 
 /// Such as `12 more: 9 Certificate, 3 Issuer`. More of the kind that was shown last need no name.
 fn summary(branches: &[Branch], shown: &[Branch]) -> String {
-    let (mut kinds, mut unseen) = (BTreeMap::<&str, usize>::new(), Vec::from_iter(branches));
+    let mut kinds = BTreeMap::<&str, usize>::new();
+    let mut unseen = Vec::from_iter(branches);
     while let Some(branch) = unseen.pop() {
         *kinds.entry(&branch.entry.kind).or_default() += 1;
         unseen.extend(&branch.behind);

@@ -11,7 +11,7 @@ use self::secrets::Secrets;
 use super::{
     connection::{Connection, parse_bundle},
     output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         terminal,
     },
     stored::{self, Stored},
@@ -55,7 +55,7 @@ impl<'a> Revisions<'a> {
     }
 
     /// For a command that cannot go on without them.
-    pub async fn needed(connection: &'a Connection, live: &Value) -> Outcome<Self> {
+    pub async fn needed(connection: &'a Connection, live: &Value) -> OrStop<Self> {
         Self::of(connection, live)
             .await
             .map_err(|failure| Stop::trouble(format!("cannot read the revisions: {failure}")))
@@ -66,7 +66,7 @@ impl<'a> Revisions<'a> {
         self.all.last().filter(|last| last.spec_digest == self.live_digest)
     }
 
-    pub fn numbered(&self, number: u64) -> Outcome<&Revision> {
+    pub fn numbered(&self, number: u64) -> OrStop<&Revision> {
         self.all.iter().rfind(|revision| revision.number == number).ok_or_else(|| {
             let kept = some_of(self.all.iter().map(|revision| revision.number), usize::MAX);
             Stop::bad_input(format!(
@@ -80,7 +80,7 @@ impl<'a> Revisions<'a> {
         revision::last_good(&self.all, &self.live_digest)
     }
 
-    pub async fn read(&self, revision: &Revision) -> Outcome<Stored> {
+    pub async fn read(&self, revision: &Revision) -> OrStop<Stored> {
         let unreadable = |failure| Stop::trouble(format!("cannot read revision {}: {failure}", revision.number));
         let stored = self.secrets.read(revision).await.map_err(unreadable)?;
         for source in stored.other_sources() {

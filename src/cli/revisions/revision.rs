@@ -36,9 +36,9 @@ impl Revision {
                 && entry.ready_generation.is_some_and(|it| it == self.generation || (is_live && it > self.generation))
         };
         let was_ready = self.was_ready() || history.iter().any(was_ready_here);
-        let latest = match bundle.current_status().filter(|_| is_live) {
-            Some(status) => Some(ContentOutcome::of(status)),
-            None => history
+        let latest = match bundle.current_status() {
+            Some(status) if is_live => Some(ContentOutcome::of(status)),
+            _ => history
                 .iter()
                 .rfind(|it| it.generation == self.generation && it.ready_at.is_none())
                 .map(|it| it.outcome),
@@ -68,7 +68,7 @@ pub fn last_good<'a>(oldest_first: &'a [Revision], live_digest: &str) -> Option<
 /// The last ten. So that a run of failures leaves a way back, the last one that was Ready stays too.
 pub fn worth_keeping(oldest_first: &[Revision]) -> Vec<&Revision> {
     let (old, recent) = oldest_first.split_at(oldest_first.len().saturating_sub(MOST_KEPT));
-    let way_back = old.iter().rfind(|it| it.was_ready()).filter(|_| !recent.iter().any(Revision::was_ready));
+    let way_back = if recent.iter().any(Revision::was_ready) { None } else { old.iter().rfind(|it| it.was_ready()) };
     way_back.into_iter().chain(recent).collect()
 }
 

@@ -11,7 +11,7 @@ pub use reach::literals;
 use super::{
     connection::Connection,
     output::{
-        exit::{Outcome, Stop},
+        exit::{OrStop, Stop},
         secrets, terminal,
     },
     preview::DryRunHost,
@@ -21,11 +21,7 @@ use crate::{
 };
 
 /// The operator reads them for itself, so one that cannot be read here is no reason to stop.
-pub async fn read_or_warn(
-    connection: &Connection,
-    bundle: &ManifestBundle,
-    private: &PrivateValues,
-) -> Outcome<Values> {
+pub async fn read_or_warn(connection: &Connection, bundle: &ManifestBundle, private: &PrivateValues) -> OrStop<Values> {
     let (values, problems) = read(connection, bundle, private).await?;
     for problem in problems {
         terminal::warn(format!("{}, so this goes on without its values", problem.message));
@@ -38,7 +34,7 @@ pub async fn read(
     connection: &Connection,
     bundle: &ManifestBundle,
     private: &PrivateValues,
-) -> Outcome<(Values, Vec<BundleBlock>)> {
+) -> OrStop<(Values, Vec<BundleBlock>)> {
     let host = DryRunHost::new(connection);
     if !private.is_empty() {
         host.store_source(&PrivateValues::address(&connection.key), private.object(&connection.key.name)).await;
@@ -51,6 +47,6 @@ pub async fn read(
 }
 
 /// A value from the cluster stays as `${NAME}`.
-pub fn declared(bundle: &ManifestBundle) -> Outcome<Values> {
+pub fn declared(bundle: &ManifestBundle) -> OrStop<Values> {
     Values::declared(&bundle.spec.values).map_err(|invalid| Stop::bad_input(invalid.message))
 }

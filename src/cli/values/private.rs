@@ -18,7 +18,7 @@ use crate::{
             spec::TypedValues,
         },
         output::{
-            exit::{Outcome, Stop},
+            exit::{OrStop, Stop},
             terminal,
         },
         packing::{Store, label_value, without_inner_dot},
@@ -92,7 +92,7 @@ impl PrivateValues {
         bundle: &ManifestBundle,
         values: &Values,
         typed: &TypedValues,
-    ) -> Outcome<()> {
+    ) -> OrStop<()> {
         let bundle_name = &bundle.key().name;
         let earlier_keys: BTreeMap<_, _> = references(bundle_name, earlier_spec).collect();
         if literals(spec).next().is_none() || (earlier_keys.is_empty() && !has_secrets(content.untailored())) {
@@ -113,7 +113,7 @@ impl PrivateValues {
     }
 
     /// Returns the key, which is the earlier one if that has the same value.
-    fn insert(&mut self, name: &str, text: &str, earlier_key: Option<&str>) -> Outcome<String> {
+    fn insert(&mut self, name: &str, text: &str, earlier_key: Option<&str>) -> OrStop<String> {
         let encoded = BASE64_STANDARD.encode(text);
         if let Some(key) = earlier_key.filter(|key| self.0.get(*key) == Some(&encoded)) {
             return Ok(key.into());
@@ -124,7 +124,7 @@ impl PrivateValues {
     }
 }
 
-fn belongs_in_a_secret(survey: &Survey, name: &str, value: &Value, was_private: bool) -> Outcome<bool> {
+fn belongs_in_a_secret(survey: &Survey, name: &str, value: &Value, was_private: bool) -> OrStop<bool> {
     if !was_private && !survey.may_be_in_a_secret(name, value) {
         return Ok(false);
     }

@@ -3,7 +3,7 @@
 use cel::{ParseError, parser::Parser};
 
 use super::{
-    evaluator::{Evaluator, Expression, Outcome},
+    evaluator::{Evaluation, Evaluator, Expression},
     limits, metering,
 };
 use crate::util::text::one_line;
@@ -33,8 +33,8 @@ impl Expression {
 
         // What goes wrong before any field is needed goes wrong on every object.
         match Evaluator::without_an_object().evaluate(&expression) {
-            Outcome::Error(why) => Err(at(1, 1, &why)),
-            Outcome::Holds | Outcome::DoesNotHold | Outcome::Missing(_) => Ok(expression),
+            Evaluation::Error(why) => Err(at(1, 1, &why)),
+            Evaluation::Holds | Evaluation::DoesNotHold | Evaluation::Missing(_) => Ok(expression),
         }
     }
 }

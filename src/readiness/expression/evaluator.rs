@@ -41,7 +41,7 @@ pub struct Expression {
 
 /// What a check finds.
 #[derive(Debug, PartialEq)]
-pub enum Outcome {
+pub enum Evaluation {
     Holds,
     DoesNotHold,
     /// It needs this field, which the object does not have yet.
@@ -75,46 +75,48 @@ impl<'a> Evaluator<'a> {
         self.object
     }
 
-    pub fn evaluate(&mut self, expression: &Expression) -> Outcome {
+    pub fn evaluate(&mut self, expression: &Expression) -> Evaluation {
         let (context, budget) = self.running.get_or_insert_with(|| {
             let budget = Budget::new(self.steps);
             (context(budget.clone()), budget)
         });
         for name in &expression.variables {
-            if let Some(field) = self.object.get(name).filter(|_| context.get_variable(name).is_none()) {
+            if let Some(field) = self.object.get(name)
+                && context.get_variable(name).is_none()
+            {
                 context.add_variable_as_val(name, to_cel(field));
             }
         }
         let result = cel::Value::resolve_val(&expression.metered, context);
         // An operator such as || can swallow the error that says so.
         if budget.is_spent() {
-            return Outcome::Error(format!("it takes more than {} steps", self.steps));
+            return Evaluation::Error(format!("it takes more than {} steps", self.steps));
         }
         match result {
             Ok(value) => match value.downcast_ref::<CelBool>() {
-                Some(flag) if *flag.inner() => Outcome::Holds,
-                Some(_) => Outcome::DoesNotHold,
-                None => Outcome::Error(format!("it gives a {}, and not true or false", value.get_type().name())),
+                Some(flag) if *flag.inner() => Evaluation::Holds,
+                Some(_) => Evaluation::DoesNotHold,
+                None => Evaluation::Error(format!("it gives a {}, and not true or false", value.get_type().name())),
             },
-            Err(error) => outcome_of(&error, expression),
+            Err(error) => evaluation_of(&error, expression),
         }
     }
 }
 
-fn outcome_of(error: &ExecutionError, expression: &Expression) -> Outcome {
+fn evaluation_of(error: &ExecutionError, expression: &Expression) -> Evaluation {
     use ExecutionError::*;
     match error {
         // A key that the expression does not spell out came from the object.
         NoSuchKey(name) | UndeclaredReference(name) if expression.source.contains(name.as_str()) => {
-            Outcome::Missing(name.to_string())
+            Evaluation::Missing(name.to_string())
         }
-        NoSuchKey(_) | UndeclaredReference(_) | IndexOutOfBounds(_) => Outcome::DoesNotHold,
+        NoSuchKey(_) | UndeclaredReference(_) | IndexOutOfBounds(_) => Evaluation::DoesNotHold,
         // Go writes null for a list or a map that is not there yet.
-        NoSuchOverload(_) | UnexpectedType { .. } if error.to_string().contains("null_type") => Outcome::DoesNotHold,
-        NoSuchOverload(_) | UnexpectedType { .. } => Outcome::Error(error.to_string()),
-        FunctionError { function, .. } => Outcome::Error(format!("{function} fails on its argument")),
-        DivisionByZero(_) | RemainderByZero(_) => Outcome::Error("it divides by zero".into()),
-        _ => Outcome::Error("an operator cannot work with the values that it is given".into()),
+        NoSuchOverload(_) | UnexpectedType { .. } if error.to_string().contains("null_type") => Evaluation::DoesNotHold,
+        NoSuchOverload(_) | UnexpectedType { .. } => Evaluation::Error(error.to_string()),
+        FunctionError { function, .. } => Evaluation::Error(format!("{function} fails on its argument")),
+        DivisionByZero(_) | RemainderByZero(_) => Evaluation::Error("it divides by zero".into()),
+        _ => Evaluation::Error("an operator cannot work with the values that it is given".into()),
     }
 }
 

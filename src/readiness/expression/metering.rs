@@ -1,7 +1,7 @@
 //! Counts the work of an expression while it runs.
 //!
 //! Every function takes time in proportion to its arguments. So it is enough to charge for each value that a variable
-//! gives, by its size, and for each turn of a loop, by the size of the loop's body.
+//! gives, by its size, and for each round of a loop, by the size of the loop's body.
 
 use std::sync::{
     Arc,
@@ -44,7 +44,10 @@ impl Budget {
     pub fn charge<'c, 'v>(&self, call: &mut FunctionContext<'c, 'v>) -> Result<CowVal<'c, 'v>, ExecutionError> {
         let spent = || ExecutionError::function_error(CHARGE, "the budget is spent");
         let per_item = call.args.pop().and_then(|steps| Some(*steps.downcast_ref::<CelInt>()?.inner() as usize));
-        let value = call.args.pop().filter(|_| !self.is_spent()).ok_or_else(spent)?;
+        if self.is_spent() {
+            return Err(spent());
+        }
+        let value = call.args.pop().ok_or_else(spent)?;
         let items = value.as_sizer().map_or(0, |sized| *sized.size().inner() as usize);
         let cost = size(value.as_ref()) + items * per_item.unwrap_or_default();
         self.spend(cost);
@@ -83,7 +86,7 @@ fn visit(node: &mut IdedExpr, loop_variables: &mut Vec<String>) -> usize {
     }
     let mut visit_all = |nodes: &mut [IdedExpr]| nodes.iter_mut().map(|it| visit(it, loop_variables)).sum::<usize>();
     let inside = match &mut node.expr {
-        // The crate recognises a loop's accumulator by its shape, and would otherwise copy it in each turn.
+        // The crate recognises a loop's accumulator by its shape, and would otherwise copy it in each round.
         Expr::Ident(name) if name.starts_with('@') => 0,
         Expr::Ident(_) => {
             charge_for(node, 0);

@@ -11,4 +11,4 @@ mod patterns;
 #[cfg(test)]
 mod tests;
 
-pub use evaluator::{Evaluator, Expression, Outcome};
+pub use evaluator::{Evaluation, Evaluator, Expression};

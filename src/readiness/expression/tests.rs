@@ -15,7 +15,7 @@ fn cluster() -> Value {
     })
 }
 
-fn evaluate(source: &str, object: &Value) -> Outcome {
+fn evaluate(source: &str, object: &Value) -> Evaluation {
     let expression = Expression::compile(source).unwrap_or_else(|why| panic!("{source}: {why}"));
     Evaluator::bounded(object).evaluate(&expression)
 }
@@ -37,23 +37,23 @@ fn the_objects_top_level_fields_are_variables() {
         "status.error == 'x' || status.brokers == 3",
         "spec.listeners.all(l, status.listeners.exists(s,\n s.name == l.name && s.conditions.all(c, c.status == 'True')))",
     ] {
-        assert_eq!(evaluate(source, &cluster()), Outcome::Holds, "{source}");
-        assert_eq!(evaluate(&format!("!({source})"), &cluster()), Outcome::DoesNotHold, "{source}");
+        assert_eq!(evaluate(source, &cluster()), Evaluation::Holds, "{source}");
+        assert_eq!(evaluate(&format!("!({source})"), &cluster()), Evaluation::DoesNotHold, "{source}");
     }
 }
 
 #[test]
 fn a_missing_field_means_not_yet() {
-    let missing = |name: &str| Outcome::Missing(name.into());
+    let missing = |name: &str| Evaluation::Missing(name.into());
     let cases = [
         ("status.shards > 0", missing("shards")),
         ("!(status.ceph.health == 'HEALTH_ERR')", missing("ceph")),
         ("staus.brokers == 3", missing("staus")),
         ("status.conditions.all(c, c.status == 'True')", missing("status")),
-        ("status.leader.name == 'a'", Outcome::DoesNotHold),
-        ("status.leader.exists(x, x == 1)", Outcome::DoesNotHold),
-        ("size(status.leader) > 0", Outcome::DoesNotHold),
-        ("status.conditions[5].type == 'Ready'", Outcome::DoesNotHold),
+        ("status.leader.name == 'a'", Evaluation::DoesNotHold),
+        ("status.leader.exists(x, x == 1)", Evaluation::DoesNotHold),
+        ("size(status.leader) > 0", Evaluation::DoesNotHold),
+        ("status.conditions[5].type == 'Ready'", Evaluation::DoesNotHold),
     ];
     for (source, expected) in cases {
         assert_eq!(evaluate(source, &cluster()), expected, "{source}");
@@ -108,7 +108,7 @@ fn an_expression_that_could_run_long_is_refused() {
 #[test]
 fn work_that_grows_with_the_object_stops_at_the_budget() {
     let object = json!({"spec": {"items": vec![1; 5000], "text": "x".repeat(500_000)}});
-    let too_long = Outcome::Error("it takes more than 100000 steps".into());
+    let too_long = Evaluation::Error("it takes more than 100000 steps".into());
     for source in [
         "spec.items.all(x, spec.items.all(y, true))",
         "spec.items.all(x, spec.items.all(y, true)) || true",
@@ -127,7 +127,7 @@ fn work_that_grows_with_the_object_stops_at_the_budget() {
         "size(spec.items.filter(x, x > 0)) == 5000",
         "spec.items.all(x, x == spec['items'][0])",
     ] {
-        assert_eq!(evaluate(source, &object), Outcome::Holds, "{source}");
+        assert_eq!(evaluate(source, &object), Evaluation::Holds, "{source}");
     }
 }
 
@@ -137,7 +137,7 @@ fn the_deepest_expression_that_is_accepted_fits_the_stack() {
         let nest = |depth| format!("{}has(spec.size){}", open.repeat(depth), close.repeat(depth));
         let deepest = (1..100).take_while(|depth| Expression::compile(&nest(*depth)).is_ok()).last().unwrap();
         assert!((8..30).contains(&deepest), "{open} {deepest}");
-        assert!(matches!(evaluate(&nest(deepest), &cluster()), Outcome::Holds | Outcome::DoesNotHold));
+        assert!(matches!(evaluate(&nest(deepest), &cluster()), Evaluation::Holds | Evaluation::DoesNotHold));
     }
 }
 

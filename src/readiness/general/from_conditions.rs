@@ -55,7 +55,7 @@ fn signals_of(object: &Value, holder: &Value) -> Vec<Signal> {
 
 fn signal(kind: &Words, condition: &Value) -> Option<Signal> {
     let reason = Words::of(condition["reason"].text());
-    // UpdateAvailable and its like are news, and say nothing about the object.
+    // UpdateAvailable and its like are announcements, and say nothing about the object.
     if kind.ends_with("available") && kind.contains("update updates upgrade version") {
         None
     } else if has_status(condition, "True") {
@@ -71,7 +71,8 @@ fn signal(kind: &Words, condition: &Value) -> Option<Signal> {
 }
 
 fn when_true(kind: &Words, reason: &Words, condition: &Value) -> Option<Signal> {
-    let (whole, part) = (|| Signal::NotWorking(cause(condition)), || Signal::PartNotWorking(cause(condition)));
+    let whole = || Signal::NotWorking(cause(condition));
+    let part = || Signal::PartNotWorking(cause(condition));
     Some(match (kind.meaning()?, reason.meaning()) {
         _ if kind.is_one_of(TERMINAL) => Signal::Terminal(cause(condition)),
         (Meaning::Broken, _) if kind.count() == 1 || kind.starts_with(MAIN_STEPS) => whole(),
@@ -90,7 +91,8 @@ fn when_true(kind: &Words, reason: &Words, condition: &Value) -> Option<Signal> 
 }
 
 fn when_false(kind: &Words, reason: &Words, condition: &Value) -> Option<Signal> {
-    let (whole, part) = (|| Signal::NotWorking(cause(condition)), || Signal::PartNotWorking(cause(condition)));
+    let whole = || Signal::NotWorking(cause(condition));
+    let part = || Signal::PartNotWorking(cause(condition));
     let has_bad_reason = reason.meaning() == Some(Meaning::Broken);
     match kind.meaning()? {
         _ if is_switched_off(reason) => None,

@@ -48,7 +48,7 @@ fn scalar_signal(name: &str, path: &str, value: &Value, holder: &Value) -> Optio
         let cause = || Cause::new("NotReady", &explained(format!("status.{path} is {value}"), holder));
         return Some(if flag(value)? { Signal::Working } else { Signal::NotWorking(cause()) });
     }
-    let text = value.as_str().filter(|_| field.ends_with(WORD_FIELDS))?;
+    let text = if field.ends_with(WORD_FIELDS) { value.as_str()? } else { return None };
     let words = Words::of(text);
     let cause = || Cause::quoting(&words.reason(), &explained(format!("its {path} is {text}"), holder));
     // A field such as `phase` is about the object, and one such as `backupPhase` only about a part of it.

@@ -101,7 +101,8 @@ impl Words {
 
 fn meaning_after(before: &str, word: &str) -> Option<Meaning> {
     let is_negated = is_listed(NEGATIONS, before);
-    match look_up(word).filter(|_| !is_listed(ONLY_ALONE, word))? {
+    match look_up(word)? {
+        _ if is_listed(ONLY_ALONE, word) => None,
         Meaning::Working if is_negated || is_listed("partially yet", before) => Some(Meaning::Broken),
         Meaning::Broken if is_negated => Some(Meaning::Working),
         Meaning::UnderWay if is_negated => None,

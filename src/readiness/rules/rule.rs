@@ -9,7 +9,7 @@ use crate::{
     api::Reason,
     readiness::{
         check::Check,
-        expression::{Evaluator, Outcome},
+        expression::{Evaluation, Evaluator},
         general,
         verdict::{Cause, Verdict, progressing},
     },
@@ -71,7 +71,7 @@ impl Rule {
             object.to_mut().set(&["status"], json!({}));
         }
         let mut evaluator = Evaluator::unbounded(&object);
-        let mut holds = |check: &Check| check.outcome(&mut evaluator) == Outcome::Holds;
+        let mut holds = |check: &Check| check.evaluate(&mut evaluator) == Evaluation::Holds;
 
         if self.exempt_when.checks().iter().any(&mut holds) || (self.status_is_optional && !has_status) {
             return Verdict::Ready;
@@ -90,7 +90,9 @@ impl Rule {
         if !has_status {
             return progressing("NoStatus", "its controller has not written a status yet");
         }
-        if let Some(behind) = general::behind(&object).filter(|_| !self.ignores_observed_generation) {
+        if !self.ignores_observed_generation
+            && let Some(behind) = general::behind(&object)
+        {
             return behind;
         }
         if let Some(check) = self.failed_when.checks().iter().find(|check| holds(check)) {

@@ -5,7 +5,7 @@ use crate::{
     manifest::group_of,
     readiness::{
         check::Check,
-        expression::{Evaluator, Outcome},
+        expression::{Evaluation, Evaluator},
     },
     util::json::Lenient,
 };
@@ -64,7 +64,7 @@ fn faults(name: &str) -> Result<Vec<String>, String> {
             faults.push(format!("{case}: it is {state}, with {cause:?}"));
         }
         for check in lists_of(rule).into_iter().flat_map(|it| it.checks()) {
-            if let Outcome::Error(why) = check.outcome(&mut Evaluator::unbounded(&object)) {
+            if let Evaluation::Error(why) = check.evaluate(&mut Evaluator::unbounded(&object)) {
                 faults.push(format!("{case}: {} cannot be evaluated: {why}", check.quoted()));
             }
         }
