@@ -63,6 +63,17 @@ impl Connection {
         self.send(address, Verb::Merge { patch, manager: PROGRAM.into() }).await
     }
 
+    pub async fn apply(&self, address: &Address, object: &Value, dry_run: bool) -> Result<Value, Failure> {
+        let body = json::apply_body(object);
+        self.send(address, Verb::Apply { body, manager: PROGRAM.into(), force: true, dry_run }).await
+    }
+
+    /// The metadata of the collection's objects that match the label selector.
+    pub async fn list(&self, collection: &Address, labels: String) -> Result<Vec<Value>, Failure> {
+        let listed = self.send(collection, Verb::ListMetadata { labels, limit: 0 }).await?;
+        Ok(listed["items"].items().iter().map(|item| item["metadata"].clone()).collect())
+    }
+
     pub fn address(&self) -> Address {
         Address::of_bundle(&self.key)
     }
@@ -134,4 +145,8 @@ impl Connection {
 
 pub fn parse_bundle(json: &[u8]) -> OrStop<ManifestBundle> {
     serde_json::from_slice(json).map_err(|error| Stop::unreadable_bundle(&error))
+}
+
+pub fn typed_bundle(bundle: &Value) -> OrStop<ManifestBundle> {
+    parse_bundle(bundle.to_string().as_bytes())
 }

@@ -122,11 +122,7 @@ impl WaitArgs {
         Ok(exit)
     }
 
-    pub async fn finish_once(&self, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
-        self.wait_for(Goal::Answer, connection, answers).await
-    }
-
-    async fn wait_for(&self, goal: Goal, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
+    pub async fn wait_for(&self, goal: Goal, connection: &Connection, answers: Answers<'_>) -> OrStop<Exit> {
         if self.wait {
             return self.follow.follow(connection, answers, goal).await;
         }

@@ -10,6 +10,7 @@ use super::{
     output::{exit::OrStop, terminal},
 };
 use crate::{
+    object::managed_fields::subtract,
     protocol::{
         failure::{Class, Failure},
         request::Verb,
@@ -57,27 +58,15 @@ fn without_patched_fields(entries: &[Value], patch: &Value) -> Vec<Value> {
         if entry["manager"] != PROGRAM {
             return true;
         }
-        remove_fields(&mut entry["fieldsV1"], patch);
-        !is_empty(&entry["fieldsV1"])
+        subtract(&mut entry["fieldsV1"], &field_set(patch));
+        entry["fieldsV1"].fields().next().is_some()
     });
     entries
 }
 
-/// Removes the fields that a merge patch names from a FieldsV1 set.
-fn remove_fields(set: &mut Value, patch: &Value) {
-    for (name, value) in patch.fields() {
-        let key = format!("f:{name}");
-        let Some(mut children) = set.remove_key(&key) else { continue };
-        remove_fields(&mut children, value);
-        // An empty set under a key would mean that the whole field is owned.
-        if !is_empty(&children) {
-            set.set(&[&key], children);
-        }
-    }
-}
-
-fn is_empty(set: &Value) -> bool {
-    set.fields().next().is_none()
+/// The fields that a merge patch names, as managedFields writes them.
+fn field_set(patch: &Value) -> Value {
+    patch.fields().map(|(name, value)| (format!("f:{name}"), field_set(value))).collect()
 }
 
 #[cfg(test)]

@@ -23,14 +23,15 @@ mod writing;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use console::Term;
 
 use self::{
     commands::{
-        apply, completion, delete, diff, get, history, list, pack, plan, prune, reconcile, resume, rollback, status,
-        suspend, version,
+        apply, completion, delete, diff, get, history, list, pack, plan, prune, reconcile, rollback, status, suspend,
+        version,
     },
+    connection::Connection,
     output::{
         exit::{Exit, OrStop, Stop},
         terminal,
@@ -56,43 +57,54 @@ enum Command {
     /// Put manifests into the cluster as a bundle, and follow it until it is Ready
     Apply(apply::ApplyArgs),
     /// Show what a bundle waits for, and what to try next
-    Status(status::StatusArgs),
+    Status(Named<status::StatusArgs>),
     /// Show what `apply` would change, or with no files how the cluster differs
     Diff(diff::DiffArgs),
     /// List bundles with their states
     List(list::ListArgs),
     /// Print a bundle's manifests
-    Get(get::GetArgs),
+    Get(Named<get::GetArgs>),
     /// Show which bundle manages an object
     Owner(commands::owner::OwnerArgs),
     /// List a bundle's revisions
-    History(history::HistoryArgs),
+    History(Named<history::HistoryArgs>),
     /// Go back to the last revision that was Ready
-    Rollback(rollback::RollbackArgs),
+    Rollback(Named<rollback::RollbackArgs>),
     /// Show what goes and what stays, and delete a bundle
-    Delete(delete::DeleteArgs),
+    Delete(Named<delete::DeleteArgs>),
     /// Print a bundle and its sources, for `kubectl apply -f -` or for Git (offline)
     Pack(pack::PackArgs),
     /// Check manifests, and print their order with the reason for each wait (offline)
     Plan(plan::PlanArgs),
     /// Stop applying and pruning a bundle
-    Suspend(suspend::SuspendArgs),
+    Suspend(Named<suspend::SuspendArgs>),
     /// Start a suspended bundle again
-    Resume(resume::ResumeArgs),
+    Resume(Named<follow::WaitArgs>),
     /// Apply every object again now
-    Reconcile(reconcile::ReconcileArgs),
+    Reconcile(Named<follow::WaitArgs>),
     /// List the prunes that a bundle holds back, and let them go ahead
-    Prune(prune::PruneArgs),
+    Prune(Named<prune::PruneArgs>),
     /// Print the versions of the plugin and the operator
     Version(version::VersionArgs),
     /// Print a completion script
     Completion(completion::CompletionArgs),
 }
 
+// The arguments of a command that is about one bundle in the cluster.
+#[derive(Args, Debug)]
+struct Named<A: Args> {
+    /// The bundle's name
+    #[arg(value_parser = input::spec::bundle_name)]
+    name: String,
+
+    #[command(flatten)]
+    args: A,
+}
+
 /// Runs `kubectl bundle` with the arguments of this process.
 pub fn run_cli() -> ExitCode {
     let Cli { command, cluster } = Cli::parse();
-    let exit = run(&command, &cluster.without_empty()).unwrap_or_else(|stop| {
+    let exit = block_on(run(&command, &cluster.without_empty())).unwrap_or_else(|stop| {
         // A report of several lines quotes a file, and has its own layout.
         let is_sentence = !stop.report.contains('\n');
         terminal::report(&if is_sentence { terminal::wrapped(&stop.report, &Term::stderr()) } else { stop.report });
@@ -101,26 +113,27 @@ pub fn run_cli() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn run(command: &Command, cluster: &kubeconfig::ClusterArgs) -> OrStop<Exit> {
+async fn run(command: &Command, cluster: &kubeconfig::ClusterArgs) -> OrStop<Exit> {
     let namespace = cluster.namespace.as_deref();
+    let open = |name| Connection::open(cluster, name);
     match command {
-        Command::Apply(args) => block_on(apply::run(args, cluster)),
-        Command::Status(args) => block_on(status::run(args, cluster)),
-        Command::Diff(args) => block_on(diff::run(args, cluster)),
-        Command::List(args) => block_on(list::run(args, cluster)),
-        Command::Get(args) => block_on(get::run(args, cluster)),
-        Command::Owner(args) => block_on(commands::owner::run(args, cluster)),
-        Command::History(args) => block_on(history::run(args, cluster)),
-        Command::Rollback(args) => block_on(rollback::run(args, cluster)),
-        Command::Delete(args) => block_on(delete::run(args, cluster)),
-        Command::Version(args) => block_on(version::run(args, cluster)),
-        Command::Suspend(args) => block_on(suspend::run(args, cluster)),
-        Command::Resume(args) => block_on(resume::run(args, cluster)),
-        Command::Reconcile(args) => block_on(reconcile::run(args, cluster)),
-        Command::Prune(args) => block_on(prune::run(args, cluster)),
-        Command::Pack(args) => block_on(pack::run(args, namespace)),
-        Command::Plan(args) => block_on(plan::run(args, namespace)),
-        Command::Completion(args) => block_on(completion::run(args, Cli::command())),
+        Command::Apply(args) => apply::run(args, cluster).await,
+        Command::Status(Named { name, args }) => status::run(args, open(name)?).await,
+        Command::Diff(args) => diff::run(args, cluster).await,
+        Command::List(args) => list::run(args, cluster).await,
+        Command::Get(Named { name, args }) => get::run(args, open(name)?).await,
+        Command::Owner(args) => commands::owner::run(args, cluster).await,
+        Command::History(Named { name, args }) => history::run(args, open(name)?).await,
+        Command::Rollback(Named { name, args }) => rollback::run(args, open(name)?).await,
+        Command::Delete(Named { name, args }) => delete::run(args, open(name)?).await,
+        Command::Version(args) => version::run(args, cluster).await,
+        Command::Suspend(Named { name, args }) => suspend::run(args, open(name)?).await,
+        Command::Resume(Named { name, args }) => suspend::resume(args, open(name)?).await,
+        Command::Reconcile(Named { name, args }) => reconcile::run(args, open(name)?).await,
+        Command::Prune(Named { name, args }) => prune::run(args, open(name)?).await,
+        Command::Pack(args) => pack::run(args, namespace).await,
+        Command::Plan(args) => plan::run(args, namespace).await,
+        Command::Completion(args) => completion::run(args, Cli::command()).await,
     }
 }
 

@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// Its field in an item of `manifestsFrom`.
-    pub fn reference_field(self) -> &'static str {
+    fn reference_field(self) -> &'static str {
         match self {
             Self::ConfigMap => "configMap",
             Self::Secret => "secret",
@@ -79,6 +79,12 @@ impl Store {
         let role = if self == Self::Secret { "secrets" } else { "manifests" };
         format!("{}-{role}-", without_inner_dot(bundle, 230))
     }
+}
+
+/// Each ConfigMap and Secret in the spec's `manifestsFrom`, with its name and the SHA-256 that is expected of it.
+pub fn sources_named_in(spec: &Value) -> impl Iterator<Item = (Store, &str, &Value)> {
+    let pairs = spec["manifestsFrom"].items().iter().flat_map(|item| Store::BOTH.map(|store| (store, item)));
+    pairs.filter_map(|(store, item)| Some((store, item[store.reference_field()]["name"].as_str()?, &item["sha256"])))
 }
 
 /// The value of `marks::SOURCE_LABEL` for a bundle.
@@ -156,14 +162,17 @@ impl Layout {
     pub fn new(
         bundle: &str,
         manifests: &[Arc<Manifest>],
+        empty_files: &[EmptyFile],
         references: Vec<Value>,
         limit: usize,
     ) -> Result<Self, Invalid> {
         let (secrets, mut plain): (Vec<_>, Vec<_>) = manifests.iter().map(Line::new).partition(Line::is_secret);
-        let inline = inline_items(&plain).unwrap_or_default();
+        let mut inline = inline_items(&plain).unwrap_or_default();
         if !inline.is_empty() {
             plain.clear();
         }
+        // The operator has to know of these, so that it can refuse a prune that one of them may have caused.
+        inline.extend(empty_files.iter().map(|file| file.stand_in.as_str().into()));
         let mut sources = Vec::new();
         for (store, lines) in [(Store::ConfigMap, plain), (Store::Secret, secrets)] {
             let named = |(bytes, number)| Source {
@@ -174,12 +183,6 @@ impl Layout {
             sources.extend(compress(&lines, limit)?.into_iter().zip(1..).map(named));
         }
         Ok(Self { inline, sources, references })
-    }
-
-    /// The operator has to know of these, so that it can refuse a prune that one of them may have caused.
-    pub fn with_empty_files(mut self, files: &[EmptyFile]) -> Self {
-        self.inline.extend(files.iter().map(|file| file.stand_in.as_str().into()));
-        self
     }
 
     /// Sets both lists even if one is empty, so that any tool replaces what an earlier pack put there.

@@ -15,9 +15,11 @@ use super::{
         spec::{self, Given, SpecArgs},
     },
     kubeconfig::ClusterArgs,
-    output::exit::{OrStop, Stop},
-    output::masking::PlacedValue,
-    packing::{Layout, SERVER_SIDE_LIMIT, Store},
+    output::{
+        exit::{OrStop, Stop},
+        masking::PlacedValue,
+    },
+    packing::{Layout, SERVER_SIDE_LIMIT, Store, sources_named_in},
     preview::{DryRunHost, LiveSecrets},
     stored::Stored,
     values::{self, OpenSecrets, PrivateValues},
@@ -82,16 +84,8 @@ impl ProposalArgs {
         let content = Stored::of_spec(&live["spec"]).content(&connection, &live, refetch).await?;
         let given = given.with_lists_of(&live["spec"]);
         let spec = given.over(&live["spec"]);
-        Proposal::new(
-            connection,
-            live,
-            GivenContent::of_stored(content),
-            given,
-            spec,
-            PrivateValues::default(),
-            Facts::default(),
-        )
-        .await
+        let content = GivenContent::of_stored(content);
+        Proposal::new(connection, live, content, given, spec, PrivateValues::default(), Facts::default()).await
     }
 
     pub async fn propose(&self, cluster: &ClusterArgs) -> OrStop<Proposal> {
@@ -172,7 +166,7 @@ async fn facts(
     facts.is_running_already = match is_running_already(&host, &Actor::Itself, bundle, manifests, &facts).await {
         // The operator looks for itself, with the bundle's rights.
         Err(failure) if failure.class == Class::Forbidden => false,
-        is_running => is_running.map_err(|failure| Stop::trouble(failure.message))?,
+        is_running => is_running?,
     };
     Ok(facts)
 }
@@ -212,15 +206,9 @@ impl Proposal {
         let content = GivenContent::of_stored(stored.content(&connection, &live, refetch).await?);
         let known = Facts { is_rollback: true, ..Facts::default() };
         let mut spec = stored.spec.clone();
-        let private = hide_values(
-            &connection,
-            &content,
-            &mut spec,
-            &live["spec"],
-            stored.values.clone(),
-            &spec::TypedValues::new(),
-        )
-        .await?;
+        let typed = spec::TypedValues::new();
+        let private =
+            hide_values(&connection, &content, &mut spec, &live["spec"], stored.values.clone(), &typed).await?;
         Self::new(connection, live, content, Given::default(), spec, private, known).await
     }
 
@@ -268,13 +256,8 @@ impl Proposal {
         let read = values::read(&self.connection, &live, &PrivateValues::default()).await;
         let values: Vec<_> = read.map(|(values, _)| values.secrets().collect()).unwrap_or_default();
         // A packed source holds only Secrets, whose values are masked whatever they are.
-        let is_other_secret = |source: &Value| {
-            source["secret"]["name"]
-                .as_str()
-                .is_some_and(|name| !Store::Secret.is_packed_for(&self.connection.key.name, name))
-        };
         let has_more = live.spec.values.iter().any(|value| value.secret.is_some())
-            || self.live["spec"]["manifestsFrom"].items().iter().any(is_other_secret);
+            || self.hand_written_sources().any(|(store, _)| store == Store::Secret);
         let current = if has_more { self.current().await } else { None };
         let tailored = current.and_then(|it| it.content.tailored(&it.bundle, &it.values).ok());
         // The manifests say which objects take a value. Without them, any object may.
@@ -311,19 +294,21 @@ impl Proposal {
         !self.live["metadata"]["deletionTimestamp"].is_null()
     }
 
+    /// The ConfigMaps and Secrets that the live bundle reads, and that someone has written by hand.
+    fn hand_written_sources(&self) -> impl Iterator<Item = (Store, &str)> {
+        let all = sources_named_in(&self.live["spec"]).map(|(store, name, _)| (store, name));
+        all.filter(|(store, name)| !store.is_packed_for(&self.connection.key.name, name))
+    }
+
     /// The live bundle's sources that were not packed for it, and so hold manifests that were not given here. Each
     /// `--from` takes the place of one source outside the cluster, as a new version does.
     pub fn other_sources(&self) -> Vec<String> {
-        let describe = |source: &Value, store: Store| {
-            let name = source[store.reference_field()]["name"].as_str()?;
-            (!store.is_packed_for(&self.connection.key.name, name)).then(|| format!("{} {name}", store.kind()))
-        };
         let sources = self.live["spec"]["manifestsFrom"].items().iter();
-        let remote = sources.clone().filter_map(|source| Remote::of(&Source::deserialize(source).ok()?).ok());
+        let remote = sources.filter_map(|source| Remote::of(&Source::deserialize(source).ok()?).ok());
         let mut remote: Vec<_> = remote.map(|remote| remote.name).collect();
         let given: Vec<_> = self.content.references().iter().flat_map(Remote::of).map(|remote| remote.name).collect();
         remote.sort_by_key(|name| !given.contains(name));
-        let in_the_cluster = sources.flat_map(|source| Store::BOTH.map(|store| describe(source, store))).flatten();
+        let in_the_cluster = self.hand_written_sources().map(|(store, name)| format!("{} {name}", store.kind()));
         in_the_cluster.chain(remote.into_iter().skip(given.len())).collect()
     }
 }

@@ -2,11 +2,7 @@
 
 use super::{
     follow::WaitArgs,
-    output::{
-        exit::{Exit, OrStop, Stop},
-        terminal,
-        text::counted,
-    },
+    output::{exit::OrStop, terminal, text::counted},
     preview::{self, DryRunHost, Effect},
     proposal::Proposal,
 };
@@ -18,8 +14,7 @@ pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> 
         terminal::warn("cannot tell what this prunes; is the operator newer than this plugin?");
         return Ok(());
     };
-    let removals = preview::removals(&DryRunHost::new(connection), bundle, &stored, plan).await;
-    let mut pruned = removals.map_err(|failure| Stop::trouble(failure.message))?;
+    let mut pruned = preview::removals(&DryRunHost::new(connection), bundle, &stored, plan).await?;
     pruned.retain(|(_, finding)| finding.effect == Effect::Prune);
     if pruned.is_empty() {
         return Ok(());
@@ -31,8 +26,8 @@ pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> 
         output.announce(&format!("  {id}"))?;
     }
     let question = format!("That is more than half of the bundle {}. Go ahead?", connection.key);
-    if may_ask && 2 * pruned.len() > listed && !terminal::ask(&question, true) {
-        return Err(Stop::new(Exit::NotYet, "nothing was changed; --yes goes ahead without asking"));
+    if may_ask && 2 * pruned.len() > listed {
+        terminal::confirm(&question, true, "changed")?;
     }
     Ok(())
 }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    connection::{Connection, parse_bundle},
+    connection::{Connection, typed_bundle},
     input::remote::RefetchArgs,
     output::{
         exit::{OrStop, Stop},
         secrets,
     },
-    packing::{Source, Store},
+    packing::{Source, sources_named_in},
     preview::DryRunHost,
     values::PrivateValues,
 };
@@ -23,7 +23,7 @@ use crate::{
     tailor::Values,
     util::{
         digest::sha256_hex,
-        json::{Lenient, drop_nulls, escape_for_yaml},
+        json::{Lenient, as_text_if_it_has_nulls, drop_nulls},
     },
 };
 
@@ -44,20 +44,17 @@ impl Stored {
     /// Reads the packed sources and the private values that the spec names.
     pub async fn read(connection: &Connection, spec: &Value) -> Result<Self, Failure> {
         let mut stored = Self::of_spec(spec);
-        for item in spec["manifestsFrom"].items() {
-            for store in Store::BOTH {
-                let name = item[store.reference_field()]["name"].text();
-                if !store.is_packed_for(&connection.key.name, name) {
-                    continue;
-                }
-                let live = connection.find(&store.address(&connection.key.namespace, name)).await?;
-                let source = Source::of_live(store, name, &live.unwrap_or_default());
-                if item["sha256"] != source.sha256() {
-                    let why = format!("{} {name} does not hold what the bundle expects", store.kind());
-                    return Err(Failure::new(Class::Outdated, why));
-                }
-                stored.sources.push(source);
+        for (store, name, sha256) in sources_named_in(spec) {
+            if !store.is_packed_for(&connection.key.name, name) {
+                continue;
             }
+            let live = connection.find(&store.address(&connection.key.namespace, name)).await?;
+            let source = Source::of_live(store, name, &live.unwrap_or_default());
+            if *sha256 != source.sha256() {
+                let why = format!("{} {name} does not hold what the bundle expects", store.kind());
+                return Err(Failure::new(Class::Outdated, why));
+            }
+            stored.sources.push(source);
         }
         let key = &connection.key;
         if PrivateValues::are_used(&key.name, spec) {
@@ -77,7 +74,7 @@ impl Stored {
         let mut bundle = live.clone();
         bundle.remove_key("status");
         bundle.set(&["spec"], self.spec.clone());
-        let bundle = parse_bundle(bundle.to_string().as_bytes())?;
+        let bundle = typed_bundle(&bundle)?;
         let identity = Identity::of(&bundle, true);
         let mut fetched = Blobs::new();
         for source in sources_without_a_copy(&host, &identity, &bundle).await {
@@ -92,13 +89,9 @@ impl Stored {
 
     /// The ConfigMaps and Secrets that it names, and does not hold.
     pub fn other_sources(&self) -> impl Iterator<Item = String> {
-        self.spec["manifestsFrom"].items().iter().flat_map(|item| Store::BOTH.map(|store| (item, store))).filter_map(
-            |(item, store)| {
-                let name = item[store.reference_field()]["name"].as_str()?;
-                let is_held = self.sources.iter().any(|source| source.store == store && source.name == name);
-                (!is_held).then(|| format!("{} {name}", store.kind()))
-            },
-        )
+        let is_held = |store, name: &str| self.sources.iter().any(|it| it.store == store && it.name == name);
+        let others = sources_named_in(&self.spec).filter(move |(store, name, _)| !is_held(*store, name));
+        others.map(|(store, name, _)| format!("{} {name}", store.kind()))
     }
 }
 
@@ -117,19 +110,8 @@ pub fn digest(spec: &Value) -> String {
 
 /// A merge patch would drop the nulls in a manifest or a patch, so any that has some is written as text.
 pub fn safe_to_merge(spec: &Value) -> Value {
-    let as_text_if_needed = |value: &mut Value| {
-        if drop_nulls(&mut value.clone()) {
-            *value = escape_for_yaml(value.to_string()).into();
-        }
-    };
     let mut spec = spec.clone();
-    for manifest in spec.get_mut("manifests").and_then(Value::as_array_mut).into_iter().flatten() {
-        as_text_if_needed(manifest);
-    }
-    for given in spec.get_mut("overrides").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(patch) = given.get_mut("patch") {
-            as_text_if_needed(patch);
-        }
-    }
+    spec.items_at("/manifests").for_each(as_text_if_it_has_nulls);
+    spec.items_at("/overrides").filter_map(|given| given.get_mut("patch")).for_each(as_text_if_it_has_nulls);
     spec
 }

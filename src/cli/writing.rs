@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::{
     commands::pack,
-    connection::{Connection, PROGRAM},
+    connection::Connection,
     output::{
         exit::{OrStop, Stop},
         terminal,
     },
-    packing::{Source, Store, label_value},
+    packing::{Source, Store, label_value, sources_named_in},
     values::PrivateValues,
 };
 use crate::{
@@ -28,14 +28,12 @@ pub async fn existing(connection: &Connection, store: Store, name: &str) -> OrSt
     let described = format!("{} {name}", store.kind());
     let live = connection.find(&store.address(&connection.key.namespace, name)).await;
     let live = live.map_err(|failure| Stop::trouble(format!("cannot read {described}: {failure}")))?;
-    if live
-        .as_ref()
-        .is_some_and(|it| it["metadata"]["labels"][marks::SOURCE_LABEL] != label_value(&connection.key.name))
-    {
+    let Some(live) = live else { return Ok(Value::Null) };
+    if live["metadata"]["labels"][marks::SOURCE_LABEL] != label_value(&connection.key.name) {
         let advice = "remove it, or give the bundle another name";
         return Err(Stop::trouble(format!("{described} exists, and is not a source of this bundle; {advice}")));
     }
-    Ok(live.unwrap_or_default())
+    Ok(live)
 }
 
 /// `spec` is what the bundle will have afterwards.
@@ -48,18 +46,12 @@ pub async fn write_sources(
     let key = &connection.key;
     let mut objects: Vec<_> = changed.iter().map(|it| (it.address(&key.namespace), it.object(&key.name))).collect();
     objects.extend(changed_values(connection, private, spec).await?);
-    let apply = |object: Value, dry_run| Verb::Apply {
-        body: json::apply_body(&object),
-        manager: PROGRAM.into(),
-        force: true,
-        dry_run,
-    };
     // Everything is tried first: with only some of its sources changed, a bundle would wait for the rest.
-    let rehearsal = connection.send(&connection.address(), apply(pack::bundle(&key.name, spec.clone()), true)).await;
+    let rehearsal = connection.apply(&connection.address(), &pack::bundle(&key.name, spec.clone()), true).await;
     rehearsal.map_err(|failure| connection.about_bundle(&failure))?;
     for dry_run in [true, false] {
         for (address, object) in &objects {
-            let reply = connection.send(address, apply(object.clone(), dry_run)).await;
+            let reply = connection.apply(address, object, dry_run).await;
             reply.map_err(|failure| Stop::trouble(format!("cannot write the source {}: {failure}", address.name)))?;
         }
     }
@@ -111,7 +103,7 @@ pub fn metadata_patch(connection: &Connection, live: &Value, spec: &Value) -> Va
     let mut applied = json::parse(annotation.as_bytes()).unwrap_or_default();
     let private = PrivateValues::names(&connection.key.name, spec);
     let mut is_changed = false;
-    for item in applied.pointer_mut("/spec/values").and_then(Value::as_array_mut).into_iter().flatten() {
+    for item in applied.items_at("/spec/values") {
         if private.contains(&item["name"].text()) {
             is_changed |= item.remove_key("value").is_some();
         }
@@ -141,8 +133,8 @@ pub async fn tidy(connection: &Connection, spec: &Value, before: &Value, written
 
 /// The spec's sources in this store, and the Secret of its private values.
 fn names_read(connection: &Connection, store: Store, spec: &Value) -> Vec<String> {
-    let sources = spec["manifestsFrom"].items().iter().filter_map(|it| it[store.reference_field()]["name"].as_str());
-    let mut names: Vec<_> = sources.map(String::from).collect();
+    let sources = sources_named_in(spec).filter(|(its_store, ..)| *its_store == store);
+    let mut names: Vec<_> = sources.map(|(_, name, _)| name.to_owned()).collect();
     if store == Store::Secret && PrivateValues::are_used(&connection.key.name, spec) {
         names.push(PrivateValues::secret_name(&connection.key.name));
     }
@@ -154,14 +146,14 @@ async fn tidy_store(connection: &Connection, store: Store, spec: &Value, bundle:
     let name = &connection.key.name;
     let owners = marks::owner_references(name, bundle["metadata"]["uid"].text());
     let labels = format!("{}={}", marks::SOURCE_LABEL, label_value(name));
-    let listed = connection.send(&store.address(namespace, ""), Verb::ListMetadata { labels, limit: 0 }).await?;
+    let listed = connection.list(&store.address(namespace, ""), labels).await?;
     // After a later change by someone else, the sources that look unused may be theirs.
     let latest = connection.send(&connection.address(), Verb::GetMetadata).await?;
     if latest["metadata"]["generation"] != bundle["metadata"]["generation"] {
         return Ok(());
     }
     let needed = names_read(connection, store, spec);
-    for metadata in listed["items"].items().iter().map(|item| &item["metadata"]) {
+    for metadata in &listed {
         let address = store.address(namespace, metadata["name"].text());
         if !store.is_packed_for(name, &address.name) && address != PrivateValues::address(&connection.key) {
             continue;

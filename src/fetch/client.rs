@@ -49,13 +49,8 @@ impl<'a> Client<'a> {
         Ok(Self { http: http.map_err(|error| unusable().with_detail(innermost(&error)))?, resolver, source, allowed })
     }
 
-    /// Follows redirects. `authorization` goes only to the scheme, host and port of `first`.
-    pub async fn get(&self, first: &Url, accept: &str, authorization: Option<&str>) -> Result<Response, FetchError> {
-        self.get_as("the host", first, accept, authorization).await
-    }
-
-    /// `role` is how a refusal names the first host.
-    pub async fn get_as(
+    /// Follows redirects. `authorization` goes only to the scheme, host and port of `first`, which a refusal calls `role`.
+    pub async fn get(
         &self,
         mut role: &str,
         first: &Url,

@@ -53,7 +53,7 @@ impl Download<'_> {
 
     async fn blob(&mut self, url: &Url, expected: Option<&str>) -> Result<(String, Bytes), FetchError> {
         let reply = match &self.remote.kind {
-            Kind::File => self.client.get(url, "*/*", self.credentials.for_source(url)).await?,
+            Kind::File => self.client.get("the host", url, "*/*", self.credentials.for_source(url)).await?,
             Kind::Artifact { repository } => self.registry.get(&self.client, url, repository, self.credentials).await?,
         };
         let bytes = client::body(reply, self.room).await?;

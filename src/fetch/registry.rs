@@ -30,7 +30,7 @@ impl Registry {
         repository: &str,
         credentials: &Credentials,
     ) -> Result<Response, FetchError> {
-        let reply = client.get(url, ACCEPTED, self.authorization.as_deref()).await?;
+        let reply = client.get("the host", url, ACCEPTED, self.authorization.as_deref()).await?;
         if reply.status() != StatusCode::UNAUTHORIZED || reply.url().origin() != url.origin() {
             return Ok(reply);
         }
@@ -43,7 +43,7 @@ impl Registry {
             }
             _ => own.map(String::from),
         };
-        client.get(url, ACCEPTED, self.authorization.as_deref()).await
+        client.get("the host", url, ACCEPTED, self.authorization.as_deref()).await
     }
 }
 
@@ -61,7 +61,7 @@ fn token_service(refusal: &Response, repository: &str) -> Option<Url> {
 }
 
 async fn token(client: &Client<'_>, service: &Url, login: Option<&str>) -> Result<String, FetchError> {
-    let reply = client.get_as("the host of its token service", service, "application/json", login).await?;
+    let reply = client.get("the host of its token service", service, "application/json", login).await?;
     let reply = json::parse(&client::body(reply, MAX_TOKEN_REPLY_BYTES).await?).unwrap_or_default();
     let token = reply["token"].as_str().or(reply["access_token"].as_str());
     token.map(|token| format!("Bearer {token}")).ok_or_else(|| FetchError::passing("its token service gives no token"))

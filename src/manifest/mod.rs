@@ -26,7 +26,7 @@ pub use empty::EmptyFile;
 pub use hook_events::{HOOK_EVENTS, HookEvents, HookPhase, POST_INSTALL};
 pub use id::{ADMISSION_GROUP, Gvk, ObjectId, RBAC_GROUP, group_of};
 pub use limits::{MAX_BYTES, MAX_DEPTH, MAX_OBJECTS};
-pub use normalize::{clean_metadata, normalize};
+pub use normalize::{ca_holders, clean_metadata, normalize};
 pub use origin::{Input, Origin, Position};
 pub use parsed::{Manifest, SecretValue};
 pub use problem::{Invalid, Warning};

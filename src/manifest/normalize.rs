@@ -95,15 +95,11 @@ fn fold_string_data(secret: &mut Value) {
 
 /// Applying a value that only holds a place would erase what a controller has put there.
 fn drop_placeholders(object: &mut Value, id: &ObjectId) {
+    ca_holders(object, id).into_iter().for_each(drop_blank_ca);
     if id.is(RBAC_GROUP, "ClusterRole") && object["aggregationRule"].is_object() {
         object.remove_key("rules");
-    } else if id.is_crd() {
-        drop_blank_ca(object.pointer_mut("/spec/conversion/webhook/clientConfig"));
-    } else if id.is_api_service() {
-        drop_blank_ca(object.get_mut("spec"));
     } else if id.is_webhook_configuration() {
-        for webhook in object.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
-            drop_blank_ca(webhook.get_mut("clientConfig"));
+        for webhook in object.items_at("/webhooks") {
             if is_empty(&webhook["rules"]) {
                 webhook.remove_key("rules");
             }
@@ -117,8 +113,20 @@ fn drop_placeholders(object: &mut Value, id: &ObjectId) {
     }
 }
 
-fn drop_blank_ca(holder: Option<&mut Value>) {
-    let Some(holder) = holder else { return };
+/// The parts of the object that can have a `caBundle`.
+pub fn ca_holders<'a>(object: &'a mut Value, id: &ObjectId) -> Vec<&'a mut Value> {
+    if id.is_crd() {
+        Vec::from_iter(object.pointer_mut("/spec/conversion/webhook/clientConfig"))
+    } else if id.is_api_service() {
+        Vec::from_iter(object.get_mut("spec"))
+    } else if id.is_webhook_configuration() {
+        object.items_at("/webhooks").filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
+    } else {
+        Vec::new()
+    }
+}
+
+fn drop_blank_ca(holder: &mut Value) {
     let decoded = holder["caBundle"].as_str().map(|ca| BASE64_STANDARD.decode(ca.trim()));
     if decoded.is_some_and(|ca| ca.is_ok_and(|pem| pem.trim_ascii().is_empty())) {
         holder.remove_key("caBundle");

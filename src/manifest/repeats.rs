@@ -20,8 +20,8 @@ pub fn merge_repeats(object: &mut Value, id: &ObjectId) -> Vec<String> {
     let Some(pod) = id.pod_spec_pointer().and_then(|pointer| object.pointer_mut(pointer)) else { return repeats };
     check(Some(pod), "imagePullSecrets", &["name"]);
     check(Some(pod), "hostAliases", &["ip"]);
-    for list in ["initContainers", "containers"] {
-        for container in pod.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+    for list in ["/initContainers", "/containers"] {
+        for container in pod.items_at(list) {
             check(Some(container), "env", &["name"]);
             check(Some(container), "ports", &["containerPort", "protocol"]);
         }

@@ -63,7 +63,7 @@ fn json_documents(text: &str) -> impl Iterator<Item = Result<Document, Fault>> {
         }
         match json::parse(raw.as_bytes()) {
             Ok(mut value) => {
-                whole_floats_to_integers(&mut value);
+                json::edit_scalars(&mut value, &whole_float_to_integer);
                 Ok(Document { value, start, repeated_keys: Vec::new() })
             }
             Err(error) => Err(invalid(error.to_string(), start)),
@@ -71,16 +71,11 @@ fn json_documents(text: &str) -> impl Iterator<Item = Result<Document, Fault>> {
     })
 }
 
-fn whole_floats_to_integers(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            if let Ok(whole) = scalar::plain(&number.to_string()) {
-                *value = whole;
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(whole_floats_to_integers),
-        Value::Object(fields) => fields.values_mut().for_each(whole_floats_to_integers),
-        _ => {}
+fn whole_float_to_integer(value: &mut Value) {
+    if value.is_f64()
+        && let Ok(whole) = scalar::plain(&value.to_string())
+    {
+        *value = whole;
     }
 }
 

@@ -104,10 +104,8 @@ pub fn take_over(live: &Value, node: &Node, manager: &str, adopted: bool) -> Opt
     for entry in merged.iter() {
         // A key that the manifest does not list may be the only copy of its value, so it never becomes ours to remove.
         if holds_keys(&node.id) && is_predecessor(entry) {
-            managed_fields::union(
-                &mut set,
-                &json!({"f:metadata": entry["fieldsV1"].get("f:metadata").unwrap_or(&json!({}))}),
-            );
+            let of_metadata = entry["fieldsV1"].get("f:metadata").cloned().unwrap_or(json!({}));
+            managed_fields::union(&mut set, &json!({"f:metadata": of_metadata}));
         } else {
             managed_fields::union(&mut set, &entry["fieldsV1"]);
         }

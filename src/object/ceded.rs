@@ -4,7 +4,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::managed_fields;
-use crate::{api::marks, manifest::ObjectId, plan::Node, util::json::Lenient};
+use crate::{
+    api::marks,
+    manifest::{ObjectId, ca_holders},
+    plan::Node,
+    util::json::Lenient,
+};
 
 const KEY_SECTIONS: [&str; 2] = ["data", "binaryData"];
 const AKS_MANAGER: &str = "admissionsenforcer";
@@ -29,7 +34,9 @@ pub fn cede(desired: &mut Value, node: &Node, adopted: bool, live: &Value, owned
     }
     // In a ConfigMap that the bundle has created, a value in an empty key is a hand edit.
     if node.id.is_secret() || (node.id.is_config_map() && adopted) {
-        cede_filled_values(desired, live, owned);
+        for (section, key) in filled_keys(&desired.clone(), live, owned) {
+            desired.get_mut(section).map(|keys| keys.remove_key(key));
+        }
     } else if node.id.is("", "ServiceAccount") {
         keep_openshift_pull_secrets(desired, live);
     } else if node.id.is_webhook_configuration() {
@@ -90,12 +97,6 @@ pub fn filled_keys<'a>(manifest: &'a Value, live: &Value, owned: &Value) -> Vec<
     filled
 }
 
-fn cede_filled_values(desired: &mut Value, live: &Value, owned: &Value) {
-    for (section, key) in filled_keys(&desired.clone(), live, owned) {
-        desired.get_mut(section).map(|keys| keys.remove_key(key));
-    }
-}
-
 /// The list is replaced whole, so the addition has to be sent along.
 fn keep_openshift_pull_secrets(desired: &mut Value, live: &Value) {
     let prefix = format!("{}-dockercfg-", live["metadata"]["name"].text());
@@ -108,7 +109,7 @@ fn keep_openshift_pull_secrets(desired: &mut Value, live: &Value) {
 /// A selector is replaced whole too.
 fn keep_aks_exclusions(desired: &mut Value, live: &Value) {
     let has_aks_manager = managed_fields::entries(live).iter().any(|entry| entry["manager"] == AKS_MANAGER);
-    for webhook in desired.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten() {
+    for webhook in desired.items_at("/webhooks") {
         let Some(same) = live["webhooks"].items().iter().find(|it| it["name"] == webhook["name"]) else { continue };
         let expressions = same["namespaceSelector"]["matchExpressions"].items();
         let is_on_aks = has_aks_manager || expressions.iter().any(|it| it["key"] == AKS_KEYS[0]);
@@ -130,17 +131,7 @@ fn extend_with_new<'a>(list: &mut Vec<Value>, items: impl Iterator<Item = &'a Va
 
 /// Applying one would erase the certificate that has been injected.
 fn drop_placeholder_certificates(desired: &mut Value, id: &ObjectId) {
-    let holders: Vec<_> = if id.is_crd() {
-        Vec::from_iter(desired.pointer_mut("/spec/conversion/webhook/clientConfig"))
-    } else if id.is_api_service() {
-        Vec::from_iter(desired.get_mut("spec"))
-    } else if id.is_webhook_configuration() {
-        let webhooks = desired.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten();
-        webhooks.filter_map(|webhook| webhook.get_mut("clientConfig")).collect()
-    } else {
-        Vec::new()
-    };
-    for holder in holders {
+    for holder in ca_holders(desired, id) {
         let encoded: String = holder["caBundle"].text().split_whitespace().collect();
         let pem = BASE64_STANDARD.decode(encoded).unwrap_or_default();
         // A certificate that was not encoded is a mistake, which the server should report.

@@ -20,7 +20,7 @@ pub fn desired_object(node: &Node, manager: &str, adopted: bool, live: Option<&V
     let live = live.unwrap_or(&Value::Null);
     let owned = managed_fields::applied_fields(live, manager);
     for path in exports::generated_fields(node, &object).into_iter().chain(allocated) {
-        follow_live(&mut object, live, owned, &path.into_iter().map(String::from).collect::<Vec<_>>());
+        follow_live(&mut object, live, owned, &path);
     }
     ceded::cede(&mut object, node, adopted, live, owned);
     if let Some(namespace) = node.id.namespace() {
@@ -56,7 +56,7 @@ pub fn follows_live(node: &Node) -> bool {
 /// The object without the address that it had when it was exported.
 pub fn without_allocated(mut object: Value, node: &Node) -> Value {
     for path in exports::allocated_fields(node, &object) {
-        follow_live(&mut object, &Value::Null, &Value::Null, &path.into_iter().map(String::from).collect::<Vec<_>>());
+        follow_live(&mut object, &Value::Null, &Value::Null, &path);
     }
     object
 }
@@ -77,8 +77,9 @@ fn secret_digest(node: &Node) -> String {
 
 /// Omitting a field that we own would remove it, so it is sent with whatever value it has now, even if the
 /// manifest has dropped it. `owned` is our field set for `live`.
-fn follow_live(desired: &mut Value, live: &Value, owned: &Value, pointer: &[String]) {
+fn follow_live(desired: &mut Value, live: &Value, owned: &Value, pointer: &[impl AsRef<str>]) {
     let Some((step, rest)) = pointer.split_first() else { return desired.clone_from(live) };
+    let step = step.as_ref();
     let is_named = |key: &str| step == "*" || step == key;
     match desired {
         Value::Object(fields) => {

@@ -60,11 +60,10 @@ impl LiveObject {
 
     /// Judges readiness by the node's own checks, and leaves its ignored fields out of the fingerprints.
     pub fn for_node(node: &Node, mut object: Value) -> Self {
-        let readiness = node
-            .options
-            .checks
-            .as_ref()
-            .map_or_else(|| ReadinessSummary::of(&object), |it| ReadinessSummary::checked(&object, it));
+        let readiness = match &node.options.checks {
+            Some(checks) => ReadinessSummary::checked(&object, checks),
+            None => ReadinessSummary::of(&object),
+        };
         let mut live = Self::with_readiness(&node.id, &object, readiness);
         if !node.options.ignore_fields.is_empty() {
             remove_ignored(&mut object, node);
@@ -144,13 +143,12 @@ pub fn version_of(object: &Value) -> Option<u64> {
 
 /// If the object has the annotation that pauses it, this says so with the reason given.
 pub fn paused(object: &Value) -> Option<String> {
-    Some(
-        match bounded(object["metadata"]["annotations"][marks::PAUSED_ANNOTATION].as_str()?.trim(), MAX_UNMASKED_BYTES)
-        {
-            why if why.is_empty() => "it is paused".into(),
-            why => format!("it is paused: {why}"),
-        },
-    )
+    let why = object["metadata"]["annotations"][marks::PAUSED_ANNOTATION].as_str()?.trim();
+    Some(if why.is_empty() {
+        "it is paused".into()
+    } else {
+        format!("it is paused: {}", bounded(why, MAX_UNMASKED_BYTES))
+    })
 }
 
 pub fn owner_uids(object: &Value) -> Vec<Box<str>> {

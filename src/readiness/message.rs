@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::path::{Path, split_unquoted};
-use crate::util::text::{MAX_UNMASKED_BYTES, bounded};
+use crate::util::{
+    json::text_of,
+    text::{MAX_UNMASKED_BYTES, bounded},
+};
 
 const MAX_PATHS: usize = 8;
 
@@ -41,8 +44,7 @@ impl Message {
             // Masking knows only the values in the bundle, and a controller may have added others.
             Part::Value(_) if object["apiVersion"] == "v1" && object["kind"] == "Secret" => "***".into(),
             Part::Value(path) => {
-                let print = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-                let values: Vec<_> = path.select(object).into_iter().map(print).collect();
+                let values: Vec<_> = path.select(object).into_iter().map(text_of).collect();
                 bounded(values.join(", ").trim(), MAX_UNMASKED_BYTES)
             }
         };

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     manifest::{Manifest, SecretValue},
-    util::digest::Hash,
+    util::{digest::Hash, json::scalars},
 };
 
 /// The `plain_texts` of the manifest that `earlier` becomes. A string is plain if it was before, and the edit has made
@@ -36,14 +36,8 @@ pub fn find(earlier: &Manifest, edited: &Value, values: &BTreeSet<Arc<SecretValu
 
 fn count_strings(object: &Value) -> HashMap<&str, usize> {
     let mut counts = HashMap::new();
-    let mut pending = vec![object];
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::String(text) => *counts.entry(text.as_str()).or_default() += 1,
-            Value::Array(items) => pending.extend(items),
-            Value::Object(fields) => pending.extend(fields.values()),
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
+    for text in scalars(object).filter_map(Value::as_str) {
+        *counts.entry(text).or_default() += 1;
     }
     counts
 }

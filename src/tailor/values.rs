@@ -224,10 +224,7 @@ impl<'a> Substitution<'a> {
                 changed += &text[start + 1..copied];
                 continue;
             }
-            match self.take(name, declared)? {
-                Value::String(value) => changed += value,
-                value => changed += &value.to_string(),
-            }
+            changed += &json::text_of(self.take(name, declared)?);
         }
         Ok((copied > 0).then(|| changed + &text[copied..]))
     }

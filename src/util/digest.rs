@@ -14,7 +14,7 @@ pub struct Hash(u64);
 impl Hash {
     pub fn of(parts: &[&[u8]]) -> Self {
         let mut hasher = Hasher::default();
-        for part in parts.iter() {
+        for part in parts {
             hasher.add(part);
         }
         hasher.finish()

@@ -66,6 +66,8 @@ pub trait Lenient {
     fn items(&self) -> &[Value];
     fn number(&self) -> i64;
     fn fields(&self) -> impl Iterator<Item = (&String, &Value)>;
+    /// The items of the list at this JSON pointer.
+    fn items_at(&mut self, pointer: &str) -> impl Iterator<Item = &mut Value>;
     /// Removes a key if this is an object. Unlike indexing, it never panics or inserts.
     fn remove_key(&mut self, key: &str) -> Option<Value>;
     /// Sets a value below this one, replacing whatever on the way is not an object.
@@ -89,6 +91,10 @@ impl Lenient for Value {
         self.as_object().into_iter().flatten()
     }
 
+    fn items_at(&mut self, pointer: &str) -> impl Iterator<Item = &mut Value> {
+        self.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten()
+    }
+
     fn remove_key(&mut self, key: &str) -> Option<Value> {
         self.as_object_mut()?.remove(key)
     }
@@ -99,6 +105,37 @@ impl Lenient for Value {
             *self = Value::Object(serde_json::Map::new());
         }
         self[*key].set(rest, value);
+    }
+}
+
+/// Every string, number and boolean in the value, in no particular order.
+pub fn scalars(value: &Value) -> impl Iterator<Item = &Value> {
+    let mut pending = vec![value];
+    let all = std::iter::from_fn(move || {
+        let next = pending.pop()?;
+        pending.extend(next.items().iter().chain(next.fields().map(|(_, field)| field)));
+        Some(next)
+    });
+    all.filter(|it| it.is_string() || it.is_number() || it.is_boolean())
+}
+
+pub fn edit_scalars(value: &mut Value, edit: &impl Fn(&mut Value)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_scalars(item, edit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| edit_scalars(field, edit)),
+        scalar => edit(scalar),
+    }
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+/// A merge patch would drop a null on its way to the cluster, so a value that has any travels as text.
+pub fn as_text_if_it_has_nulls(value: &mut Value) {
+    if drop_nulls(&mut value.clone()) {
+        *value = escape_for_yaml(value.to_string()).into();
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
             text::printable,
         },
     },
-    protocol::request::{Address, Verb},
+    protocol::request::Address,
     util::json::Lenient,
 };
 
@@ -99,7 +99,6 @@ async fn names(words: &[String], collection: impl Fn(&Connection) -> Address) ->
     let mut flags = cluster_flags(words).without_empty();
     flags.request_timeout.get_or_insert(TIMEOUT);
     let Ok(connection) = Connection::open(&flags, "") else { return Vec::new() };
-    let listed =
-        connection.send(&collection(&connection), Verb::ListMetadata { labels: String::new(), limit: 0 }).await;
-    listed.unwrap_or_default()["items"].items().iter().map(|item| item["metadata"]["name"].text().into()).collect()
+    let listed = connection.list(&collection(&connection), String::new()).await;
+    listed.unwrap_or_default().iter().map(|metadata| metadata["name"].text().into()).collect()
 }

@@ -8,10 +8,8 @@ use serde_json::Value;
 use crate::{
     api::{DeletionPolicy, ManifestBundle},
     cli::{
-        connection::{Connection, parse_bundle},
+        connection::{Connection, typed_bundle},
         follow::WaitArgs,
-        input::spec,
-        kubeconfig::ClusterArgs,
         output::{
             exit::{Exit, OrStop, Stop},
             terminal,
@@ -32,10 +30,6 @@ use crate::{
 #[command(mut_arg("timeout", |arg| arg.help("How long to wait for it to be gone; 0 is for ever")))]
 #[command(mut_arg("wait", |arg| arg.help("Whether to follow the bundle until it is gone")))]
 pub struct DeleteArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
@@ -44,16 +38,15 @@ pub struct DeleteArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &DeleteArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &DeleteArgs, connection: Connection) -> OrStop<Exit> {
     let key = &connection.key;
     let live = connection.raw_bundle().await?;
-    let bundle = parse_bundle(live.to_string().as_bytes())?;
+    let bundle = typed_bundle(&live)?;
     if !bundle.is_deleting() {
         announce(&connection, &bundle, &args.wait).await?;
         warn_of_others(&connection, &live).await;
-        if !args.yes && !terminal::ask(&format!("Delete the bundle {key}?"), false) {
-            return Err(Stop::new(Exit::NotYet, "nothing was deleted; --yes goes ahead without asking"));
+        if !args.yes {
+            terminal::confirm(&format!("Delete the bundle {key}?"), false, "deleted")?;
         }
         delete(&connection, &live).await?;
     }
@@ -87,8 +80,7 @@ async fn fates(connection: &Connection, bundle: &ManifestBundle) -> OrStop<Vec<(
     let mut emptied = bundle.clone();
     // `prune: false` has no say when the bundle itself goes.
     emptied.spec.prune = true;
-    let fates = preview::removals(&DryRunHost::new(connection), &emptied.into(), &stored, &Arc::default()).await;
-    fates.map_err(|failure| Stop::trouble(failure.message))
+    Ok(preview::removals(&DryRunHost::new(connection), &emptied.into(), &stored, &Arc::default()).await?)
 }
 
 async fn warn_of_others(connection: &Connection, live: &Value) {
@@ -99,7 +91,7 @@ async fn warn_of_others(connection: &Connection, live: &Value) {
     if others.is_err() {
         others = connection.bundles_in(&connection.key.namespace).await;
     }
-    let others = others.unwrap_or_default().into_iter().filter_map(|it| parse_bundle(it.to_string().as_bytes()).ok());
+    let others = others.unwrap_or_default().into_iter().filter_map(|it| typed_bundle(&it).ok());
     let dependants: Vec<_> =
         others.filter(|it| it.dependencies().contains(&connection.key)).map(|it| it.key()).collect();
     if !dependants.is_empty() {

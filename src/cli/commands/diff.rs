@@ -13,7 +13,7 @@ use crate::{
         input::remote::RefetchArgs,
         kubeconfig::ClusterArgs,
         output::{
-            exit::{Exit, OrStop, Stop},
+            exit::{Exit, OrStop},
             findings,
             format::Format,
             masking::mask_literals,
@@ -55,7 +55,7 @@ pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         changes_by_apply(args, &args.proposal.propose(cluster).await?).await?
     };
     match args.output {
-        Some(format) => terminal::print(&format.document(&findings::data(&findings))),
+        Some(format) => format.print(findings::data(&findings)),
         None => terminal::print_lines(findings::lines(&findings)),
     }?;
     let exit = |(_, finding): &(ObjectId, Finding)| match finding.effect {
@@ -94,8 +94,7 @@ async fn findings(proposal: &Proposal) -> OrStop<Findings> {
     let open_secrets = proposal.open_secrets().await?;
     let mut secrets = proposal.live_secrets().await;
     secrets.values.extend(open_secrets.to_mask());
-    let findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secrets).await;
-    let mut findings = findings.map_err(|failure| Stop::trouble(failure.message))?;
+    let mut findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secrets).await?;
     excuse_early_refusals(plan, &mut findings);
     findings.splice(..0, settings(proposal, &open_secrets));
     for (id, finding) in &findings {

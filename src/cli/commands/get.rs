@@ -7,7 +7,6 @@ use crate::{
     cli::{
         connection::Connection,
         input::{remote::RefetchArgs, spec},
-        kubeconfig::ClusterArgs,
         output::{
             exit::{Exit, OrStop, Stop},
             format::Format,
@@ -23,10 +22,6 @@ use crate::{
 
 #[derive(Args, Debug)]
 pub struct GetArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// A revision from `history` [default: what the bundle has now]
     #[arg(long, value_name = "REVISION")]
     revision: Option<u64>,
@@ -47,8 +42,7 @@ pub struct GetArgs {
     output: Format,
 }
 
-pub async fn run(args: &GetArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &GetArgs, connection: Connection) -> OrStop<Exit> {
     let live = connection.raw_bundle().await?;
     let stored = match args.revision {
         Some(number) => {

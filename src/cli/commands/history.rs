@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{ContentOutcome, HistoryEntry},
     cli::{
-        connection::{Connection, parse_bundle},
-        input::spec,
-        kubeconfig::ClusterArgs,
+        connection::{Connection, typed_bundle},
         output::{
             exit::{Exit, OrStop},
             format::Format,
@@ -17,43 +15,36 @@ use crate::{
         },
         revisions::{Revision, Revisions},
     },
-    util::json::drop_nulls,
 };
 
 #[derive(Args, Debug)]
 pub struct HistoryArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// Print the history as data
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
 }
 
-pub async fn run(args: &HistoryArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &HistoryArgs, connection: Connection) -> OrStop<Exit> {
     let live = connection.raw_bundle().await?;
-    let contents = parse_bundle(live.to_string().as_bytes())?.status.unwrap_or_default().history;
+    let contents = typed_bundle(&live)?.status.unwrap_or_default().history;
     let revisions = Revisions::of(&connection, &live).await;
     let revisions =
         revisions.inspect_err(|failure| terminal::warn(format!("cannot read the revisions: {failure}"))).ok();
     let all = revisions.as_ref().map_or(&[][..], |revisions| &revisions.all);
     let current = revisions.as_ref().and_then(Revisions::live).map(|revision| revision.number);
     if let Some(format) = args.output {
-        let mut data =
-            json!({"revisions": all.iter().map(data).collect::<Value>(), "current": current, "contents": contents});
-        drop_nulls(&mut data);
-        terminal::print(&format.document(&data))?;
+        format.print(
+            json!({"revisions": all.iter().map(data).collect::<Value>(), "current": current, "contents": contents}),
+        )?;
         return Ok(Exit::Done);
     }
     if !all.is_empty() {
-        table::print(&revision_rows(all))?;
+        table::print(&["REVISION", "AGE", "OUTCOME", "BY", "MESSAGE"], all.iter().map(revision_row))?;
     }
     if current.is_none() {
         let why = if all.is_empty() { "There are no revisions" } else { "\nThe bundle has been changed since" };
         terminal::print_lines([format!("{why}. The operator has seen these contents:")])?;
-        table::print(&content_rows(&contents))?;
+        table::print(&["GENERATION", "AGE", "OUTCOME", "MANAGER", "DIGEST"], contents.iter().map(content_row))?;
     }
     Ok(Exit::Done)
 }
@@ -74,22 +65,13 @@ fn word(outcome: Option<ContentOutcome>) -> String {
     outcome.map_or("Unknown".into(), |outcome| format!("{outcome:?}"))
 }
 
-fn revision_rows(revisions: &[Revision]) -> Vec<Vec<String>> {
-    let row = |it: &Revision| {
-        let rollback = it.rollback_to.map(|number| format!("rollback to {number}"));
-        let message: Vec<_> =
-            rollback.into_iter().chain(Some(it.message.clone()).filter(|it| !it.is_empty())).collect();
-        vec![it.number.to_string(), age(it.time), word(it.outcome), it.user.clone(), message.join(": ")]
-    };
-    let heading = ["REVISION", "AGE", "OUTCOME", "BY", "MESSAGE"].map(String::from).to_vec();
-    std::iter::once(heading).chain(revisions.iter().map(row)).collect()
+fn revision_row(it: &Revision) -> Vec<String> {
+    let rollback = it.rollback_to.map(|number| format!("rollback to {number}"));
+    let message: Vec<_> = rollback.into_iter().chain(Some(it.message.clone()).filter(|it| !it.is_empty())).collect();
+    vec![it.number.to_string(), age(it.time), word(it.outcome), it.user.clone(), message.join(": ")]
 }
 
-fn content_rows(contents: &[HistoryEntry]) -> Vec<Vec<String>> {
-    let row = |it: &HistoryEntry| {
-        let [manager, digest] = [&it.manager, &it.digest].map(|text| text.as_deref().unwrap_or("-").into());
-        vec![it.generation.to_string(), age(Some(it.started_at)), word(Some(it.outcome)), manager, digest]
-    };
-    let heading = ["GENERATION", "AGE", "OUTCOME", "MANAGER", "DIGEST"].map(String::from).to_vec();
-    std::iter::once(heading).chain(contents.iter().map(row)).collect()
+fn content_row(it: &HistoryEntry) -> Vec<String> {
+    let [manager, digest] = [&it.manager, &it.digest].map(|text| text.as_deref().unwrap_or("-").into());
+    vec![it.generation.to_string(), age(Some(it.started_at)), word(Some(it.outcome)), manager, digest]
 }

@@ -6,17 +6,18 @@ use serde_json::{Value, json};
 use crate::{
     api::{BundleState, ManifestBundle},
     cli::{
-        connection::{Connection, parse_bundle},
+        connection::{Connection, typed_bundle},
         kubeconfig::ClusterArgs,
         operator_lease,
         output::{
             exit::{Exit, OrStop},
             format::Format,
+            report::summary,
             table::{self, age},
             terminal,
         },
     },
-    util::json::{Lenient, drop_nulls},
+    util::json::Lenient,
 };
 
 #[derive(Args, Debug)]
@@ -36,17 +37,15 @@ pub async fn run(args: &ListArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let listed = connection.bundles_in(namespace).await.map_err(|failure| connection.about_bundle(&failure))?;
     let bundles: Vec<_> = listed.iter().filter_map(readable).collect();
     match args.output {
-        Some(format) => {
-            terminal::print(&format.document(&json!({"bundles": bundles.iter().map(data).collect::<Value>()})))?
-        }
+        Some(format) => format.print(json!({"bundles": bundles.iter().map(data).collect::<Value>()}))?,
         None if bundles.is_empty() && args.all_namespaces => terminal::report("There are no bundles."),
         None if bundles.is_empty() => {
             terminal::report(&format!("There are no bundles in the namespace {namespace}. -A lists those of all."));
         }
         None => {
-            let heading = ["NAMESPACE", "NAME", "STATE", "READY", "AGE", "MESSAGE"].map(String::from).to_vec();
-            let rows = std::iter::once(heading).chain(bundles.iter().map(row));
-            table::print(&rows.map(|row| row[usize::from(!args.all_namespaces)..].to_vec()).collect::<Vec<_>>())?;
+            let first = usize::from(!args.all_namespaces);
+            let heading = ["NAMESPACE", "NAME", "STATE", "READY", "AGE", "MESSAGE"];
+            table::print(&heading[first..], bundles.iter().map(|bundle| row(bundle).split_off(first)))?;
         }
     }
     if !bundles.is_empty() {
@@ -58,7 +57,7 @@ pub async fn run(args: &ListArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
 fn readable(bundle: &Value) -> Option<ManifestBundle> {
     let [namespace, name] = ["namespace", "name"].map(|field| bundle["metadata"][field].text());
     let warning = format!("cannot read the bundle {namespace}/{name}; is the operator newer than this plugin?");
-    parse_bundle(bundle.to_string().as_bytes()).inspect_err(|_| terminal::warn(warning)).ok()
+    typed_bundle(bundle).inspect_err(|_| terminal::warn(warning)).ok()
 }
 
 fn row(bundle: &ManifestBundle) -> Vec<String> {
@@ -71,15 +70,7 @@ fn row(bundle: &ManifestBundle) -> Vec<String> {
 }
 
 fn data(bundle: &ManifestBundle) -> Value {
-    let mut data = json!({
-        "namespace": bundle.metadata.namespace,
-        "name": bundle.metadata.name,
-        "state": format!("{:?}", BundleState::of(bundle)),
-        "ready": bundle.current_status().map(|status| &status.ready),
-        "reason": bundle.ready_condition().map(|ready| &ready.reason),
-        "message": bundle.ready_condition().map(|ready| &ready.message),
-        "suspended": bundle.spec.suspend,
-    });
-    drop_nulls(&mut data);
+    let mut data = summary(bundle);
+    data["suspended"] = bundle.spec.suspend.into();
     data
 }

@@ -12,7 +12,6 @@ pub mod pack;
 pub mod plan;
 pub mod prune;
 pub mod reconcile;
-pub mod resume;
 pub mod rollback;
 pub mod status;
 pub mod suspend;

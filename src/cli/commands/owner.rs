@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{BundleKey, Entry, marks},
     cli::{
-        connection::{Connection, parse_bundle},
+        connection::{Connection, typed_bundle},
         kubeconfig::ClusterArgs,
         output::{
             exit::{Exit, OrStop, Stop},
@@ -24,7 +24,7 @@ use crate::{
         managed_fields::{bundle_managers, entries},
     },
     protocol::request::{Address, Verb},
-    util::json::{Lenient, drop_nulls},
+    util::json::Lenient,
 };
 
 /// From a Pod through its Job to a CronJob and its custom resource, with room to spare.
@@ -50,7 +50,7 @@ struct Found {
 pub async fn run(args: &OwnerArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let connection = Connection::open(cluster, "")?;
     let (kind, name) = &args.object;
-    let gvk = connection.discovery.kind_named(kind).await.map_err(|failure| Stop::trouble(failure.message))?;
+    let gvk = connection.discovery.kind_named(kind).await?;
     let gvk = gvk.ok_or_else(|| Stop::bad_input(format!("the cluster has no kind {kind}")))?;
     let mut chain = vec![read(&connection, &gvk, name).await?];
     while chain.len() < MOST_OWNERS_FOLLOWED
@@ -66,7 +66,7 @@ pub async fn run(args: &OwnerArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         bundles.push((entry_in(&connection, &key, &top.id).await, key));
     }
     match args.output {
-        Some(format) => terminal::print(&format.document(&data(top, &bundles))),
+        Some(format) => format.print(data(top, &bundles)),
         None => {
             let fitted = |line: &String| terminal::wrapped(&printable(line), &Term::stdout());
             terminal::print_lines(text(&chain, top, &bundles).iter().map(fitted))
@@ -81,13 +81,13 @@ fn kind_and_name(text: &str) -> Result<(String, String), &'static str> {
 }
 
 async fn read(connection: &Connection, gvk: &Gvk, name: &str) -> OrStop<Found> {
-    let served = connection.discovery.resolve(gvk, false).await.map_err(|failure| Stop::trouble(failure.message))?;
+    let served = connection.discovery.resolve(gvk, false).await?;
     let id =
         ObjectId::new(gvk.group(), &gvk.kind, if served.namespaced { &connection.key.namespace } else { "" }, name);
     match connection.send(&Address::of(&id, gvk, &served), Verb::GetMetadata).await {
         Ok(live) => Ok(Found { id, live }),
         Err(failure) if failure.is_not_found() => Err(Stop::trouble(format!("there is no {id}"))),
-        Err(failure) => Err(Stop::trouble(failure.message)),
+        Err(failure) => Err(failure.into()),
     }
 }
 
@@ -106,7 +106,7 @@ async fn entry_in(connection: &Connection, key: &BundleKey, id: &ObjectId) -> Re
     const UNREADABLE: &str = "which cannot be read";
     let bundle =
         connection.find(&Address::of_bundle(key)).await.map_err(|_| UNREADABLE)?.ok_or("which no longer exists")?;
-    let status = parse_bundle(bundle.to_string().as_bytes()).map_err(|_| UNREADABLE)?.status.unwrap_or_default();
+    let status = typed_bundle(&bundle).map_err(|_| UNREADABLE)?.status.unwrap_or_default();
     status.objects.into_iter().find(|entry| ObjectId::from(entry) == *id).ok_or("which does not list it")
 }
 
@@ -147,11 +147,9 @@ fn data(Found { id, live }: &Found, bundles: &Bundles) -> Value {
         json!({"namespace": key.namespace, "name": key.name, "state": state})
     };
     let writer = |entry: &Value| json!({"manager": entry["manager"], "time": entry["time"]});
-    let mut data = json!({
+    json!({
         "object": {"group": id.group, "kind": id.kind, "namespace": id.namespace(), "name": id.name},
         "bundles": bundles.iter().map(bundle).collect::<Value>(),
         "otherManagers": other_writers(live).map(writer).collect::<Value>(),
-    });
-    drop_nulls(&mut data);
-    data
+    })
 }

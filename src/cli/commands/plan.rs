@@ -24,7 +24,7 @@ use crate::{
     },
     plan::{Gate, Node, Plan, Rule, Until},
     tailor::images_of,
-    util::{json::drop_nulls, text::some_of},
+    util::text::some_of,
 };
 
 #[derive(Args, Debug)]
@@ -82,8 +82,8 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> OrStop<Exit> {
             terminal::print(&Format::Yaml.objects(&objects))
         }
         View::Text => terminal::print_lines(text(&plan)),
-        View::Json => terminal::print(&Format::Json.document(&data(&plan))),
-        View::Yaml => terminal::print(&Format::Yaml.document(&data(&plan))),
+        View::Json => Format::Json.print(data(&plan)),
+        View::Yaml => Format::Yaml.print(data(&plan)),
         View::Mermaid => terminal::print_lines(mermaid(&plan)),
     }?;
     Ok(Exit::Done)
@@ -194,10 +194,7 @@ fn text(plan: &Plan) -> Vec<String> {
 /// An object as `-o json` names it.
 fn identity(node: &Node) -> Value {
     let Node { id, manifest, .. } = node;
-    let mut identity =
-        json!({"apiVersion": manifest.gvk.api_version, "kind": id.kind, "namespace": id.namespace(), "name": id.name});
-    drop_nulls(&mut identity);
-    identity
+    json!({"apiVersion": manifest.gvk.api_version, "kind": id.kind, "namespace": id.namespace(), "name": id.name})
 }
 
 fn data(plan: &Plan) -> Value {

@@ -8,9 +8,7 @@ use crate::{
     api::{BundleState, DEPENDS_ON, Entry, ManifestBundle, State, marks, Reason},
     cli::{
         connection::Connection,
-        follow::WaitArgs,
-        input::spec,
-        kubeconfig::ClusterArgs,
+        follow::{Goal, WaitArgs},
         managed_fields::edit_without_owning,
         output::{
             exit::{Exit, OrStop, Stop},
@@ -23,10 +21,6 @@ use crate::{
 
 #[derive(Args, Debug)]
 pub struct PruneArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
@@ -35,8 +29,7 @@ pub struct PruneArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
     let key = &connection.key;
     let bundle = connection.bundle().await?;
     let not_now = |why: &str| Err(Stop::new(Exit::NotYet, format!("the bundle {key} {why}")));
@@ -65,8 +58,8 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         let fate = if entry.is_kept() { "release" } else { "prune" };
         args.wait.announce(&format!("  {fate} {}", ObjectId::from(*entry)))?;
     }
-    if !args.yes && !terminal::ask("Go ahead now, although their replacements may not work?", false) {
-        return Err(Stop::new(Exit::NotYet, "nothing was pruned; --yes goes ahead without asking"));
+    if !args.yes {
+        terminal::confirm("Go ahead now, although their replacements may not work?", false, "pruned")?;
     }
     let ids: Vec<_> = held.into_iter().map(ObjectId::from).collect();
     let latest = connection.bundle().await?;
@@ -81,7 +74,7 @@ pub async fn run(args: &PruneArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         let is_left = |entry: &Entry| entry.state == State::Deleting && ids.contains(&entry.into());
         Ok(bundle.current_status().is_some_and(|status| !status.objects.iter().any(is_left)))
     };
-    args.wait.finish_once(&connection, &are_gone).await
+    args.wait.wait_for(Goal::Answer, &connection, &are_gone).await
 }
 
 fn held_prunes(bundle: &ManifestBundle) -> Vec<&Entry> {

@@ -10,7 +10,6 @@ use crate::{
         connection::Connection,
         follow::WaitArgs,
         input::{remote::RefetchArgs, spec},
-        kubeconfig::ClusterArgs,
         output::{
             exit::{Exit, OrStop, Stop},
             findings, terminal,
@@ -31,10 +30,6 @@ const ATTEMPTS: usize = 20;
 
 #[derive(Args, Debug)]
 pub struct RollbackArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// The revision to go back to [default: the last one that was Ready]
     #[arg(long, value_name = "REVISION")]
     to: Option<u64>,
@@ -54,8 +49,7 @@ pub struct RollbackArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &RollbackArgs, connection: Connection) -> OrStop<Exit> {
     let key = connection.key.clone();
     let live = connection.raw_bundle().await?;
     if let Some(owner) = owner::describe(&live["metadata"]) {
@@ -74,8 +68,8 @@ pub async fn run(args: &RollbackArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     proposal.refuse_if_deleting()?;
     args.wait.announce(&format!("going back to revision {number} of the bundle {key}:"))?;
     args.wait.announce_styled(findings::lines(&diff::changes(&proposal).await?))?;
-    if !args.yes && terminal::is_interactive(false) && !terminal::ask("Go ahead?", true) {
-        return Err(Stop::new(Exit::NotYet, "nothing was changed; --yes goes ahead without asking"));
+    if !args.yes && terminal::is_interactive(false) {
+        terminal::confirm("Go ahead?", true, "changed")?;
     }
 
     let Proposal { connection, live, spec, .. } = &proposal;

@@ -5,8 +5,6 @@ use clap::Args;
 use crate::cli::{
     connection::Connection,
     follow::{FollowArgs, Goal},
-    input::spec,
-    kubeconfig::ClusterArgs,
     operator_lease,
     output::exit::{Exit, OrStop},
 };
@@ -14,10 +12,6 @@ use crate::cli::{
 #[derive(Args, Debug)]
 #[command(mut_arg("timeout", |arg| arg.default_value("0").requires("watch")))]
 pub struct StatusArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// Follow the bundle until it is Ready
     #[arg(short, long)]
     watch: bool,
@@ -26,8 +20,7 @@ pub struct StatusArgs {
     follow: FollowArgs,
 }
 
-pub async fn run(args: &StatusArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &StatusArgs, connection: Connection) -> OrStop<Exit> {
     if args.watch {
         return args.follow.follow(&connection, &|_| Ok(true), Goal::Ready).await;
     }

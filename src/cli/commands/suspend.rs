@@ -1,4 +1,4 @@
-//! `suspend`: stop applying and pruning.
+//! `suspend` and `resume`: stop applying and pruning, and start again.
 
 use clap::Args;
 use serde_json::json;
@@ -7,8 +7,8 @@ use crate::{
     api::marks,
     cli::{
         connection::Connection,
+        follow::WaitArgs,
         input::spec,
-        kubeconfig::ClusterArgs,
         managed_fields::edit_without_owning,
         output::{
             exit::{Exit, OrStop},
@@ -19,23 +19,24 @@ use crate::{
 
 #[derive(Args, Debug)]
 pub struct SuspendArgs {
-    /// The bundle's name
-    #[arg(value_parser = spec::bundle_name)]
-    name: String,
-
     /// Why, for status to show until the bundle is resumed
     #[arg(long, visible_alias = "message", short = 'm', value_name = "TEXT", value_parser = spec::note)]
     reason: Option<String>,
 }
 
-pub async fn run(args: &SuspendArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
-    let connection = Connection::open(cluster, &args.name)?;
+pub async fn run(args: &SuspendArgs, connection: Connection) -> OrStop<Exit> {
     set(&connection, true, args.reason.as_deref()).await?;
     terminal::print_lines([format!("bundle {} suspended", connection.key)])?;
     Ok(Exit::Done)
 }
 
-pub async fn set(connection: &Connection, is_suspended: bool, reason: Option<&str>) -> OrStop<()> {
+pub async fn resume(wait: &WaitArgs, connection: Connection) -> OrStop<Exit> {
+    set(&connection, false, None).await?;
+    wait.tell(&format!("bundle {} resumed", connection.key))?;
+    wait.finish(&connection, &|_| Ok(true)).await
+}
+
+async fn set(connection: &Connection, is_suspended: bool, reason: Option<&str>) -> OrStop<()> {
     let bundle = connection.bundle().await?;
     let mut annotations = json!({});
     let changes_the_spec = bundle.spec.suspend != is_suspended;
@@ -50,9 +51,6 @@ pub async fn set(connection: &Connection, is_suspended: bool, reason: Option<&st
         let uid = bundle.metadata.uid.as_deref().unwrap_or_default();
         annotations[marks::ROLLBACK_ANNOTATION] = marks::rollback_mark(uid, bundle.generation() + 1).into();
     }
-    edit_without_owning(
-        connection,
-        json!({"metadata": {"annotations": annotations}, "spec": {"suspend": is_suspended}}),
-    )
-    .await
+    let patch = json!({"metadata": {"annotations": annotations}, "spec": {"suspend": is_suspended}});
+    edit_without_owning(connection, patch).await
 }

@@ -10,10 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::marks::RETIRED_OWNER,
-    cli::{
-        connection::{Connection, PROGRAM},
-        packing::Store,
-    },
+    cli::{connection::Connection, packing::Store},
     manifest::{Input, MAX_BYTES, Manifest, Reader, decode},
     protocol::{
         failure::{Class, Failure, absent_as_none},
@@ -91,9 +88,7 @@ impl Release {
         for record in &self.records {
             let Some(record) = connection.find(&self.address(record["name"].text())).await? else { continue };
             let copy = retired_copy(&record);
-            let apply =
-                Verb::Apply { body: json::apply_body(&copy), manager: PROGRAM.into(), force: true, dry_run: false };
-            connection.send(&self.address(copy["metadata"]["name"].text()), apply).await?;
+            connection.apply(&self.address(copy["metadata"]["name"].text()), &copy, false).await?;
             self.delete(connection, &record["metadata"]).await?;
         }
         Ok(())
@@ -126,8 +121,7 @@ impl Release {
 
 /// The metadata of the records that match. The oldest comes first.
 async fn list(connection: &Connection, store: Store, namespace: &str, labels: String) -> Result<Vec<Value>, Failure> {
-    let listed = connection.send(&store.address(namespace, ""), Verb::ListMetadata { labels, limit: 0 }).await?;
-    let mut records: Vec<_> = listed["items"].items().iter().map(|item| item["metadata"].clone()).collect();
+    let mut records = connection.list(&store.address(namespace, ""), labels).await?;
     records.sort_by_key(revision);
     Ok(records)
 }
@@ -153,10 +147,8 @@ fn retired_copy(record: &Value) -> Value {
     let metadata = &record["metadata"];
     let name = metadata["name"].text().replacen(HELM, RETIRED_OWNER, 1);
     let mut copy = record.clone();
-    copy.set(
-        &["metadata"],
-        json!({"name": name, "labels": metadata["labels"], "annotations": metadata["annotations"]}),
-    );
+    let kept = json!({"name": name, "labels": metadata["labels"], "annotations": metadata["annotations"]});
+    copy.set(&["metadata"], kept);
     copy.set(&["metadata", "labels", "owner"], RETIRED_OWNER.into());
     json::drop_nulls(&mut copy);
     copy

@@ -103,12 +103,9 @@ impl GivenContent {
     /// How the bundle holds this content. It is not tailored, since that is the operator's work.
     pub fn layout(&self, bundle: &str, limit: usize) -> OrStop<Layout> {
         let references = self.references.iter().map(|source| json!(source)).collect();
-        let layout = Layout::new(bundle, self.own_manifests(), references, limit).map_err(|it| self.error(&it))?;
-        Ok(layout.with_empty_files(&self.content.empty_files[..self.own_empty_count]))
-    }
-
-    fn own_manifests(&self) -> &[Arc<Manifest>] {
-        &self.content.manifests[..self.own_count]
+        let manifests = &self.content.manifests[..self.own_count];
+        let empty_files = &self.content.empty_files[..self.own_empty_count];
+        Layout::new(bundle, manifests, empty_files, references, limit).map_err(|it| self.error(&it))
     }
 
     /// For a command that makes no plan, which would show these too.

@@ -17,7 +17,7 @@ use crate::{
     manifest::{Input, MAX_BYTES, decode, plain_documents},
     util::{
         arguments::{duration, name, namespace, or_empty},
-        json::{Lenient, drop_nulls, escape_for_yaml},
+        json::{Lenient, as_text_if_it_has_nulls, drop_nulls},
     },
 };
 
@@ -173,9 +173,8 @@ fn read_overrides(path: &Path) -> OrStop<Value> {
         }
     }
     for (index, item) in items.iter_mut().enumerate() {
-        // A null in a patch removes a field, but on its way to the cluster it would be dropped itself.
-        if drop_nulls(&mut item["patch"].clone()) {
-            item.set(&["patch"], escape_for_yaml(item["patch"].to_string()).into());
+        if let Some(patch) = item.get_mut("patch") {
+            as_text_if_it_has_nulls(patch);
         }
         drop_nulls(item);
         let known = serde_json::from_value::<Override>(item.clone()).and_then(serde_json::to_value);

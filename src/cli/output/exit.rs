@@ -1,9 +1,14 @@
 //! How a command ends.
 
+use console::style;
+
 use std::io;
 
-use super::text::error_line;
-use crate::api::{BundleState, ManifestBundle};
+use super::text::printable_message;
+use crate::{
+    api::{BundleState, ManifestBundle},
+    protocol::failure::Failure,
+};
 
 /// The exit codes. Scripts depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +47,8 @@ pub type OrStop<T> = Result<T, Stop>;
 
 impl Stop {
     pub fn new(exit: Exit, message: impl AsRef<str>) -> Self {
-        Self { exit, report: error_line(message.as_ref()) }
+        let word = style("error").for_stderr().red().bold();
+        Self { exit, report: format!("{word}: {}", printable_message(message.as_ref())) }
     }
 
     pub fn bad_input(message: impl AsRef<str>) -> Self {
@@ -63,5 +69,11 @@ impl Stop {
             io::ErrorKind::BrokenPipe => Self { exit: Exit::Trouble, report: String::new() },
             _ => Self::trouble(format!("cannot write the output: {error}")),
         }
+    }
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::trouble(failure.message)
     }
 }

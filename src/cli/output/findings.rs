@@ -9,7 +9,6 @@ use super::text::printable;
 use crate::{
     cli::preview::{Effect, Finding},
     manifest::ObjectId,
-    util::json::drop_nulls,
 };
 
 fn word(effect: Effect) -> String {
@@ -74,7 +73,5 @@ pub fn data(findings: &[(ObjectId, Finding)]) -> Value {
             "diff": Some(diff).filter(|diff| !diff.is_empty()),
         })
     };
-    let mut data = json!({"objects": findings.iter().map(object).collect::<Value>()});
-    drop_nulls(&mut data);
-    data
+    json!({"objects": findings.iter().map(object).collect::<Value>()})
 }

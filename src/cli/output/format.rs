@@ -3,11 +3,11 @@
 use clap::ValueEnum;
 use serde_json::Value;
 
-use super::secrets::redactor;
+use super::{exit::OrStop, secrets::redactor, terminal};
 use crate::{
     manifest::{Input, plain_documents},
     util::{
-        json::{Lenient, escape_for_yaml},
+        json::{Lenient, drop_nulls, escape_for_yaml, scalars},
         masking::Masked,
     },
 };
@@ -34,6 +34,12 @@ impl Format {
     /// One document, with a final line end.
     pub fn document(self, value: &Value) -> Masked {
         redactor().mask_copies_in(value, |value| self.render(value))
+    }
+
+    /// Prints one document, without the fields that are null.
+    pub fn print(self, mut data: Value) -> OrStop<()> {
+        drop_nulls(&mut data);
+        terminal::print(&self.document(&data))
     }
 
     fn render(self, value: &Value) -> String {
@@ -69,6 +75,5 @@ pub fn faithful_yaml(value: &Value) -> Option<String> {
 
 /// kubectl refuses a block of text that starts with a tab, although YAML allows it.
 fn has_tab_first(value: &Value) -> bool {
-    let mut below = value.items().iter().chain(value.fields().map(|(_, field)| field));
-    value.text().trim_start_matches(['\n', ' ']).starts_with('\t') || below.any(has_tab_first)
+    scalars(value).any(|it| it.text().trim_start_matches(['\n', ' ']).starts_with('\t'))
 }

@@ -75,7 +75,7 @@ fn mask_section(before: &mut Value, after: &mut Value, pointer: &str) {
 pub fn mask_literals(before: &mut Value, after: &mut Value, is_secret: impl Fn(&str) -> bool) {
     let [old, new] = [&*before, &*after].map(|side| side["spec"]["values"].items().to_vec());
     for (side, other, changed) in [(before, new, BEFORE), (after, old, AFTER)] {
-        for item in side.pointer_mut("/spec/values").and_then(Value::as_array_mut).into_iter().flatten() {
+        for item in side.items_at("/spec/values") {
             if is_secret(item["name"].text()) && !item["value"].is_null() {
                 item.set(&["value"], if other.contains(item) { MASK } else { changed }.into());
             }

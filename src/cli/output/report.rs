@@ -11,7 +11,7 @@ use super::{
     terminal,
     tree::{Tree, headline},
 };
-use crate::{api::BundleState, util::json::drop_nulls};
+use crate::api::{BundleState, ManifestBundle};
 
 #[derive(Args, Debug)]
 pub struct ReportArgs {
@@ -33,7 +33,7 @@ impl ReportArgs {
 
     pub fn print(&self, adviser: Adviser) -> OrStop<()> {
         match self.output {
-            Some(format) => terminal::print(&format.document(&self.data(&adviser))),
+            Some(format) => format.print(self.data(&adviser)),
             None => terminal::print_lines(self.lines(adviser)),
         }
     }
@@ -41,7 +41,6 @@ impl ReportArgs {
     fn data(&self, adviser: &Adviser) -> Value {
         let bundle = adviser.bundle;
         let status = bundle.current_status();
-        let ready = bundle.ready_condition();
         let entries = status.map_or(&[][..], |status| &status.objects);
         let cause = |cause: &Cause| {
             json!({
@@ -51,21 +50,27 @@ impl ReportArgs {
             })
         };
         let mut data = json!({
-            "namespace": bundle.metadata.namespace,
-            "name": bundle.metadata.name,
-            "state": format!("{:?}", BundleState::of(bundle)),
-            "ready": status.map(|status| &status.ready),
-            "reason": ready.map(|ready| &ready.reason),
-            "message": ready.map(|ready| &ready.message),
             "try": adviser.about_bundle().as_ref().map(Advice::text),
             "warnings": status.map(|status| &status.warnings).filter(|warnings| !warnings.is_empty()),
             "unchecked": status.map(|_| entries.iter().filter(|entry| entry.is_unchecked()).count()),
             "causes": causes(entries).iter().map(cause).collect::<Value>(),
             "objects": self.all.then_some(entries),
         });
-        drop_nulls(&mut data);
+        json_patch::merge(&mut data, &summary(bundle));
         data
     }
+}
+
+/// What `list` and `status` both say of a bundle.
+pub fn summary(bundle: &ManifestBundle) -> Value {
+    json!({
+        "namespace": bundle.metadata.namespace,
+        "name": bundle.metadata.name,
+        "state": format!("{:?}", BundleState::of(bundle)),
+        "ready": bundle.current_status().map(|status| &status.ready),
+        "reason": bundle.ready_condition().map(|ready| &ready.reason),
+        "message": bundle.ready_condition().map(|ready| &ready.message),
+    })
 }
 
 fn branches(all: &[Branch]) -> Value {

@@ -7,9 +7,11 @@ use super::{exit::OrStop, terminal, text::printable};
 
 const GAP: &str = "   ";
 
-/// The first row is the heading. On a terminal, each row is cut to one line.
-pub fn print(rows: &[Vec<String>]) -> OrStop<()> {
-    terminal::print_lines(lines(rows, terminal::size().map(|(_, columns)| columns)))
+/// On a terminal, each row is cut to one line.
+pub fn print(heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> OrStop<()> {
+    let heading = heading.iter().map(ToString::to_string).collect();
+    let rows: Vec<_> = std::iter::once(heading).chain(rows).collect();
+    terminal::print_lines(lines(&rows, terminal::size().map(|(_, columns)| columns)))
 }
 
 fn lines(rows: &[Vec<String>], columns: Option<usize>) -> Vec<String> {

@@ -10,7 +10,7 @@ use std::{
 use console::{Term, style};
 
 use super::{
-    exit::{OrStop, Stop},
+    exit::{Exit, OrStop, Stop},
     secrets::redactor,
     text::{printable, printable_message},
 };
@@ -64,8 +64,9 @@ pub fn is_interactive(is_input_taken: bool) -> bool {
     io::stdin().is_terminal() || (is_input_taken && io::stderr().is_terminal() && File::open(TERMINAL).is_ok())
 }
 
-/// Anything but yes means no. With `needs_terminal`, the answer is not taken from a pipe.
-pub fn ask(question: &str, needs_terminal: bool) -> bool {
+/// Anything but yes stops the command, which then says that nothing was `done`. With `needs_terminal`, the answer is
+/// not taken from a pipe.
+pub fn confirm(question: &str, needs_terminal: bool, done: &str) -> OrStop<()> {
     let mut answer = String::new();
     let read = write!(io::stderr(), "{} [y/N] ", printable(question)).and_then(|()| {
         if needs_terminal && !io::stdin().is_terminal() {
@@ -74,7 +75,10 @@ pub fn ask(question: &str, needs_terminal: bool) -> bool {
             io::stdin().read_line(&mut answer)
         }
     });
-    read.is_ok() && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    if read.is_ok() && matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
+        return Ok(());
+    }
+    Err(Stop::new(Exit::NotYet, format!("nothing was {done}; --yes goes ahead without asking")))
 }
 
 /// Rows and columns, if standard output is a terminal that can be redrawn.

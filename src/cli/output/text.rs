@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use console::style;
-
 use super::secrets::redactor;
 
 /// One line with no password in it, that cannot move the cursor, change colours or reorder what is around it.
@@ -28,10 +26,6 @@ pub fn printable_message(text: impl Display) -> String {
 /// "1 object", "2 objects".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn error_line(message: &str) -> String {
-    format!("{}: {}", style("error").for_stderr().red().bold(), printable_message(message))
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use self::secrets::Secrets;
 use super::{
-    connection::{Connection, parse_bundle},
+    connection::{Connection, typed_bundle},
     output::{
         exit::{OrStop, Stop},
         terminal,
@@ -41,7 +41,8 @@ impl<'a> Revisions<'a> {
         let live_digest = stored::digest(&live["spec"]);
         let mut all = secrets.list().await?;
         let mut outdated = Vec::new();
-        if let Some(bundle) = typed(live) {
+        // A newer operator may have written what this plugin cannot read.
+        if let Ok(bundle) = typed_bundle(live) {
             let count = all.len();
             for (position, revision) in all.iter_mut().enumerate() {
                 let stored = revision.outcome;
@@ -109,17 +110,12 @@ impl<'a> Revisions<'a> {
 /// Notes that the bundle's revision has become Ready, which status does not remember of a change of settings alone.
 pub async fn note_if_ready(connection: &Connection) {
     let Ok(live) = connection.send(&connection.address(), Verb::Get).await else { return };
-    if typed(&live).is_some_and(|bundle| bundle.is_ready())
+    if typed_bundle(&live).is_ok_and(|bundle| bundle.is_ready())
         && let Ok(revisions) = Revisions::of(connection, &live).await
     {
         // The next change to the bundle tries again, and warns.
         let _ = revisions.store_outcomes().await;
     }
-}
-
-/// A newer operator may have written what this plugin cannot read.
-fn typed(live: &Value) -> Option<ManifestBundle> {
-    parse_bundle(live.to_string().as_bytes()).ok()
 }
 
 /// Records a change to a bundle. A failure is only a warning, because the change itself matters more.
@@ -165,7 +161,7 @@ impl<'a> Recorder<'a> {
         let connection = self.connection;
         let mut revisions =
             Revisions::of(connection, if self.before.is_null() { written } else { self.before }).await?;
-        if let Some((stored, bundle)) = self.unrecorded.as_ref().zip(typed(self.before)) {
+        if let Some((stored, bundle)) = self.unrecorded.as_ref().zip(typed_bundle(self.before).ok()) {
             revisions.add(found_in(&bundle), stored).await?;
         }
         let live = connection.send(&connection.address(), Verb::Get).await?;

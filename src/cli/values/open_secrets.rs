@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::reach::{AsSecret, Survey, has_secrets, literals, text_of};
-use crate::{api::ManifestBundle, cli::output::masking::PlacedValue, content::Content, tailor::Values};
+use super::reach::{AsSecret, Survey, has_secrets, literals};
+use crate::{
+    api::ManifestBundle, cli::output::masking::PlacedValue, content::Content, tailor::Values, util::json::text_of,
+};
 
 /// Each has its name.
 #[derive(Default)]

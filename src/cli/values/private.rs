@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::reach::{AsSecret, Survey, has_secrets, literals, text_of};
+use super::reach::{AsSecret, Survey, has_secrets, literals};
 use crate::{
     api::{BundleKey, ManifestBundle, marks},
     cli::{
@@ -25,7 +25,7 @@ use crate::{
     },
     protocol::request::Address,
     tailor::Values,
-    util::json::Lenient,
+    util::json::{Lenient, text_of},
 };
 
 const RANDOM_CHARACTERS: usize = 10;

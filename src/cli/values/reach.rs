@@ -11,7 +11,7 @@ use crate::{
     manifest::{Invalid, Manifest, ObjectId, decode, is_builtin_group},
     plan::Matcher,
     tailor::Values,
-    util::json::Lenient,
+    util::json::{Lenient, scalars, text_of},
 };
 
 const DATA: [&str; 2] = ["data", "stringData"];
@@ -136,18 +136,8 @@ fn secret_texts(manifests: &[Arc<Manifest>]) -> Vec<String> {
     texts
 }
 
-/// What `${NAME}` gives inside a longer text.
-pub fn text_of(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
-}
-
 fn leaves(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::Object(fields) => fields.values().flat_map(leaves).collect(),
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        scalar => vec![text_of(scalar)],
-    }
+    scalars(value).map(text_of).collect()
 }
 
 fn differ_beyond_text_fields(before: &Value, after: &Value) -> bool {

@@ -14,7 +14,7 @@ use crate::{
     manifest::{Manifest, ObjectId, SecretValue},
     util::{
         digest::Hash,
-        json::Lenient,
+        json::{Lenient, scalars, text_of},
         masking::{DISTINCTIVE_BYTES, SecretSet, SecretSetBuilder, significant_bytes},
     },
 };
@@ -245,19 +245,6 @@ pub fn is_public_field(field: &str) -> bool {
 }
 
 fn values_of(object: &Value) -> Vec<String> {
-    let mut values = Vec::new();
-    for (_, field) in object.fields().filter(|(name, _)| !is_public_field(name)) {
-        scalars(field, &mut values);
-    }
-    values
-}
-
-fn scalars(value: &Value, found: &mut Vec<String>) {
-    match value {
-        Value::String(text) => found.push(text.clone()),
-        Value::Number(number) => found.push(number.to_string()),
-        Value::Array(items) => items.iter().for_each(|item| scalars(item, found)),
-        Value::Object(fields) => fields.values().for_each(|field| scalars(field, found)),
-        Value::Null | Value::Bool(_) => {}
-    }
+    let secret_fields = object.fields().filter(|(name, _)| !is_public_field(name));
+    secret_fields.flat_map(|(_, field)| scalars(field)).filter(|it| !it.is_boolean()).map(text_of).collect()
 }

@@ -10,7 +10,7 @@ use super::{
     names::PublicNames,
     secret_set::{SecretSet, find},
 };
-use crate::util::text::one_line;
+use crate::util::{json::edit_scalars, text::one_line};
 
 pub const MASK: &str = "***";
 
@@ -52,16 +52,12 @@ impl Masked {
         names: &PublicNames,
         render: impl FnOnce(&Value) -> String,
     ) -> Self {
-        fn mask(value: &mut Value, secrets: &[&SecretSet], names: &PublicNames) {
-            match value {
-                Value::String(text) => *text = Masked::sparing(text, secrets, names).0,
-                Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets, names)),
-                Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets, names)),
-                Value::Null | Value::Bool(_) | Value::Number(_) => {}
-            }
-        }
         let mut data = data.clone();
-        mask(&mut data, secrets, names);
+        edit_scalars(&mut data, &|scalar| {
+            if let Value::String(text) = scalar {
+                *text = Self::sparing(text, secrets, names).0;
+            }
+        });
         Self(render(&data))
     }
 
