@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::{API_VERSION, KIND, marks},
+    api::marks,
     protocol::{
         failure::{Class, Failure, absent_as_none},
         reply::Reply,
@@ -29,8 +29,8 @@ pub async fn create(caller: &Caller<'_, impl Host>, bundle_uid: &str, may_exist:
         return Ok(());
     }
     let address = address(caller, bundle_uid);
-    let owner = json!({"apiVersion": API_VERSION, "kind": KIND, "name": caller.identity.key.name, "uid": bundle_uid});
-    let object = json!({"metadata": {"name": address.name, "ownerReferences": [owner]}});
+    let owners = marks::owner_references(&caller.identity.key.name, bundle_uid);
+    let object = json!({"metadata": {"name": address.name, "ownerReferences": owners}});
     match caller.send_as_operator(&address, Verb::Create { object, dry_run: false }).await {
         Err(failure) if failure.class != Class::Outdated => Err(failure),
         _ => Ok(()),

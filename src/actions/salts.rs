@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::{API_VERSION, BundleKey, ContentRecord, KIND, ManifestBundle, marks},
+    api::{BundleKey, ContentRecord, ManifestBundle, marks},
     content::Salts,
     protocol::{
         failure::{Class, Failure, absent_as_none},
@@ -76,9 +76,8 @@ pub async fn read_or_create(
         None => Salts::parse(&random_salt().map_err(Failure::no_reply)?),
     };
     let address = address(key, uid);
-    let owner = json!({"apiVersion": API_VERSION, "kind": KIND, "name": key.name, "uid": uid});
     let object = json!({
-        "metadata": {"name": address.name, "ownerReferences": [owner]},
+        "metadata": {"name": address.name, "ownerReferences": marks::owner_references(&key.name, uid)},
         "type": "manifestbundle.dev/salts",
         "immutable": true,
         "data": {KEY: BASE64_STANDARD.encode(salts.to_text())},

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     connection::READS_AT_ONCE,
     follow::WaitArgs,
-    output::{exit::OrStop, terminal},
+    output::{OrStop, terminal},
     preview::{self, DryRunHost},
     proposal::Proposal,
 };

@@ -6,10 +6,7 @@ use serde_json::Value;
 
 use super::{
     kubeconfig::{self, ClusterArgs},
-    output::{
-        exit::{OrStop, Stop},
-        text::printable,
-    },
+    output::{OrStop, Stop, printable},
 };
 use crate::{
     api::{BundleKey, ManifestBundle},

@@ -13,11 +13,11 @@ use super::{
     connection::{Connection, parse_bundle},
     mistakes, operator_lease,
     output::{
+        Exit, OrStop, Stop,
         advice::Adviser,
-        exit::{Exit, OrStop, Stop},
+        printable,
         report::ReportArgs,
         terminal::{self, Frame},
-        text::printable,
         tree::headline,
     },
     revisions,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     connection::{Connection, PROGRAM},
-    output::{exit::OrStop, terminal},
+    output::{OrStop, terminal},
 };
 use crate::{
     object::managed_fields::subtract,

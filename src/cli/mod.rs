@@ -32,10 +32,7 @@ use self::{
         version,
     },
     connection::Connection,
-    output::{
-        exit::{Exit, OrStop, Stop},
-        terminal,
-    },
+    output::{Exit, OrStop, Stop, terminal},
 };
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 not Ready yet or different, 2 bad input, 3 Stalled, 4 cluster error.";

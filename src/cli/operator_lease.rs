@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     connection::Connection,
-    output::exit::{Exit, OrStop, Stop},
+    output::{Exit, OrStop, Stop},
 };
 use crate::{
     api::{OPERATOR, marks::TRUSTED_ANNOTATION},

@@ -166,7 +166,8 @@ impl Layout {
         references: Vec<Value>,
         limit: usize,
     ) -> Result<Self, Invalid> {
-        let (secrets, mut plain): (Vec<_>, Vec<_>) = manifests.iter().map(Line::new).partition(Line::is_secret);
+        let (secrets, mut plain): (Vec<_>, Vec<_>) =
+            manifests.iter().map(Line::new).partition(|it| it.manifest.is_secret());
         let mut inline = inline_items(&plain).unwrap_or_default();
         if !inline.is_empty() {
             plain.clear();
@@ -209,10 +210,6 @@ impl<'a> Line<'a> {
             None => manifest.body.text().into(),
         };
         Self { manifest, text: json::escape_for_yaml(text) + "\n" }
-    }
-
-    fn is_secret(&self) -> bool {
-        self.manifest.is_secret()
     }
 
     /// A merge patch drops nulls, so an object that has any travels as a string. So does one that YAML would alter.
@@ -271,7 +268,7 @@ fn compress(lines: &[Line], limit: usize) -> Result<Vec<Vec<u8>>, Invalid> {
 fn gzip(lines: &[Line]) -> std::io::Result<Vec<u8>> {
     let mut header = GzBuilder::new();
     // The bundle shows the file's SHA-256 to people who may not read Secrets. With a salt they cannot test guesses.
-    if lines.iter().any(Line::is_secret) {
+    if lines.iter().any(|line| line.manifest.is_secret()) {
         header = header.comment(random_salt()?);
     }
     let mut encoder = header.write(Vec::new(), Compression::default());

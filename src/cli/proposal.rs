@@ -15,10 +15,7 @@ use super::{
         spec::{self, Given, SpecArgs},
     },
     kubeconfig::ClusterArgs,
-    output::{
-        exit::{OrStop, Stop},
-        masking::PlacedValue,
-    },
+    output::{OrStop, Stop, masking::PlacedValue},
     packing::{Layout, SERVER_SIDE_LIMIT, Store, sources_named_in},
     preview::{DryRunHost, LiveSecrets},
     stored::Stored,

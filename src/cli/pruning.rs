@@ -2,7 +2,7 @@
 
 use super::{
     follow::WaitArgs,
-    output::{exit::OrStop, terminal, text::counted},
+    output::{OrStop, counted, terminal},
     preview::{self, DryRunHost, Effect},
     proposal::Proposal,
 };

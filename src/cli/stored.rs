@@ -6,10 +6,7 @@ use serde_json::{Value, json};
 use super::{
     connection::{Connection, typed_bundle},
     input::remote::RefetchArgs,
-    output::{
-        exit::{OrStop, Stop},
-        secrets,
-    },
+    output::{OrStop, Stop, secrets},
     packing::{Source, sources_named_in},
     preview::DryRunHost,
     values::PrivateValues,

@@ -5,10 +5,7 @@ use serde_json::{Value, json};
 use super::{
     commands::pack,
     connection::Connection,
-    output::{
-        exit::{OrStop, Stop},
-        terminal,
-    },
+    output::{OrStop, Stop, terminal},
     packing::{Source, Store, label_value, sources_named_in},
     values::PrivateValues,
 };

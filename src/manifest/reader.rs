@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::{
     body::Body,
     builtin::builtin_spelling,
-    decode::{self, decode},
+    decode::{decode, too_large},
     empty::EmptyFile,
     hook_events::HookEvents,
     id::{Gvk, ObjectId},
     limits::{MAX_BYTES, MAX_OBJECTS},
     normalize::normalize,
-    origin::{Input, Origin, Position},
+    origin::{Input, Origin},
     parsed::Manifest,
     problem::{Invalid, Warning},
     repeats::merge_repeats,
@@ -51,10 +51,7 @@ impl Reader {
     /// Reads a file's bytes: plain or gzip, YAML or JSON.
     pub fn read(&mut self, input: Input, bytes: &[u8]) -> Result<(), Invalid> {
         let origin = Origin { input: Arc::new(input), place: None };
-        let text = decode(bytes, self.input_budget).map_err(|error| match error {
-            decode::Error::TooLarge => Invalid::too_large(error.to_string()).at(&origin),
-            _ => Invalid::new(error.to_string()).at(&origin),
-        })?;
+        let text = decode(bytes, self.input_budget).map_err(|invalid| invalid.at(&origin))?;
         let before = self.manifests.len();
         self.read_text(&origin.input, &text, true)?;
         if self.manifests.len() == before {
@@ -84,7 +81,7 @@ impl Reader {
         let mut alias_budget = self.alias_budget;
         for (number, document) in (1..).zip(yaml::documents(&text, &mut alias_budget)) {
             let origin = |at| Origin { input: input.clone(), place: has_lines.then_some((number, at)) };
-            let document = document.map_err(|fault| unreadable(fault, origin))?;
+            let document = document.map_err(|(invalid, at)| invalid.at(&origin(at)))?;
             for (key, at) in document.repeated_keys {
                 let message = format!("the key {key:?} is repeated; the last value wins");
                 self.warnings.push(Warning { message, origin: origin(at) });
@@ -111,8 +108,7 @@ impl Reader {
             return Err(Invalid::too_large(format!("a bundle holds at most {MAX_OBJECTS} objects; split it")));
         }
         let (manifest, repeats) = manifest(value, origin)?;
-        self.output_budget = (self.output_budget.checked_sub(manifest.body.text_bytes()))
-            .ok_or_else(|| Invalid::too_large(decode::Error::TooLarge.to_string()))?;
+        self.output_budget = self.output_budget.checked_sub(manifest.body.text_bytes()).ok_or_else(too_large)?;
         let messages = likely_typo(&manifest).or_else(|| version_warning(&manifest.gvk)).into_iter().chain(repeats);
         self.warnings.extend(messages.map(|message| Warning { message, origin: origin.clone() }));
         self.manifests.push(Arc::new(manifest));
@@ -150,14 +146,9 @@ pub fn plain_documents(input: Input, text: &str) -> Result<Vec<Value>, Invalid> 
     let text = without_byte_order_marks(text);
     let values = yaml::documents(&text, &mut alias_budget).zip(1..).map(|(document, number)| {
         let origin = |at| Origin { input: input.clone(), place: Some((number, at)) };
-        document.map(|document| document.value).map_err(|fault| unreadable(fault, origin))
+        document.map(|document| document.value).map_err(|(invalid, at)| invalid.at(&origin(at)))
     });
     values.filter(|value| !matches!(value, Ok(Value::Null))).collect()
-}
-
-fn unreadable(fault: yaml::Fault, origin: impl Fn(Position) -> Origin) -> Invalid {
-    let invalid = if fault.too_large { Invalid::too_large } else { Invalid::new };
-    invalid(fault.message).at(&origin(fault.at))
 }
 
 /// Joining files with `---` leaves each one's mark at the start of its document.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle};
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{limits::MAX_DEPTH, origin::Position, scalar};
+use super::{limits::MAX_DEPTH, origin::Position, problem::Invalid, scalar};
 use crate::util::json::{self, MAP_COST, VALUE_COST};
 
 // Memory is estimated as values are built, since a few bytes of YAML can stand for far more.
@@ -19,11 +19,8 @@ pub struct Document {
     pub repeated_keys: Vec<(String, Position)>,
 }
 
-pub struct Fault {
-    pub message: String,
-    pub at: Position,
-    pub too_large: bool,
-}
+/// What is wrong, and where.
+type Fault = (Invalid, Position);
 
 /// Documents one at a time, so that only one is ever held as a tree. Empty ones are null.
 pub fn documents<'a>(
@@ -80,15 +77,15 @@ fn whole_float_to_integer(value: &mut Value) {
 }
 
 fn invalid(message: impl Into<String>, at: Position) -> Fault {
-    Fault { message: message.into(), at, too_large: false }
+    (Invalid::new(message), at)
 }
 
 fn too_deep(at: Position) -> Fault {
-    Fault { message: format!("nested more than {MAX_DEPTH} levels deep"), at, too_large: true }
+    (Invalid::too_large(format!("nested more than {MAX_DEPTH} levels deep")), at)
 }
 
 fn too_big(at: Position) -> Fault {
-    Fault { message: "the document holds too many values; split it".into(), at, too_large: true }
+    (Invalid::too_large("the document holds too many values; split it"), at)
 }
 
 fn position(marker: &Marker) -> Position {
@@ -224,7 +221,7 @@ impl<'a> Builder<'a> {
     fn spend_on_copy(&mut self, cost: usize, at: Position) -> Result<(), Fault> {
         self.alias_cost += cost;
         if self.alias_cost > DOCUMENT_ALIAS_BUDGET || cost > *self.alias_budget {
-            return Err(Fault { message: "aliases expand to too much data".into(), at, too_large: true });
+            return Err((Invalid::too_large("aliases expand to too much data"), at));
         }
         *self.alias_budget -= cost;
         Ok(())

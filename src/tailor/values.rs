@@ -63,10 +63,7 @@ impl Values {
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Arc<SecretValue>> {
-        self.0
-            .values()
-            .filter(|declared| declared.origin != Origin::Unread)
-            .filter_map(|declared| declared.secret.clone())
+        self.0.values().filter(|it| it.origin != Origin::Unread).filter_map(|it| it.secret.clone())
     }
 
     /// The name, the text and any salt of each value that `set` has given.

@@ -1,6 +1,6 @@
 //! Compares a stored spec with the one that the `bundle` chart rendered.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use serde_json::Value;
 
@@ -39,9 +39,7 @@ impl Expected {
         // The server drops the fields that it does not know, and adds defaults. Only the first is a difference.
         let defaulted =
             [&expected, &stored].map(|spec| BundleSpec::with_defaults(spec).unwrap_or_else(|| spec.clone()));
-        let mut fields: Vec<_> = expected.fields().chain(stored.fields()).map(|(field, _)| field).collect();
-        fields.sort();
-        fields.dedup();
+        let fields: BTreeSet<_> = expected.fields().chain(stored.fields()).map(|(field, _)| field).collect();
         for field in fields {
             let path = first_missing(&expected[field], &stored[field])
                 .or_else(|| first_missing(&defaulted[1][field], &defaulted[0][field]));

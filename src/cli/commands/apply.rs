@@ -12,11 +12,7 @@ use crate::{
         helm::{SecretArgs, Takeovers},
         input::spec,
         kubeconfig::ClusterArgs,
-        output::{
-            exit::{Exit, OrStop, Stop},
-            terminal,
-            text::counted,
-        },
+        output::{Exit, OrStop, Stop, counted, terminal},
         owner,
         packing::{Layout, SERVER_SIDE_LIMIT},
         proposal::{Proposal, ProposalArgs},
@@ -96,10 +92,9 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         _ => "configured",
     };
     let objects = counted(plan.nodes.len() + plan.skipped.len(), "object");
-    let sources = if layout.sources.is_empty() {
-        String::new()
-    } else {
-        format!(", {}", counted(layout.sources.len(), "source"))
+    let sources = match layout.sources.len() {
+        0 => String::new(),
+        count => format!(", {}", counted(count, "source")),
     };
     args.wait.tell(&format!("bundle {key} {verb} ({objects}{sources})"))?;
     let retired = takeovers.retire(connection, &args.wait).await;
@@ -117,10 +112,8 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
 }
 
 /// Returns the bundle's metadata, and its spec.
-async fn write(
-    Proposal { connection, given, live, spec, private, .. }: &Proposal,
-    layout: &mut Layout,
-) -> OrStop<(Value, Value)> {
+async fn write(proposal: &Proposal, layout: &mut Layout) -> OrStop<(Value, Value)> {
+    let Proposal { connection, given, live, spec, private, .. } = proposal;
     let mut are_changed = Vec::new();
     for source in &mut layout.sources {
         let existing = writing::existing(connection, source.store, &source.name).await?;

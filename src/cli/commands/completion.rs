@@ -9,11 +9,7 @@ use crate::{
     cli::{
         connection::Connection,
         kubeconfig::{self, ClusterArgs},
-        output::{
-            exit::{Exit, OrStop},
-            terminal,
-            text::printable,
-        },
+        output::{Exit, OrStop, printable, terminal},
     },
     protocol::request::Address,
     util::json::Lenient,

@@ -10,11 +10,7 @@ use crate::{
     cli::{
         connection::{Connection, typed_bundle},
         follow::WaitArgs,
-        output::{
-            exit::{Exit, OrStop, Stop},
-            terminal,
-            text::counted,
-        },
+        output::{Exit, OrStop, Stop, counted, terminal},
         owner,
         preview::{self, DryRunHost, Effect, Finding},
     },

@@ -12,13 +12,7 @@ use crate::{
         helm::{SecretArgs, Takeovers},
         input::remote::RefetchArgs,
         kubeconfig::ClusterArgs,
-        output::{
-            exit::{Exit, OrStop},
-            findings,
-            format::Format,
-            masking::mask_literals,
-            terminal,
-        },
+        output::{Exit, OrStop, findings, format::Format, masking::mask_literals, terminal},
         preview::{self, DryRunHost, Effect, Finding, compare},
         proposal::{Proposal, ProposalArgs},
         values::{OpenSecrets, PrivateValues},
@@ -122,10 +116,8 @@ fn excuse_early_refusals(plan: &Plan, findings: &mut Findings) {
 }
 
 /// A change to the bundle's own spec, its manifests aside.
-fn settings(
-    Proposal { connection, live, spec, .. }: &Proposal,
-    open_secrets: &OpenSecrets,
-) -> Option<(ObjectId, Finding)> {
+fn settings(proposal: &Proposal, open_secrets: &OpenSecrets) -> Option<(ObjectId, Finding)> {
+    let Proposal { connection, live, spec, .. } = proposal;
     let [mut before, mut after] = [live.get("spec")?, spec].map(|spec| {
         let settings = spec.fields().filter(|(field, _)| !field.starts_with("manifests"));
         json!({"spec": settings.collect::<BTreeMap<_, _>>()})

@@ -8,7 +8,7 @@ use crate::{
         connection::Connection,
         input::{remote::RefetchArgs, spec},
         output::{
-            exit::{Exit, OrStop, Stop},
+            Exit, OrStop, Stop,
             format::Format,
             masking::{mask_all_values, mask_secret, mask_values},
             terminal,

@@ -8,7 +8,7 @@ use crate::{
     cli::{
         connection::{Connection, typed_bundle},
         output::{
-            exit::{Exit, OrStop},
+            Exit, OrStop,
             format::Format,
             table::{self, age},
             terminal,

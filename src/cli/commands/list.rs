@@ -10,7 +10,7 @@ use crate::{
         kubeconfig::ClusterArgs,
         operator_lease,
         output::{
-            exit::{Exit, OrStop},
+            Exit, OrStop,
             format::Format,
             report::summary,
             table::{self, age},

@@ -9,13 +9,7 @@ use crate::{
     cli::{
         connection::{Connection, typed_bundle},
         kubeconfig::ClusterArgs,
-        output::{
-            exit::{Exit, OrStop, Stop},
-            format::Format,
-            table::age,
-            terminal,
-            text::printable,
-        },
+        output::{Exit, OrStop, Stop, format::Format, printable, table::age, terminal},
         owner,
     },
     manifest::{Gvk, ObjectId},

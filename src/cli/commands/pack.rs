@@ -12,11 +12,7 @@ use crate::{
             files::FileArgs,
             spec::{self, SpecArgs},
         },
-        output::{
-            exit::{Exit, OrStop, Stop},
-            format::Format,
-            terminal,
-        },
+        output::{Exit, OrStop, Stop, format::Format, terminal},
         packing::{ANNOTATION_LIMIT, CLIENT_SIDE_LIMIT, SERVER_SIDE_LIMIT, Store, annotation_size},
         values::{self, PrivateValues},
     },
@@ -80,7 +76,7 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> OrStop<Exit> {
     }
     objects.push(bundle(&args.name, spec));
     if let Some(namespace) = namespace {
-        for object in objects.iter_mut() {
+        for object in &mut objects {
             object.set(&["metadata", "namespace"], namespace.into());
         }
     }

@@ -14,12 +14,7 @@ use crate::{
             files::FileArgs,
             spec::{self, PlanningArgs},
         },
-        output::{
-            exit::{Exit, OrStop, Stop},
-            format::Format,
-            masking, terminal,
-            text::{counted, printable},
-        },
+        output::{Exit, OrStop, Stop, counted, format::Format, masking, printable, terminal},
         values::{self, OpenSecrets},
     },
     plan::{Gate, Node, Plan, Rule, Until},

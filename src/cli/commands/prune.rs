@@ -10,11 +10,7 @@ use crate::{
         connection::Connection,
         follow::{Goal, WaitArgs},
         managed_fields::edit_without_owning,
-        output::{
-            exit::{Exit, OrStop, Stop},
-            terminal,
-            text::counted,
-        },
+        output::{Exit, OrStop, Stop, counted, terminal},
     },
     manifest::ObjectId,
 };

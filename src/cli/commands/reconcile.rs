@@ -9,7 +9,7 @@ use crate::{
         connection::Connection,
         follow::WaitArgs,
         managed_fields::edit_without_owning,
-        output::exit::{Exit, OrStop, Stop},
+        output::{Exit, OrStop, Stop},
     },
 };
 

@@ -10,10 +10,7 @@ use crate::{
         connection::Connection,
         follow::WaitArgs,
         input::{remote::RefetchArgs, spec},
-        output::{
-            exit::{Exit, OrStop, Stop},
-            findings, terminal,
-        },
+        output::{Exit, OrStop, Stop, findings, terminal},
         owner,
         packing::Source,
         proposal::Proposal,

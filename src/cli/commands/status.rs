@@ -6,7 +6,7 @@ use crate::cli::{
     connection::Connection,
     follow::{FollowArgs, Goal},
     operator_lease,
-    output::exit::{Exit, OrStop},
+    output::{Exit, OrStop},
 };
 
 #[derive(Args, Debug)]

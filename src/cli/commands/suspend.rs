@@ -10,10 +10,7 @@ use crate::{
         follow::WaitArgs,
         input::spec,
         managed_fields::edit_without_owning,
-        output::{
-            exit::{Exit, OrStop},
-            terminal,
-        },
+        output::{Exit, OrStop, terminal},
     },
 };
 

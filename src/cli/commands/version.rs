@@ -9,12 +9,7 @@ use crate::{
         connection::Connection,
         kubeconfig::ClusterArgs,
         operator_lease,
-        output::{
-            exit::{Exit, OrStop},
-            format::Format,
-            terminal,
-            text::printable,
-        },
+        output::{Exit, OrStop, format::Format, printable, terminal},
     },
 };
 

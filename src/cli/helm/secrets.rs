@@ -14,10 +14,7 @@ use crate::{
     cli::{
         connection::READS_AT_ONCE,
         input::content::GivenContent,
-        output::{
-            exit::{Exit, OrStop, Stop},
-            terminal,
-        },
+        output::{Exit, OrStop, Stop, terminal},
         packing::Store,
         preview::{Effect, Finding},
         proposal::Proposal,

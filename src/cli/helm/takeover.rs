@@ -10,10 +10,7 @@ use crate::{
         adopting::Existing,
         connection::Connection,
         follow::WaitArgs,
-        output::{
-            exit::{OrStop, Stop},
-            terminal,
-        },
+        output::{OrStop, Stop, terminal},
         packing::Store,
         proposal::Proposal,
     },

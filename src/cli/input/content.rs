@@ -9,10 +9,7 @@ use crate::{
     api::{ContentRecord, ManifestBundle, Source},
     cli::{
         connection::Connection,
-        output::{
-            exit::{OrStop, Stop},
-            secrets, terminal,
-        },
+        output::{OrStop, Stop, secrets, terminal},
         packing::Layout,
     },
     content::{Content, File, ReadError, Salts},

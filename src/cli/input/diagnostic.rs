@@ -5,11 +5,7 @@ use std::ops::Range;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::{
-    cli::output::{
-        exit::{Exit, Stop},
-        terminal,
-        text::{printable, printable_message},
-    },
+    cli::output::{Exit, Stop, printable, printable_message, terminal},
     content::File,
     manifest::{Invalid, MAX_BYTES, Origin, Position, Warning, decode},
 };

@@ -11,10 +11,7 @@ use clap::{Args, ValueHint};
 
 use super::remote::{RemoteArgs, is_url, read_url};
 use crate::{
-    cli::output::{
-        exit::{OrStop, Stop},
-        terminal,
-    },
+    cli::output::{OrStop, Stop, terminal},
     content::{File, FileSet, is_kustomization, is_manifest_name, only_listed_files},
     manifest::MAX_BYTES,
 };

@@ -8,10 +8,7 @@ use crate::{
     api::{OciSource, SecretName, Source},
     cli::{
         connection::Connection,
-        output::{
-            exit::{OrStop, Stop},
-            terminal,
-        },
+        output::{OrStop, Stop, terminal},
     },
     content::FileSet,
     fetch::fetch,

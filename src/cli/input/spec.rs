@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::{diagnostic, files, tailoring};
 use crate::{
     api::{self, BundleKey, BundleSpec, ManifestBundle, Override},
-    cli::output::exit::{OrStop, Stop},
+    cli::output::{OrStop, Stop},
     manifest::{Input, MAX_BYTES, decode, plain_documents},
     util::{
         arguments::{duration, name, namespace, or_empty},

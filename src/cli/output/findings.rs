@@ -20,18 +20,18 @@ pub fn lines(findings: &[(ObjectId, Finding)]) -> Vec<String> {
     let mut counts = BTreeMap::<Effect, usize>::new();
     for (id, Finding { effect, note, diff, added, .. }) in findings {
         *counts.entry(*effect).or_default() += 1;
-        let (title, colour) = match effect {
+        let colour = match effect {
             Effect::Unchanged if added.is_empty() => continue,
-            Effect::Unchanged => (format!("unchanged {id}"), Style::new()),
-            Effect::Drifted | Effect::Paused => (format!("{} {id}", word(*effect)), Style::new().cyan()),
-            Effect::Unknown => (format!("cannot dry-run {id} yet"), Style::new().cyan()),
-            Effect::Create | Effect::Run => (format!("{} {id}", word(*effect)), Style::new().green()),
-            Effect::Prune | Effect::Recreate | Effect::Refused => {
-                (format!("{} {id}", word(*effect)), Style::new().red())
-            }
-            Effect::Adopt | Effect::Change | Effect::Release => {
-                (format!("{} {id}", word(*effect)), Style::new().yellow())
-            }
+            Effect::Unchanged => Style::new(),
+            Effect::Drifted | Effect::Paused | Effect::Unknown => Style::new().cyan(),
+            Effect::Create | Effect::Run => Style::new().green(),
+            Effect::Prune | Effect::Recreate | Effect::Refused => Style::new().red(),
+            Effect::Adopt | Effect::Change | Effect::Release => Style::new().yellow(),
+        };
+        let title = if *effect == Effect::Unknown {
+            format!("cannot dry-run {id} yet")
+        } else {
+            format!("{} {id}", word(*effect))
         };
         let note = note.as_ref().map(|note| format!(": {}", printable(note))).unwrap_or_default();
         lines.push(format!("{}{note}", colour.bold().apply_to(printable(title))));

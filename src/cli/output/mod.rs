@@ -2,7 +2,7 @@
 
 pub mod advice;
 pub mod causes;
-pub mod exit;
+mod exit;
 pub mod findings;
 pub mod format;
 pub mod masking;
@@ -10,7 +10,10 @@ pub mod report;
 pub mod secrets;
 pub mod table;
 pub mod terminal;
-pub mod text;
+mod text;
 pub mod tree;
 #[cfg(test)]
 mod tree_tests;
+
+pub use exit::{Exit, OrStop, Stop};
+pub use text::{counted, printable, printable_message};

@@ -10,10 +10,7 @@ use serde_json::{Value, json};
 use self::secrets::Secrets;
 use super::{
     connection::{Connection, typed_bundle},
-    output::{
-        exit::{OrStop, Stop},
-        terminal,
-    },
+    output::{OrStop, Stop, terminal},
     stored::{self, Stored},
 };
 use crate::{

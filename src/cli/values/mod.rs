@@ -10,10 +10,7 @@ pub use reach::literals;
 
 use super::{
     connection::Connection,
-    output::{
-        exit::{OrStop, Stop},
-        secrets, terminal,
-    },
+    output::{OrStop, Stop, secrets, terminal},
     preview::DryRunHost,
 };
 use crate::{

@@ -17,10 +17,7 @@ use crate::{
             content::{GivenContent, new_salt},
             spec::TypedValues,
         },
-        output::{
-            exit::{OrStop, Stop},
-            terminal,
-        },
+        output::{OrStop, Stop, terminal},
         packing::{Store, label_value, without_inner_dot},
     },
     protocol::request::Address,
