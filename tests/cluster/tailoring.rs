@@ -52,6 +52,17 @@ fn a_value_is_picked_up_when_it_changes_and_a_missing_one_prunes_nothing() {
 }
 
 #[test]
+fn a_value_that_holds_a_nul_is_refused() {
+    let t = shared_cluster!();
+    t.apply(&with(&config_map("facts", ""), "binaryData: {zone: YQBiAA==}"));
+    let spec = "values: [{name: ZONE, configMap: {name: facts, key: zone}}]";
+
+    let bundle = t.bundle_with("app", spec, &[&config_map("settings", "zone: '${ZONE}'")]);
+
+    assert_names(&bundle.wait_stalled("InvalidManifests").message(), &["ZONE", "not text"]);
+}
+
+#[test]
 fn a_value_from_a_secret_is_masked_in_a_refusal() {
     let t = shared_cluster!();
     t.apply(&secret("facts", "key: 'hunter2 and more'"));
