@@ -8,11 +8,6 @@ use std::{
     path::Path,
 };
 
-/// The folders that may still have an import cycle. This list may only shrink.
-const KNOWN_CYCLES: [&str; 3] = ["engine", "operator", "simulation"];
-/// Each of these folders imports from the other, although its row in the docs is lower.
-const MISPLACED_ROWS: [(&str, &str); 2] = [("simulation", "operator"), ("protocol", "readiness")];
-
 /// Each file's code, without its comments and tests, by its path as in `crate::plan::node`.
 type Modules = BTreeMap<String, String>;
 
@@ -106,8 +101,7 @@ fn folder(module: &str) -> &str {
 
 #[test]
 fn no_files_import_each_other() {
-    let mut cycles = cycles(&source());
-    cycles.retain(|files| !files.iter().all(|file| KNOWN_CYCLES.contains(&folder(file))));
+    let cycles = cycles(&source());
     assert!(cycles.is_empty(), "{cycles:#?}");
 }
 
@@ -144,8 +138,7 @@ fn a_folder_imports_only_from_those_below_it_in_the_docs() {
     };
     for (from, all) in imports(&source()) {
         for to in all {
-            let is_known = MISPLACED_ROWS.contains(&(folder(&from), folder(&to)));
-            assert!(is_known || row(&from) <= row(&to), "{from} imports {to}");
+            assert!(row(&from) <= row(&to), "{from} imports {to}");
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::{
     history::ContentOutcome,
+    reason::Reason,
     spec::ManifestBundle,
-    status::{BundleStatus, Condition, READY, STALLED, reason},
+    status::{BundleStatus, Condition, READY, STALLED},
 };
 
 /// The plugin prints these names, so scripts depend on them.
@@ -32,6 +33,11 @@ impl BundleState {
             Some(state) if state != Self::Ready && bundle.spec.suspend => Self::Suspended,
             Some(state) => state,
         }
+    }
+
+    /// Whether it is not Ready, and on purpose nothing is being done about that.
+    pub fn is_idle(self) -> bool {
+        matches!(self, Self::Suspended | Self::Drifted | Self::Paused)
     }
 
     /// A status alone never shows Unobserved, Suspended or Deleting.

@@ -41,7 +41,7 @@ pub type Outlined = (Node, Value);
 
 #[derive(Clone, Debug)]
 pub struct Skip {
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 

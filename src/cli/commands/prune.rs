@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    api::{BundleState, DEPENDS_ON, Entry, ManifestBundle, State, marks, Reason},
+    api::{BundleState, DEPENDS_ON, Entry, ManifestBundle, Reason, State, marks},
     cli::{
         connection::Connection,
         follow::{Goal, WaitArgs},

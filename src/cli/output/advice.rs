@@ -1,7 +1,7 @@
 //! The next thing to try.
 
 use crate::{
-    api::{BundleKey, BundleState, Entry, ManifestBundle, State, marks::PAUSED_ANNOTATION, Reason},
+    api::{BundleKey, BundleState, Entry, ManifestBundle, Reason, State, marks::PAUSED_ANNOTATION},
     manifest::ObjectId,
     util::text::between,
 };
@@ -39,7 +39,7 @@ impl Adviser<'_> {
             _ => {}
         }
         let ready = self.bundle.ready_condition()?;
-        match &*ready.reason {
+        match ready.reason.parse().ok()? {
             Reason::SourceUnavailable => act("apply the bundle again, together with its sources"),
             Reason::Forbidden => self.grant(),
             Reason::WaitingForDependency => self.dependency(&ready.message),
@@ -50,11 +50,11 @@ impl Adviser<'_> {
     pub fn about(&self, entry: &Entry) -> Option<Advice> {
         let id = ObjectId::from(entry);
         let message = entry.message.as_deref().unwrap_or_default();
-        match entry.reason.as_deref().unwrap_or_default() {
-            Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying => None,
-            Reason::Suspended | Reason::SourceUnavailable => self.about_bundle(),
-            Reason::WaitingForDependency => self.dependency(message),
-            Reason::WebhookUnavailable => {
+        match entry.known_reason() {
+            Some(Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying) => None,
+            Some(Reason::Suspended | Reason::SourceUnavailable) => self.about_bundle(),
+            Some(Reason::WaitingForDependency) => self.dependency(message),
+            Some(Reason::WebhookUnavailable) => {
                 match between(message, "Service ", " ").and_then(|name| name.split_once('/')) {
                     Some((namespace, name)) => self.kubectl(&["describe", &format!("service/{name}")], Some(namespace)),
                     None => act("check the server behind the webhook"),

@@ -10,7 +10,7 @@ use super::{
     text::{counted, printable},
 };
 use crate::{
-    api::{BundleState, Entry, ManifestBundle, State, Reason},
+    api::{BundleState, Entry, ManifestBundle, Reason, State},
     manifest::ObjectId,
     util::text::some_of,
 };

@@ -1,19 +1,16 @@
 //! The Ready, Reconciling and Stalled conditions.
 
-use super::{
-    headline::{Headline, Health},
-    view::View,
-};
+use super::{headline::Headline, view::View};
 use crate::{
-    api::{Condition, READY, RECONCILING, Reason, STALLED},
+    api::{BundleState, Condition, READY, RECONCILING, Reason, STALLED},
     util::masking::Masked,
 };
 
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 pub fn conditions(view: &View, headline: &Headline) -> Vec<Condition> {
-    let Headline { health, reason, message } = headline;
-    let is_progressing = *health == Health::Progressing;
+    let Headline { state, reason, message } = headline;
+    let is_progressing = *state == BundleState::Progressing;
     let is_late = is_progressing && view.progress.is_late(view.context);
     let nothing = &Masked::default();
     // Only Ready explains itself when it is False.
@@ -23,9 +20,9 @@ pub fn conditions(view: &View, headline: &Headline) -> Vec<Condition> {
         let message = Masked::format("not Ready after {}: {}", &[&deadline, message]);
         condition(view, STALLED, true, &Reason::ProgressDeadlineExceeded.into(), &message)
     } else {
-        flag(STALLED, *health == Health::Stalled)
+        flag(STALLED, *state == BundleState::Stalled)
     };
-    let ready = condition(view, READY, *health == Health::Ready, reason, message);
+    let ready = condition(view, READY, *state == BundleState::Ready, reason, message);
     vec![ready, flag(RECONCILING, is_progressing && !is_late), stalled]
 }
 

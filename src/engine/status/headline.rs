@@ -5,7 +5,7 @@ use super::{
     view::View,
 };
 use crate::{
-    api::{READY, Reason, State},
+    api::{BundleState, READY, Reason, State},
     manifest::ObjectId,
     util::masking::Masked,
 };
@@ -13,20 +13,10 @@ use crate::{
 /// What the bundle's conditions say.
 #[derive(Debug, PartialEq)]
 pub struct Headline {
-    pub health: Health,
+    /// This decides which of the three conditions is True.
+    pub state: BundleState,
     pub reason: Masked,
     pub message: Masked,
-}
-
-/// Decides which of the three conditions are True.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    Ready,
-    Progressing,
-    /// It is not Ready, and on purpose nothing is being done about that.
-    Idle,
-    /// It needs a person.
-    Stalled,
 }
 
 /// How well an unready entry explains why the bundle is not Ready. The best comes first.
@@ -72,26 +62,26 @@ impl Headline {
             && !is_deleting
         {
             Self::new(
-                if block.is_stalled { Health::Stalled } else { Health::Progressing },
+                if block.is_stalled { BundleState::Stalled } else { BundleState::Progressing },
                 block.reason,
                 view.context.mask(&block.message),
             )
         } else if let Some(why) = view.teardown.reason_to_wait() {
-            Self::new(Health::Progressing, Reason::WaitingForDependency, view.context.mask(why))
+            Self::new(BundleState::Progressing, Reason::WaitingForDependency, view.context.mask(why))
         } else if view.is_ready() {
             let count = view.ledger.wanted().len();
             let objects = if count == 1 { "object is" } else { "objects are" };
             let note = if is_suspended { Masked::format("; {}", &[&suspended()]) } else { Masked::default() };
-            Self::new(Health::Ready, READY, Masked::format("{} {} ready{}", &[&count, &objects, &note]))
+            Self::new(BundleState::Ready, READY, Masked::format("{} {} ready{}", &[&count, &objects, &note]))
         } else if is_suspended {
-            Self::new(Health::Idle, Reason::Suspended, suspended())
+            Self::new(BundleState::Suspended, Reason::Suspended, suspended())
         } else {
-            Self::of_root_cause(rows).unwrap_or_else(|| Self::new(Health::Progressing, Reason::Removing, ""))
+            Self::of_root_cause(rows).unwrap_or_else(|| Self::new(BundleState::Progressing, Reason::Removing, ""))
         }
     }
 
-    fn new(health: Health, reason: impl Into<Masked>, message: impl Into<Masked>) -> Self {
-        Self { health, reason: reason.into(), message: message.into() }
+    fn new(state: BundleState, reason: impl Into<Masked>, message: impl Into<Masked>) -> Self {
+        Self { state, reason: reason.into(), message: message.into() }
     }
 
     fn of_root_cause(rows: &[Row]) -> Option<Self> {
@@ -111,12 +101,14 @@ impl Headline {
             let words = "{}; pruning of {} is held until then, or until the prune-at annotation changes";
             message = Masked::format(words, &[&message, &Masked::some_of(&held, 3)]);
         }
-        let health = match (root.entry.state, root.reason) {
-            (State::Failed, _) | (_, Some(Reason::Forbidden | Reason::Rejected)) => Health::Stalled,
-            (_, Some(Reason::Suspended | Reason::Drifted | Reason::Paused)) => Health::Idle,
-            _ => Health::Progressing,
+        let state = match (root.entry.state, root.reason) {
+            (State::Failed, _) | (_, Some(Reason::Forbidden | Reason::Rejected)) => BundleState::Stalled,
+            (_, Some(Reason::Suspended)) => BundleState::Suspended,
+            (_, Some(Reason::Drifted)) => BundleState::Drifted,
+            (_, Some(Reason::Paused)) => BundleState::Paused,
+            _ => BundleState::Progressing,
         };
-        Some(Self::new(health, reason, message))
+        Some(Self::new(state, reason, message))
     }
 }
 
@@ -131,20 +123,20 @@ mod tests {
         let (starting, rejected) = ((State::Progressing, Reason::Unchecked), (State::Failed, Reason::Rejected));
         let (deferred, forbidden) = ((State::Deleting, Reason::PruneHeld), (State::Deleting, Reason::Forbidden));
         let cases: [(&[_], _, _); 8] = [
-            (&[(State::Progressing, Reason::Suspended)], Health::Progressing, "ConfigMap 0: suspended"),
-            (&[(State::Progressing, Reason::Forbidden)], Health::Progressing, "ConfigMap 0: forbidden"),
-            (&[rejected, (State::Progressing, Reason::PruneHeld)], Health::Stalled, "ConfigMap 0: rejected"),
-            (&[waiting, starting], Health::Progressing, "ConfigMap 1: unchecked"),
-            (&[starting, starting, deferred], Health::Progressing, "ConfigMap 0 (and 1 more): unchecked"),
-            (&[starting, rejected], Health::Stalled, "ConfigMap 1: rejected"),
-            (&[waiting, forbidden], Health::Stalled, "ConfigMap 1: forbidden"),
+            (&[(State::Progressing, Reason::Suspended)], BundleState::Progressing, "ConfigMap 0: suspended"),
+            (&[(State::Progressing, Reason::Forbidden)], BundleState::Progressing, "ConfigMap 0: forbidden"),
+            (&[rejected, (State::Progressing, Reason::PruneHeld)], BundleState::Stalled, "ConfigMap 0: rejected"),
+            (&[waiting, starting], BundleState::Progressing, "ConfigMap 1: unchecked"),
+            (&[starting, starting, deferred], BundleState::Progressing, "ConfigMap 0 (and 1 more): unchecked"),
+            (&[starting, rejected], BundleState::Stalled, "ConfigMap 1: rejected"),
+            (&[waiting, forbidden], BundleState::Stalled, "ConfigMap 1: forbidden"),
             (
                 &[rejected, deferred],
-                Health::Stalled,
+                BundleState::Stalled,
                 "ConfigMap 0: rejected; pruning of ConfigMap 1 is held until then, or until the prune-at annotation changes",
             ),
         ];
-        for (states, health, message) in cases {
+        for (states, state, message) in cases {
             let entry = |(index, (state, reason)): (usize, &(State, Reason))| Entry {
                 api_version: "v1".into(),
                 kind: "ConfigMap".into(),
@@ -155,7 +147,7 @@ mod tests {
             };
             let rows: Vec<_> = states.iter().enumerate().map(entry).map(Row::of_stored).collect();
             let headline = Headline::of_root_cause(&rows).unwrap();
-            assert_eq!((headline.health, &*headline.message), (health, message));
+            assert_eq!((headline.state, &*headline.message), (state, message));
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{
     conditions::conditions,
     entries::rows,
-    headline::{Headline, Health},
+    headline::Headline,
     history::{SpecChange, history},
     size::cut_to_fit,
     view::View,
@@ -27,7 +27,7 @@ pub fn render(view: &View) -> BundleStatus {
         ready: Some(ready),
         observed_revision: view.content.revision().map(String::from),
         content: content(view),
-        progressing_since: if headline.health == Health::Idle { None } else { view.progress.since() },
+        progressing_since: if headline.state.is_idle() { None } else { view.progress.since() },
         last_handled_reconcile_at: view.content.handled_reconcile_at().map(String::from),
         last_handled_prune_at: view.content.handled_prune_at().map(String::from),
         warnings: warnings(view),
