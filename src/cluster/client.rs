@@ -111,12 +111,8 @@ impl Client {
 
     /// Reads a discovery document as the client itself.
     pub async fn get(&self, path: &str, timeout: Duration) -> Result<Value, Failure> {
-        json::parse(&self.discover(path, JSON, timeout).await?).map_err(Failure::no_reply)
-    }
-
-    pub(super) async fn discover(&self, path: &str, accept: &str, timeout: Duration) -> Result<Reply, Failure> {
-        let request = Request::get(path).header(ACCEPT, accept).body(Vec::new()).map_err(Failure::no_reply)?;
-        self.exchange(request, "discovery", timeout, usize::MAX).await
+        let request = Request::get(path).header(ACCEPT, JSON).body(Vec::new()).map_err(Failure::no_reply)?;
+        json::parse(&self.exchange(request, "discovery", timeout, usize::MAX).await?).map_err(Failure::no_reply)
     }
 
     /// Returns the whole body of a successful reply. One of more than `max_bytes` fails with the code 413.
@@ -173,7 +169,8 @@ impl Client {
     }
 
     async fn within<T>(&self, timeout: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let (sent_at, timeout) = (Instant::now(), self.timeout.unwrap_or(timeout));
+        let sent_at = Instant::now();
+        let timeout = self.timeout.unwrap_or(timeout);
         tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| {
             self.reconnect(sent_at);
             Err(Failure::no_reply(format!("the API server did not answer in {} s", timeout.as_secs_f64())))
@@ -189,7 +186,8 @@ impl Client {
     }
 
     async fn start(&self, request: Request<Vec<u8>>, flow: &Flow) -> Result<Response<Body>, Failure> {
-        let (client, method) = (self.logged_in()?, request.method().clone());
+        let client = self.logged_in()?;
+        let method = request.method().clone();
         if self.observer.as_ref().is_some_and(|observer| !observer.allows(&method)) {
             return Err(Failure::no_reply("this replica is no longer the leader"));
         }

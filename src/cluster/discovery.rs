@@ -1,19 +1,24 @@
-//! Plurals and scopes, asked for one group version at a time so that a dead API affects only itself.
+//! Plurals and scopes, asked for one API version at a time so that a dead API affects only itself.
+//!
+//! Aggregated discovery does not fit. It is too large to fetch for a single miss, and it is a cache that can lack a kind
+//! which is served, whose objects would then be taken for gone.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap},
+    pin::pin,
     sync::Arc,
     time::Duration,
 };
 
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::time::Instant;
+use tokio::{sync::OwnedMutexGuard, time::Instant};
 
-use super::{catalog::Catalog, client::Client};
+use super::client::Client;
 use crate::{
-    manifest::{Gvk, is_builtin_group},
+    manifest::{Gvk, group_of, is_builtin_group},
     protocol::{
         failure::{Class, Failure},
         request::{Actor, Address, Verb, api_path, segment},
@@ -22,133 +27,198 @@ use crate::{
     readiness::Promise,
     util::{
         allowance::{Allowance, Rate},
-        json::Lenient,
+        json::{self, Lenient},
     },
 };
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// A CRD's printer columns can change without any request failing.
 const CUSTOM_KIND_LIFETIME: Duration = Duration::from_secs(60);
-/// A large install lacks about this many kinds before its CRDs are applied. The catalog answers for any more.
+/// A large install lacks about this many kinds before its CRDs are applied. Any more misses share their answers.
 const MISSES: Rate = Rate { burst: 100, interval: Duration::from_secs(1) };
+const SHARED_ANSWER_LIFETIME: Duration = Duration::from_secs(1);
+const CONCURRENT_READS: usize = 16;
+/// The document that lists the versions of every group but the core one.
+const ALL_GROUPS: &str = "/apis";
+const CORE_VERSION: &str = "v1";
 
 /// Remembers how each kind is served.
 pub struct Discovery {
     client: Client,
-    versions: Mutex<HashMap<Box<str>, Arc<tokio::sync::Mutex<GroupVersion>>>>,
+    /// By path. Callers queue behind one request and share the next, so a thousand of them cost two.
+    documents: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Document>>>>,
     misses: Mutex<Allowance>,
-    catalog: Catalog,
 }
 
+/// What is known of one discovery document.
 #[derive(Default)]
-struct GroupVersion {
-    resources: Vec<Value>,
-    /// When the last request was sent, and how it went.
-    asked: Option<(Instant, Result<(), Failure>)>,
+struct Document {
+    asked_at: Option<Instant>,
+    /// Why the last request failed, if it did.
+    failure: Option<Failure>,
+    /// From the last request that worked. It is null if the server has no such document.
+    content: Value,
+    /// The kinds in it that have been looked up, each with the time of its answer.
     kinds: HashMap<Box<str>, (Instant, Arc<Served>)>,
-    /// Unlike `kinds`, this outlasts a failed request, so that an old catalog never answers for a kind that exists.
-    found: HashSet<Box<str>>,
-    /// The group's other API versions with their resources, if they have been asked for since the last request.
-    others: Option<Vec<(String, Value)>>,
 }
 
 impl Discovery {
     pub fn new(client: Client) -> Self {
-        Self { client, versions: Mutex::default(), misses: Mutex::default(), catalog: Catalog::default() }
+        Self { client, documents: Mutex::default(), misses: Mutex::default() }
     }
 
     /// With `fresh`, nothing is answered from memory. Without it a miss can be a second old, if there have been many
     /// or if many lookups are under way.
     pub async fn resolve(&self, gvk: &Gvk, fresh: bool) -> Result<Arc<Served>, Failure> {
-        // The turn is taken before the outcome is known, or lookups that start together would all find it free.
-        let has_turn = self.misses.lock().try_spend(MISSES, Timestamp::now());
-        if !has_turn
-            && !self.has_been_found(gvk).await
-            && let Some(others) = self.catalog.rules_out(&self.client, gvk, fresh).await?
-        {
-            return Err(not_served(gvk, &others));
-        }
-        let outcome = self.look_up(gvk, fresh).await;
-        let is_miss = outcome.as_ref().is_err_and(|failure| failure.code == 404);
-        if has_turn && !is_miss {
+        // A lookup counts as a miss until it is known not to be, or lookups that start together would all be allowed.
+        let is_within_rate = self.misses.lock().try_spend(MISSES, Timestamp::now());
+        let found = if fresh || is_within_rate {
+            self.look_up(gvk, fresh, Instant::now()).await
+        } else if self.may_have_version(gvk).await? {
+            self.look_up(gvk, false, a_moment_ago()).await
+        } else {
+            Ok(None)
+        };
+        if is_within_rate && found != Ok(None) {
             self.misses.lock().give_back(MISSES);
         }
-        outcome
-    }
-
-    pub async fn kind_named(&self, name: &str) -> Result<Option<Gvk>, Failure> {
-        super::catalog::kind_named(&self.client, name).await
-    }
-
-    pub async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
-        super::catalog::collections_in(&self.client, namespace).await
-    }
-
-    async fn has_been_found(&self, gvk: &Gvk) -> bool {
-        let Some(version) = self.versions.lock().get(&gvk.api_version).cloned() else { return false };
-        version.lock().await.found.contains(&gvk.kind)
-    }
-
-    async fn look_up(&self, gvk: &Gvk, fresh: bool) -> Result<Arc<Served>, Failure> {
-        let called = Instant::now();
-        let shared = self.versions.lock().entry(gvk.api_version.clone()).or_default().clone();
-        let mut version = shared.lock().await;
-        let is_current = |at: Instant| match fresh {
-            true => at >= called,
-            false => is_builtin_group(gvk.group()) || at.elapsed() < CUSTOM_KIND_LIFETIME,
-        };
-        if let Some((_, served)) = version.kinds.get(&gvk.kind).filter(|(at, _)| is_current(*at)) {
-            return Ok(served.clone());
+        match found? {
+            Some(served) => Ok(served),
+            None => Err(self.not_served(gvk).await),
         }
-        version.kinds.remove(&gvk.kind);
-        // Callers that queued behind one request share the next, so a thousand of them cost two.
-        let is_listed = version.resource(&gvk.kind).is_some();
-        let (asked_at, outcome) = match version.asked.clone() {
-            Some((at, outcome)) if at >= called || (is_listed && is_current(at)) => (at, outcome),
-            _ => version.refresh(&self.client, gvk).await,
+    }
+
+    /// Every API version of a group; none if the group is gone.
+    pub async fn api_versions(&self, group: &str) -> Result<Vec<String>, Failure> {
+        if group.is_empty() {
+            return Ok(vec![CORE_VERSION.into()]);
+        }
+        let document = self.read(&format!("{ALL_GROUPS}/{}", segment(group)), Instant::now()).await;
+        Ok(versions_in(document.answer()?).collect())
+    }
+
+    /// The kind that kubectl would take a name such as `deploy` or `widgets.example.com` for.
+    pub async fn kind_named(&self, name: &str) -> Result<Option<Gvk>, Failure> {
+        let name = name.to_lowercase();
+        let (name, group_start) = name.split_once('.').unwrap_or((&name, ""));
+        let mut versions = all_versions(self.read(ALL_GROUPS, Instant::now()).await.answer()?);
+        versions.retain(|version| group_of(version).starts_with(group_start));
+        versions.sort_by_key(|version| (!is_builtin_group(group_of(version)), group_of(version).to_owned()));
+        let has_name = |resource: &&Value| {
+            let names = ["kind", "name", "singularName"].map(|field| &resource[field]);
+            names.into_iter().chain(resource["shortNames"].items()).any(|it| it.text().eq_ignore_ascii_case(name))
         };
-        outcome?;
-        let Some(resource) = version.resource(&gvk.kind) else {
-            version.found.remove(&gvk.kind);
-            let others = self.versions_that_serve(gvk, &mut version).await;
-            // Anyone can invent a version, so one that does not exist is not remembered.
-            if version.resources.is_empty() {
-                self.versions.lock().remove(&gvk.api_version);
+        // As in kubectl, an API that does not answer is passed over.
+        let search = async |version: String| {
+            let document = self.read(&api_path(&version), Instant::now()).await;
+            document.resources().find(has_name).map(|resource| Gvk::new(&version, resource["kind"].text()))
+        };
+        let found = stream::iter(versions).map(search).buffered(CONCURRENT_READS).filter_map(async |gvk| gvk);
+        Ok(pin!(found).next().await)
+    }
+
+    /// Each collection that the namespace can have, and whose objects would be deleted with it.
+    pub async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
+        let called = Instant::now();
+        let versions = all_versions(self.read(ALL_GROUPS, called).await.answer()?);
+        let reads = stream::iter(versions).map(|version| self.collections_of(version, namespace, called));
+        let mut reads = reads.buffered(CONCURRENT_READS);
+        let mut collections = BTreeMap::new();
+        while let Some(found) = reads.next().await {
+            for address in found? {
+                let group = group_of(&address.api_version).to_owned();
+                collections.entry((group, address.plural.clone())).or_insert(address);
             }
-            return Err(not_served(gvk, &others));
+        }
+        Ok(collections.into_values().collect())
+    }
+
+    /// A dead API of another server is passed over, or it would hold up the delete of every namespace.
+    async fn collections_of(&self, version: String, namespace: &str, since: Instant) -> Result<Vec<Address>, Failure> {
+        let document = self.read(&api_path(&version), since).await;
+        if let Err(failure) = document.answer()
+            && !self.may_be_served_elsewhere(&version).await
+        {
+            return Err(failure);
+        }
+        let is_emptied = |resource: &&Value| {
+            resource["namespaced"] == true && has_verb(resource, "list") && has_verb(resource, "delete")
         };
+        let address = |resource: &Value| Address::new(&version, resource["name"].text(), namespace, "");
+        Ok(document.resources().filter(is_emptied).map(address).collect())
+    }
+
+    /// A 503 alone does not tell, since an API server that is shutting down gives that too.
+    async fn may_be_served_elsewhere(&self, api_version: &str) -> bool {
+        let Some((group, version)) = api_version.split_once('/') else { return false };
+        let address = Address::new("apiregistration.k8s.io/v1", "apiservices", "", &format!("{version}.{group}"));
+        match self.client.send(&Actor::Itself, &address, Verb::Get).await {
+            Ok(reply) => json::parse(&reply).is_ok_and(|api| api["spec"]["service"].is_object()),
+            // A person using the plugin may not be allowed to read it.
+            Err(failure) => failure.class == Class::Forbidden,
+        }
+    }
+
+    /// A miss is from a request that was sent no earlier than `since`.
+    async fn look_up(&self, gvk: &Gvk, fresh: bool, since: Instant) -> Result<Option<Arc<Served>>, Failure> {
+        let is_current = |at: Instant| {
+            at >= since || (!fresh && (is_builtin_group(gvk.group()) || at.elapsed() < CUSTOM_KIND_LIFETIME))
+        };
+        let path = api_path(&gvk.api_version);
+        let mut document = self.lock(&path).await;
+        if let Some((at, served)) = document.kinds.get(&gvk.kind)
+            && is_current(*at)
+        {
+            return Ok(Some(served.clone()));
+        }
+        document.kinds.remove(&gvk.kind);
+        let asked_at = match document.asked_at {
+            Some(at) if at >= since || (is_current(at) && document.resource(&gvk.kind).is_some()) => at,
+            _ => self.refresh(&path, &mut document).await,
+        };
+        document.answer().map_err(|failure| name_dead_api(failure, &gvk.api_version))?;
+        let Some(resource) = document.resource(&gvk.kind) else { return Ok(None) };
         let plural = resource["name"].text();
         let served = Arc::new(Served {
             plural: plural.into(),
             namespaced: resource["namespaced"] == true,
-            watchable: resource["verbs"].items().iter().any(|verb| verb == "watch"),
+            watchable: has_verb(resource, "watch"),
             promise: self.promise(gvk, plural).await?,
         });
-        version.found.insert(gvk.kind.clone());
-        version.kinds.insert(gvk.kind.clone(), (asked_at, served.clone()));
-        Ok(served)
+        document.kinds.insert(gvk.kind.clone(), (asked_at, served.clone()));
+        Ok(Some(served))
     }
 
-    async fn versions_that_serve(&self, gvk: &Gvk, version: &mut GroupVersion) -> Vec<String> {
-        if version.others.is_none() {
-            version.others = Some(self.other_versions(gvk).await);
+    /// Rules out invented API versions with one request for all of them. They also share its failure, since to ask
+    /// about each would burden a server that is in trouble.
+    async fn may_have_version(&self, gvk: &Gvk) -> Result<bool, Failure> {
+        if self.documents.lock().contains_key(&api_path(&gvk.api_version)) {
+            return Ok(true);
         }
-        let has_kind = |list: &Value| list["resources"].items().iter().any(|resource| resource["kind"] == *gvk.kind);
-        let served = version.others.iter().flatten().filter(|(_, list)| has_kind(list));
-        served.map(|(api_version, _)| api_version.clone()).collect()
+        let groups = self.read(ALL_GROUPS, a_moment_ago()).await;
+        if groups.content.is_null() || all_versions(&groups.content).iter().any(|it| *it == *gvk.api_version) {
+            return Ok(true);
+        }
+        // The code is dropped, so that it is not taken for an answer about the kind.
+        groups.answer().map(|_| false).map_err(|failure| Failure::no_reply(failure.message))
     }
 
-    /// This only improves a message, so what cannot be read is left out.
-    async fn other_versions(&self, gvk: &Gvk) -> Vec<(String, Value)> {
+    /// The other versions only improve the message, so what cannot be read is left out.
+    async fn not_served(&self, gvk: &Gvk) -> Failure {
+        let mut versions = all_versions(&self.read(ALL_GROUPS, a_moment_ago()).await.content);
+        versions.retain(|version| group_of(version) == gvk.group() && *version != *gvk.api_version);
         let mut others = Vec::new();
-        for api_version in self.api_versions(gvk.group()).await.unwrap_or_default() {
-            if api_version != *gvk.api_version
-                && let Ok(list) = self.client.get(&api_path(&api_version), TIMEOUT).await
-            {
-                others.push((api_version, list));
+        for version in versions {
+            if self.read(&api_path(&version), a_moment_ago()).await.resource(&gvk.kind).is_some() {
+                others.push(version);
             }
         }
-        others
+        let message = if others.is_empty() {
+            format!("the cluster does not serve {gvk}; is its CRD installed?")
+        } else {
+            format!("the cluster does not serve {gvk}, but it serves that kind as {}", others.join(", "))
+        };
+        Failure { code: 404, ..Failure::new(Class::KindNotServed, message) }
     }
 
     async fn promise(&self, gvk: &Gvk, plural: &str) -> Result<Promise, Failure> {
@@ -157,52 +227,81 @@ impl Discovery {
         }
         let address = Address::of_crd(&format!("{plural}.{}", gvk.group()));
         match self.client.send(&Actor::Itself, &address, Verb::Get).await {
-            Ok(crd) => Ok(Promise::of(&crate::util::json::parse(&crd).map_err(Failure::no_reply)?, gvk.version())),
+            Ok(crd) => Ok(Promise::of(&json::parse(&crd).map_err(Failure::no_reply)?, gvk.version())),
             // An aggregated API has no CRD, and a person using the plugin may not be allowed to read it.
             Err(failure) if failure.is_not_found() || failure.class == Class::Forbidden => Ok(Promise::default()),
             Err(failure) => Err(failure),
         }
     }
 
-    /// Every API version of a group; none if the group is gone.
-    pub async fn api_versions(&self, group: &str) -> Result<Vec<String>, Failure> {
-        if group.is_empty() {
-            return Ok(vec!["v1".into()]);
-        }
-        match self.client.get(&format!("/apis/{}", segment(group)), TIMEOUT).await {
-            Ok(found) => Ok(found["versions"].items().iter().map(|it| it["groupVersion"].text().into()).collect()),
-            Err(failure) if failure.code == 404 => Ok(Vec::new()),
-            Err(failure) => Err(failure),
-        }
-    }
-}
-
-fn not_served(gvk: &Gvk, other_versions: &[String]) -> Failure {
-    let message = match other_versions.join(", ") {
-        none if none.is_empty() => format!("the cluster does not serve {gvk}; is its CRD installed?"),
-        others => format!("the cluster does not serve {gvk}, but it serves that kind as {others}"),
-    };
-    Failure { code: 404, ..Failure::new(Class::KindNotServed, message) }
-}
-
-impl GroupVersion {
-    fn resource(&self, kind: &str) -> Option<&Value> {
-        self.resources.iter().find(|resource| resource["kind"] == kind && !resource["name"].text().contains('/'))
+    async fn lock(&self, path: &str) -> OwnedMutexGuard<Document> {
+        let document = self.documents.lock().entry(path.into()).or_default().clone();
+        document.lock_owned().await
     }
 
-    async fn refresh(&mut self, client: &Client, gvk: &Gvk) -> (Instant, Result<(), Failure>) {
+    /// The document as a request found it that was sent no earlier than `since`.
+    async fn read(&self, path: &str, since: Instant) -> OwnedMutexGuard<Document> {
+        let mut document = self.lock(path).await;
+        if document.asked_at.is_none_or(|at| at < since) {
+            self.refresh(path, &mut document).await;
+        }
+        document
+    }
+
+    /// Returns when the request was sent.
+    async fn refresh(&self, path: &str, document: &mut Document) -> Instant {
         let sent = Instant::now();
-        let reply = client.get(&api_path(&gvk.api_version), TIMEOUT).await;
-        self.resources = reply.as_ref().map(|list| list["resources"].items().to_vec()).unwrap_or_default();
-        self.others = None;
-        let outcome = match reply {
-            Err(failure) if failure.code == 503 => Err(Failure {
-                message: format!("the API {} is registered but does not answer", gvk.api_version),
-                ..failure
-            }),
-            Err(failure) if failure.code != 404 => Err(failure),
-            _ => Ok(()),
-        };
-        self.asked.insert((sent, outcome)).clone()
+        let reply = self.client.get(path, TIMEOUT).await;
+        document.failure = None;
+        match reply {
+            Ok(content) => document.content = content,
+            // Anyone can invent a group or a version, so one that does not exist is not remembered.
+            Err(failure) if failure.code == 404 && path != ALL_GROUPS => {
+                document.content = Value::Null;
+                self.documents.lock().remove(path);
+            }
+            Err(failure) => document.failure = Some(failure),
+        }
+        *document.asked_at.insert(sent)
     }
+}
+
+impl Document {
+    fn answer(&self) -> Result<&Value, Failure> {
+        self.failure.clone().map_or(Ok(&self.content), Err)
+    }
+
+    /// There are none while the API does not answer. Subresources are left out.
+    fn resources(&self) -> impl Iterator<Item = &Value> {
+        let resources = self.answer().map_or(&[][..], |content| content["resources"].items());
+        resources.iter().filter(|resource| !resource["name"].text().contains('/'))
+    }
+
+    fn resource(&self, kind: &str) -> Option<&Value> {
+        self.resources().find(|resource| resource["kind"] == kind)
+    }
+}
+
+fn has_verb(resource: &Value, verb: &str) -> bool {
+    resource["verbs"].items().iter().any(|it| it == verb)
+}
+
+fn a_moment_ago() -> Instant {
+    Instant::now() - SHARED_ANSWER_LIFETIME
+}
+
+/// The preferred version comes first.
+fn versions_in(group: &Value) -> impl Iterator<Item = String> {
+    group["versions"].items().iter().map(|version| version["groupVersion"].text().into())
+}
+
+fn all_versions(groups: &Value) -> Vec<String> {
+    groups["groups"].items().iter().flat_map(versions_in).chain([CORE_VERSION.into()]).collect()
+}
+
+fn name_dead_api(mut failure: Failure, api_version: &str) -> Failure {
+    if failure.code == 503 {
+        failure.message = format!("the API {api_version} is registered but does not answer");
+    }
+    failure
 }

@@ -19,7 +19,10 @@ pub fn log_in(user: &mut AuthInfo) -> Result<Option<Timestamp>, String> {
         || [&user.token_file, &user.username, &user.client_certificate, &user.client_certificate_data]
             .iter()
             .any(|it| it.is_some());
-    let Some(plugin) = user.exec.take().filter(|_| !has_others) else { return Ok(None) };
+    let Some(plugin) = user.exec.take() else { return Ok(None) };
+    if has_others {
+        return Ok(None);
+    }
     let program = plugin.command.as_deref().unwrap_or_default();
     let status = run(program, &plugin).map_err(|why| format!("the credential plugin {program} {why}"))?;
     let text = |field: &str| status[field].as_str().filter(|text| !text.is_empty());

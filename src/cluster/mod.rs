@@ -1,8 +1,9 @@
 //! All I/O with the API server.
 
-mod catalog;
 mod client;
 mod discovery;
+#[cfg(test)]
+mod discovery_tests;
 mod exec_plugin;
 mod limiter;
 mod throttle;

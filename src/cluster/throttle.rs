@@ -41,7 +41,8 @@ impl Throttle {
         let Some(seconds) = headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok()) else {
             return;
         };
-        let (mut paused_until, now) = (self.paused_until.lock(), Instant::now());
+        let now = Instant::now();
+        let mut paused_until = self.paused_until.lock();
         paused_until.retain(|_, end| *end > now);
         let end = paused_until.entry(flow.clone()).or_insert(now);
         *end = (*end).max(now + Duration::from_secs(seconds).min(LONGEST_PAUSE));
@@ -61,7 +62,8 @@ mod tests {
         for (header, namespace, seconds) in
             [("7", "shop", 7), ("7", "bank", 0), ("9999", "shop", 30), ("soon", "shop", 0)]
         {
-            let (throttle, start) = (Throttle::default(), Instant::now());
+            let throttle = Throttle::default();
+            let start = Instant::now();
             let headers = HeaderMap::from_iter([(RETRY_AFTER, header.parse().unwrap())]);
             throttle.on_refusal(&Flow::new("shop", "pods"), &headers);
             throttle.admit(&Flow::new(namespace, "pods")).await;

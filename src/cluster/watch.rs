@@ -141,7 +141,8 @@ impl Watcher {
             items: Option<Vec<Box<RawValue>>>,
         }
         let request = self.selection.list(page, self.page_size).map_err(Failure::no_reply)?;
-        let (resource, max_bytes) = (&self.selection.address.plural, max_page_bytes(self.page_size.objects()));
+        let resource = &self.selection.address.plural;
+        let max_bytes = max_page_bytes(self.page_size.objects());
         let reply = match self.client.exchange(request, resource, REQUEST_TIMEOUT, max_bytes).await {
             Err(failure) if failure.code == TOO_LARGE && self.page_size.objects() > 1 => {
                 self.page_size.shrink();
@@ -152,7 +153,8 @@ impl Watcher {
         let List { metadata, items } = parse(&reply)?;
         let version = metadata.resource_version.unwrap_or_default();
         if page.is_empty() {
-            if let (Ok(now), Ok(before)) = (version.parse::<u64>(), self.version.parse())
+            if let Ok(now) = version.parse::<u64>()
+                && let Ok(before) = self.version.parse()
                 && now < before
             {
                 self.pending.push_back(Change::WentBack);
@@ -195,7 +197,9 @@ impl Watcher {
             self.outages = 0;
             self.refusals = 0;
             self.unsteady_watches = 0;
-            self.pending.extend(std::mem::take(&mut open.is_unannounced).then_some(Change::Listed));
+            if std::mem::take(&mut open.is_unannounced) {
+                self.pending.push_back(Change::Listed);
+            }
             return Ok(State::Read(open));
         }
         let deadline =
