@@ -1,16 +1,12 @@
 //! Stands between the operator and the API server, so that only the leader writes. It also counts the requests.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use http::Method;
-use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
 
 use super::telemetry::Metrics;
 use crate::cluster::Observer;
@@ -19,54 +15,99 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Refuses every write of a replica that cannot be sure of being the leader, even one just woken from a pause.
 pub struct Fence {
-    permit: Mutex<Permit>,
-    writes_in_flight: AtomicUsize,
+    /// One lock covers the check and the count, so that no write slips past `close`.
+    state: watch::Sender<State>,
     metrics: Arc<Metrics>,
 }
 
-enum Permit {
+struct State {
+    open: Open,
+    writes_in_flight: usize,
+}
+
+enum Open {
     Always,
     Until(Instant),
-    None,
+    No,
+}
+
+impl State {
+    fn is_open(&self) -> bool {
+        match self.open {
+            Open::Always => true,
+            Open::Until(end) => Instant::now() < end,
+            Open::No => false,
+        }
+    }
 }
 
 impl Fence {
     pub fn new(metrics: Arc<Metrics>, needs_lease: bool) -> Self {
-        let permit = Mutex::new(if needs_lease { Permit::None } else { Permit::Always });
-        Self { permit, writes_in_flight: AtomicUsize::new(0), metrics }
+        let open = if needs_lease { Open::No } else { Open::Always };
+        Self { state: watch::Sender::new(State { open, writes_in_flight: 0 }), metrics }
     }
 
     pub fn is_open(&self) -> bool {
-        match *self.permit.lock() {
-            Permit::Always => true,
-            Permit::Until(end) => Instant::now() < end,
-            Permit::None => false,
-        }
+        self.state.borrow().is_open()
     }
 
     pub fn open_until(&self, end: Instant) {
-        *self.permit.lock() = Permit::Until(end);
+        self.state.send_modify(|state| state.open = Open::Until(end));
     }
 
     /// Stops new writes, and gives those in flight a moment to land.
     pub async fn close(&self) {
-        *self.permit.lock() = Permit::None;
-        let give_up = Instant::now() + DRAIN_TIMEOUT;
-        while self.writes_in_flight.load(Ordering::SeqCst) > 0 && Instant::now() < give_up {
-            sleep(Duration::from_millis(5)).await;
-        }
+        self.state.send_modify(|state| state.open = Open::No);
+        let _ = timeout(DRAIN_TIMEOUT, self.state.subscribe().wait_for(|state| state.writes_in_flight == 0)).await;
     }
 }
 
 impl Observer for Fence {
     fn allows(&self, method: &Method) -> bool {
-        let is_allowed = method == Method::GET || self.is_open();
-        self.writes_in_flight.fetch_add(usize::from(is_allowed && method != Method::GET), Ordering::SeqCst);
-        is_allowed
+        if method == Method::GET {
+            return true;
+        }
+        self.state.send_if_modified(|state| {
+            let is_open = state.is_open();
+            state.writes_in_flight += usize::from(is_open);
+            is_open
+        })
     }
 
     fn answered(&self, method: &Method, code: u16) {
-        self.writes_in_flight.fetch_sub(usize::from(method != Method::GET), Ordering::SeqCst);
+        if method != Method::GET {
+            self.state.send_modify(|state| state.writes_in_flight -= 1);
+        }
         self.metrics.requested(method, code);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::{
+        cluster::Client,
+        protocol::request::{Actor, Address, Verb},
+    };
+
+    #[tokio::test]
+    async fn a_write_that_times_out_is_counted_and_is_no_longer_waited_for() {
+        let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = kube::Config::new(format!("http://{}", silent.local_addr().unwrap()).parse().unwrap());
+        let metrics = Arc::new(Metrics::new().unwrap());
+        let fence = Arc::new(Fence::new(metrics.clone(), false));
+        let client = Client::observed(config, "test", fence.clone()).unwrap();
+        let client = client.with_timeout(Some(Duration::from_millis(10)));
+
+        let create = Verb::Create { object: serde_json::json!({}), dry_run: false };
+        let failure = client.send(&Actor::Itself, &Address::of_lease("shop", "a"), create).await.unwrap_err();
+
+        assert!(failure.message.contains("did not answer"), "{failure}");
+        let text = metrics.render(true, &[], std::iter::empty()).unwrap();
+        assert!(text.contains(r#"api_requests_total{code="0",method="POST"} 1"#), "{text}");
+        assert!(fence.close().now_or_never().is_some());
     }
 }

@@ -187,7 +187,8 @@ impl Elector {
     }
 
     async fn claim(&mut self) -> Result<(), Failure> {
-        let (sent, now) = (Instant::now(), format!("{:.6}", Timestamp::now()));
+        let sent = Instant::now();
+        let now = format!("{:.6}", Timestamp::now());
         let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_DURATION.as_secs(), "renewTime": now});
         let is_new_holder = self.holder() != self.identity;
         if is_new_holder {

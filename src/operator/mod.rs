@@ -97,12 +97,12 @@ async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
         flags.leader_elect.then(|| Elector::new(lease_client, &namespace, &flags.trusted_namespace, fence.clone()));
     log::started(&flags.trusted_namespace);
 
-    let passes = schedule::run(shared.clone(), wanting_pass);
+    let mut passes = Box::pin(schedule::run(shared.clone(), wanting_pass));
     let work = async {
-        let Some(elector) = &mut elector else { return passes.await };
+        let Some(elector) = &mut elector else { return passes.as_mut().await };
         elector.acquire(&shared.health).await;
         tokio::select! {
-            stopped = passes => stopped,
+            stopped = &mut passes => stopped,
             successor = elector.keep_renewing(&shared.health, &shared.fleet.restored) => {
                 format!("lost the Lease to {successor}")
             }
@@ -114,7 +114,9 @@ async fn lead(flags: &Flags) -> Result<End, Box<dyn Error>> {
         _ = interrupt.recv() => Ok(End::Signal),
         () = shared.fleet.restored.notified() => Ok(End::ClusterRestored),
     };
+    // Dropping the passes cuts off their requests, and a write that was cut off could land after the Lease is released.
     fence.close().await;
+    drop(passes);
     if let Some(elector) = &mut elector {
         elector.release().await;
     }

@@ -1,6 +1,6 @@
 //! Several operators, of which one writes.
 
-use std::net::TcpListener;
+use std::{net::TcpListener, sync::mpsc, time::Instant};
 
 use crate::support::*;
 
@@ -41,6 +41,30 @@ fn a_standby_is_healthy_and_idle_and_takes_over_when_the_leader_is_told_to_stop(
     bundle.set_manifests(&[&config_map("settings", "colour: green")]);
     bundle.wait_ready();
     assert!(second.leads());
+}
+
+#[test]
+fn a_leader_that_is_told_to_stop_keeps_the_lease_for_a_second_while_a_write_is_under_way() {
+    let t = own_cluster!();
+    let route = t.proxy();
+    let mut operator = contender(&t, &route.kubeconfig);
+    route.set_rule(|method, path| (method == "PATCH" && path.contains("/configmaps/")).then_some(Fault::Hang));
+    t.bundle("app", &[&config_map("settings", "")]);
+    wait_until("the write", || writes(route.take_requests()).iter().any(|it| it.contains("/configmaps/settings")));
+
+    // Renewals only write the Lease, and its release starts with a read.
+    let (note_read, reads) = mpsc::channel();
+    route.set_rule(move |method, path| {
+        if method == "GET" && path.contains("/leases/bundle-operator") {
+            _ = note_read.send(Instant::now());
+        }
+        None
+    });
+    let told = Instant::now();
+    operator.signal("TERM");
+
+    assert!(operator.wait_exit().success());
+    assert!(reads.try_iter().last().unwrap() - told >= seconds(1));
 }
 
 #[test]
