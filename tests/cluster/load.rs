@@ -41,7 +41,8 @@ fn tenant_bundle<'a>(t: &'a Cluster, manifest: &str) -> Bundle<'a> {
 #[test]
 fn requests_that_hang_are_few_and_leave_room_for_other_verbs_kinds_and_namespaces() {
     let t = own_cluster!();
-    let (proxy, hanging) = (t.proxy(), Arc::new(AtomicUsize::new(0)));
+    let proxy = t.proxy();
+    let hanging = Arc::new(AtomicUsize::new(0));
     let count = hanging.clone();
     proxy.set_rule(move |method, path| {
         let hangs = method == "PATCH" && path.contains("/configmaps/stuck-");
@@ -70,7 +71,8 @@ fn requests_that_hang_are_few_and_leave_room_for_other_verbs_kinds_and_namespace
 #[test]
 fn a_request_is_not_repeated_sooner_than_the_server_asks() {
     let t = own_cluster!();
-    let (proxy, tries) = (t.proxy(), Arc::new(Mutex::new(Vec::new())));
+    let proxy = t.proxy();
+    let tries = Arc::new(Mutex::new(Vec::new()));
     let seen = tries.clone();
     proxy.set_rule(move |method, path| {
         let mut seen = seen.lock();
@@ -114,19 +116,22 @@ fn no_kind_is_served(status: &Status) -> bool {
     status.objects.iter().filter(|entry| entry.reason == "KindNotServed").count() == 400
 }
 
+/// To ask just once about each invented kind would take 200 requests for the groups, and 200 for `apps/v1`.
 #[track_caller]
-fn assert_few_lookups(audit: &Audit, start: Instant) {
-    let lookups = audit.requests().iter().filter(|request| request.resource.is_empty()).count() as u64;
-    // Turns that were saved up can be spent at once. To ask about each invented group would take 400.
-    assert!(lookups < 100 + 8 * start.elapsed().as_secs(), "{lookups} in {:?}", start.elapsed());
+fn assert_few_lookups(audit: &Audit) {
+    let lookups: Vec<_> = audit.requests().into_iter().filter(|request| request.resource.is_empty()).collect();
+    let invented = lookups.iter().filter(|request| request.uri.contains(".test")).count();
+    let of_apps = lookups.iter().filter(|request| request.uri.starts_with("/apis/apps")).count();
+    let counts = [invented, of_apps, lookups.len() - invented - of_apps];
+    assert!(counts.iter().all(|count| *count < 200), "{counts:?}");
 }
 
 #[test]
 fn kinds_that_do_not_exist_cost_few_requests_and_a_new_one_is_still_found() {
     let t = own_cluster!();
     let _operator = t.start_operator();
+    let audit = t.audit();
     invented_kinds(&t);
-    let (audit, start) = (t.audit(), Instant::now());
 
     let waiting = t.bundle("app", &[&with(&widget("a", ""), "apiVersion: $NS.example.com/v2")]);
     waiting.wait_entry("Widget a", "Pending/KindNotServed");
@@ -135,7 +140,7 @@ fn kinds_that_do_not_exist_cost_few_requests_and_a_new_one_is_still_found() {
     waiting.set_manifests(&[&widget("a", "")]);
     waiting.wait_ready();
 
-    assert_few_lookups(&audit, start);
+    assert_few_lookups(&audit);
 }
 
 #[test]
@@ -143,10 +148,10 @@ fn kinds_that_do_not_exist_cost_no_more_while_the_list_of_all_kinds_cannot_be_re
     let t = own_cluster!();
     let proxy = t.proxy();
     let _operator = t.start_operator_with(&[("KUBECONFIG", &proxy.kubeconfig)]);
+    let audit = t.audit();
     let typos = invented_kinds(&t);
     proxy.set_rule(|_, path| (path == "/apis").then_some(Fault::Refuse(500)));
     proxy.take_requests();
-    let (audit, start) = (t.audit(), Instant::now());
 
     let mut refusals = 0;
     wait_until("the list to be refused a few times", || {
@@ -154,10 +159,10 @@ fn kinds_that_do_not_exist_cost_no_more_while_the_list_of_all_kinds_cannot_be_re
         refusals >= 4
     });
     t.bundle("app", &[&config_map("settings", "")]).wait_ready();
-    assert_few_lookups(&audit, start);
-    typos.wait_status("to name the failure", |status| {
-        status.objects.iter().any(|it| it.message.contains("staged fault"))
+    typos.wait_status("to name the failure for most of the invented groups", |status| {
+        status.objects.iter().filter(|it| it.message.contains("staged fault")).count() > 100
     });
+    assert_few_lookups(&audit);
 
     proxy.set_rule(|_, _| None);
     typos.wait_status("to name the real cause again", no_kind_is_served);
@@ -188,7 +193,8 @@ fn a_restart_reads_large_objects_a_few_at_a_time() {
     bundle.wait_ready();
     operator.kill();
 
-    let (audit, operator) = (t.audit(), t.start_operator());
+    let audit = t.audit();
+    let operator = t.start_operator();
     bundle.patch("spec: {progressDeadline: 1h}");
     bundle.wait_ready();
 
@@ -263,18 +269,22 @@ fn a_status_that_never_stops_changing_is_written_seldom_and_a_new_state_at_once(
         let condition = format!("type: Ready, status: '{status}', reason: {reason}, message: copied {message} rows");
         t.object("Widget a").patch_status(&format!("conditions: [{{{condition}}}]"));
     };
-    let writes_during = |change: &dyn Fn(usize)| {
-        let (audit, start) = (t.audit(), Instant::now());
+    // A bundle of this size earns one write in 8 s. This returns the most that were made within any such time.
+    let most_writes_during = |change: &dyn Fn(usize)| {
+        let audit = t.audit();
         (0..100).for_each(change);
-        (audit.writes_to("manifestbundles/status", "app").len() as u64).saturating_sub(start.elapsed().as_secs() / 8)
+        let times: Vec<_> = audit.writes_to("manifestbundles/status", "app").iter().map(|it| it.received).collect();
+        assert!(times.len() <= 33, "{} writes for 100 changes", times.len());
+        let soon_after = |start| times.iter().filter(|time| (start..start + seconds(8)).contains(*time)).count();
+        times.iter().copied().map(soon_after).max().unwrap_or_default()
     };
 
-    assert!(writes_during(&|number| say("False", "Copying", number)) <= 3);
+    assert!(most_writes_during(&|number| say("False", "Copying", number)) <= 3);
     bundle.wait_entry_naming("Widget a", "Progressing", &["copied 99 rows"]);
-    assert!(writes_during(&|number| say("False", ["Copying", "Checking"][number % 2], 0)) <= 8);
+    assert!(most_writes_during(&|number| say("False", ["Copying", "Checking"][number % 2], 0)) <= 8);
     say("True", "Done", 0);
     bundle.wait_ready();
-    assert!(writes_during(&|number| say(["False", "True"][number % 2], "Flapping", 0)) <= 16);
+    assert!(most_writes_during(&|number| say(["False", "True"][number % 2], "Flapping", 0)) <= 16);
     bundle.wait_ready();
 }
 
@@ -289,18 +299,17 @@ fn many_unrelated_pods_that_fail_at_once_wake_a_bundle_few_times() {
     t.apply(&with(&deployment("batch"), batch));
     wait_until("the pods", || t.list(&format!("/api/v1/namespaces/{}/pods", t.namespace)).len() > 200);
     let passes = || operator.metric("bundle_operator_passes_total", &["completed"]).unwrap();
-    let (before, start) = (passes(), Instant::now());
+    let before = passes();
 
+    // The operator meets all the changes at once, however long it takes to make them.
+    operator.signal("STOP");
     t.report_pods("app=batch", &unschedulable("no room"));
     t.report_pods("app=web", &unschedulable("still its own"));
+    operator.signal("CONT");
 
     bundle.wait_entry_naming("Deployment web", "Progressing", &["still its own"]);
-    assert!(
-        passes() - before < 30.0 + 20.0 * start.elapsed().as_secs_f64(),
-        "{} in {:?}",
-        passes() - before,
-        start.elapsed()
-    );
+    let woken = passes() - before;
+    assert!(woken < 30.0, "{woken} passes");
 }
 
 fn unschedulable(message: &str) -> Value {
@@ -327,11 +336,17 @@ fn a_chain_of_bundles_costs_a_few_reads_for_each_link() {
 fn an_object_that_changes_before_every_write_is_adopted_edited_released_and_deleted() {
     let t = own_cluster!();
     t.apply(&widget_crd());
-    let (proxy, namespace, mut count) = (t.proxy(), t.namespace.clone(), 0);
+    let proxy = t.proxy();
+    let namespace = t.namespace.clone();
+    let mut count = 0;
     proxy.set_rule(move |method, path| {
-        let name = path.split_once("/widgets/").filter(|_| method != "GET")?.1.split('?').next()?;
+        if method == "GET" {
+            return None;
+        }
+        let name = path.split_once("/widgets/")?.1.split('?').next()?;
         count += 1;
-        let (status, mut kubectl) = (json!({"status": {"count": count}}), Command::new("kubectl"));
+        let status = json!({"status": {"count": count}});
+        let mut kubectl = Command::new("kubectl");
         kubectl.args(["patch", "widget", name, "-n", &namespace, "--subresource=status", "--type=merge", "--patch"]);
         _ = output_of(kubectl.arg(status.to_string()), b"");
         None

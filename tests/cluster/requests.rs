@@ -24,8 +24,9 @@ fn a_bundle_costs_three_writes_of_its_own_and_one_for_its_marker() {
     let audit = cluster.audit();
 
     let names: Vec<_> = (0..20).map(|number| format!("small-{number}")).collect();
-    let bundles: Vec<_> = names.iter().map(|name| cluster.bundle(name, &each(&config_maps(name, 4)))).collect();
-    bundles.iter().for_each(|bundle| drop(bundle.wait_ready()));
+    for name in &names {
+        cluster.bundle(name, &each(&config_maps(name, 4))).wait_ready();
+    }
 
     // Ready can be read before its write is logged, and it does not wait for the marker.
     let markers = || audit.requests().iter().filter(|request| request.resource == "leases").count();
@@ -33,12 +34,15 @@ fn a_bundle_costs_three_writes_of_its_own_and_one_for_its_marker() {
     cluster.wait_quiet(seconds(2));
 
     let requests = audit.requests();
+    let mut counts = Vec::new();
     for name in &names {
         let own: Vec<_> = requests.iter().filter(|request| request.name == *name).collect();
-        // On a busy machine, a bundle that takes seconds also reports its progress.
-        let reports = own[0].received.duration_until(own[own.len() - 1].received).as_secs().unsigned_abs();
-        assert!((3..=3 + reports).contains(&(own.len() as u64)), "{own:#?}");
+        let of_status = own.iter().filter(|it| it.resource == "manifestbundles/status" && it.is_write()).count();
+        assert!(of_status >= 2 && own.len() == of_status + 1 && own.iter().all(|it| it.code == 200), "{own:#?}");
+        counts.push(own.len());
     }
+    // A bundle that a busy machine holds up for seconds also reports its progress, but that must be the exception.
+    assert!(counts.iter().filter(|count| **count == 3).count() >= 15, "{counts:?}");
     assert_eq!(markers(), 20);
 }
 
