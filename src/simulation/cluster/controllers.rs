@@ -1,11 +1,13 @@
 //! The cluster's own controllers: the garbage collector, and those of Namespaces, CRDs, Jobs, workloads and Widgets.
 
+use serde_json::{Value, json};
+
 use super::{
     bundle::ORPHAN_FINALIZER,
     kinds::{is_inside, is_pod, is_widget, is_workload},
     model::Model,
-    object::Object,
-    workloads::{claim_of, is_doomed, is_server, new_pod, template_of},
+    object::{Object, is_server},
+    workloads::{BAD_VARIANT, MOUNT_KEY},
 };
 use crate::{manifest::ObjectId, protocol::request::Propagation};
 
@@ -143,4 +145,28 @@ fn carry_out(model: &mut Model, work: Work) {
             model.bundle_changed(&name);
         }
     }
+}
+
+/// What a pod takes from its owner.
+fn template_of(object: &Object) -> Value {
+    json!({"data": {"shared": object.field("data", "shared"), MOUNT_KEY: object.field("data", MOUNT_KEY)}})
+}
+
+fn new_pod(owner_id: &ObjectId, owner: &Object) -> Object {
+    let mut pod = Object { owner: Some(owner.uid), ..Object::default() };
+    if is_workload(owner_id) {
+        pod.owner_id = Some(owner_id.clone());
+        pod.merge("controller", &json!({"metadata": {"labels": {"app": owner_id.name}}}));
+    }
+    pod.merge("controller", &template_of(owner));
+    pod
+}
+
+/// The volume claim that a StatefulSet's controller creates, and makes the set own.
+fn claim_of(set: &ObjectId) -> ObjectId {
+    ObjectId::new("", "PersistentVolumeClaim", &set.namespace, &format!("data-{}-0", set.name))
+}
+
+fn is_doomed(model: &Model, pod: &Object) -> bool {
+    model.is_release_broken && pod.field("data", "shared") == Some(&BAD_VARIANT.to_string())
 }

@@ -175,10 +175,10 @@ impl Object {
             object["spec"] = crd_spec();
         }
         if is_pod(id) {
-            object["status"] = json!({"phase": workloads::pod_phase(id, self)});
+            object["status"] = json!({"phase": pod_phase(id, self)});
             object["spec"] = workloads::pod_spec(self.field("data", MOUNT_KEY));
         } else if is_workload(id) {
-            object["status"] = workloads::workload_status(self);
+            object["status"] = workload_status(self);
             object["spec"] = workloads::workload_spec(id, self.field("data", MOUNT_KEY));
         } else if id.is_claim() {
             object["status"] = json!({"phase": "Bound"});
@@ -208,4 +208,26 @@ fn parse_set(set: &Value) -> BTreeSet<Field> {
         }
     });
     fields
+}
+
+/// Whether it is a workload's pod, which never ends by itself.
+pub fn is_server(id: &ObjectId, object: &Object) -> bool {
+    is_pod(id) && object.owner_id.is_some()
+}
+
+fn workload_status(workload: &Object) -> Value {
+    json!({
+        "observedGeneration": 1, "replicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+        "updatedReplicas": u8::from(workload.is_ready), "conditions": [{"type": "Available", "status": "True"}],
+    })
+}
+
+fn pod_phase(id: &ObjectId, pod: &Object) -> &'static str {
+    if is_server(id, pod) || !pod.is_ready {
+        "Running"
+    } else if pod.has_failed {
+        "Failed"
+    } else {
+        "Succeeded"
+    }
 }
