@@ -49,10 +49,11 @@ mod tests {
 
     #[test]
     fn the_cause_is_that_of_the_latest_failure() {
-        let (broken, busy) = (Failure::no_reply("the connection broke"), Failure::from_reply(429, b""));
+        let broken = Failure::no_reply("the connection broke");
+        let busy = Failure::from_reply(429, b"");
         let mut current = None;
-        let news = [&broken, &broken, &busy, &busy].map(|failure| WatchFailure::record(&mut current, failure));
-        assert_eq!(news, [true, false, true, false]);
+        let are_new = [&broken, &broken, &busy, &busy].map(|failure| WatchFailure::record(&mut current, failure));
+        assert_eq!(are_new, [true, false, true, false]);
         assert_eq!(&*current.unwrap().cause, "the API server answers 429");
     }
 }

@@ -67,8 +67,9 @@ impl MemoryBudget {
         }
         let Some(evicted) = self.evictions_for(key, bytes) else {
             self.waiting.insert(key.clone(), bytes);
-            let [bytes, others, budget] =
-                [bytes, self.held_by_neighbours(key), self.budget].map(|it| ByteSize(it as u64));
+            let bytes = ByteSize(bytes as u64);
+            let others = ByteSize(self.held_by_neighbours(key) as u64);
+            let budget = ByteSize(self.budget as u64);
             return Err(format!(
                 "these manifests need {bytes} of the operator's memory, and the other bundles in this namespace have \
                  {others}. All bundles share {budget}, and no namespace asks for more. Delete or shrink bundles, or \
@@ -85,11 +86,11 @@ impl MemoryBudget {
 
     /// The same for content whose whole size is not known yet. Where that would evict another bundle, it succeeds and
     /// reserves nothing. Otherwise two namespaces that each looked smaller would evict each other for ever.
-    pub fn reserve_at_least(&mut self, key: &BundleKey, bytes: usize) -> Result<(), String> {
+    pub fn reserve_at_least(&mut self, key: &BundleKey, bytes: usize) -> Result<Consequences, String> {
         if self.evictions_for(key, bytes).is_some_and(|evicted| !evicted.is_empty()) {
-            return Ok(());
+            return Ok(Consequences::default());
         }
-        self.reserve(key, bytes).map(drop)
+        self.reserve(key, bytes)
     }
 
     /// The bundle's load has ended, and this is what it has kept.
@@ -254,7 +255,7 @@ mod tests {
             budget.reserve(&BundleKey::new(namespace, name), 30).unwrap();
         }
         let late = BundleKey::new("b", "2");
-        assert_eq!((budget.reserve_at_least(&late, 25), budget.used()), (Ok(()), 90));
+        assert_eq!((budget.reserve_at_least(&late, 25), budget.used()), (Ok(Consequences::default()), 90));
         assert!(budget.reserve(&late, 30).is_err() && budget.reserve_at_least(&late, 31).is_err());
     }
 }

@@ -53,19 +53,10 @@ pub struct Pass<'a, S> {
 }
 
 impl<S: Surroundings> Pass<'_, S> {
-    /// Returns when the next pass is due, if no event starts one sooner.
-    pub async fn run(&self) -> Option<Timestamp> {
-        let next = self.step_until_idle().await;
-        // The pass may have reserved memory just as its bundle went.
-        self.fleet.clean_up_if_gone(self.bundle.key());
-        next
-    }
-
     /// Keeps a bug that this bundle has triggered from harming the others. Returns when the next pass is due.
     pub fn after_a_panic(&self) -> Timestamp {
         // Its last claims stand, and other bundles' deletes must not wait for newer ones.
-        self.fleet.claims.stop_waiting_for(self.bundle.key());
-        self.fleet.clean_up_if_gone(self.bundle.key());
+        self.fleet.unless_gone(self.bundle, || self.fleet.claims.stop_waiting_for(self.bundle.key()));
         self.fail()
     }
 
@@ -74,7 +65,8 @@ impl<S: Surroundings> Pass<'_, S> {
         self.surroundings.now() + AFTER_A_FAILED_PASS.delay(self.bundle.failed_passes.fetch_add(1, Ordering::Relaxed))
     }
 
-    async fn step_until_idle(&self) -> Option<Timestamp> {
+    /// Returns when the next pass is due, if no event starts one sooner.
+    pub async fn run(&self) -> Option<Timestamp> {
         let Self { fleet, bundle, surroundings } = *self;
         let kept = bundle.between_passes.lock().take();
         let mut state = match kept {
@@ -103,7 +95,7 @@ impl<S: Surroundings> Pass<'_, S> {
             drop(probes);
 
             if let Some(reading) = step.reading {
-                fleet.claims.on_reading(bundle.key(), reading);
+                fleet.unless_gone(bundle, || fleet.claims.on_reading(bundle.key(), reading))?;
             }
             self.subscribe(&mut state, step.topics);
             for report in step.reports {
@@ -114,7 +106,7 @@ impl<S: Surroundings> Pass<'_, S> {
             }
 
             if !running.is_empty() {
-                self.wait_for_news(&mut state.engine, &mut running, step.wake, step_cost).await;
+                self.wait_for_a_reason_to_step(&mut state.engine, &mut running, step.wake, step_cost).await;
             } else if bundle.mailbox.try_end_pass() {
                 *bundle.between_passes.lock() = Some(state);
                 bundle.failed_passes.store(0, Ordering::Relaxed);
@@ -124,8 +116,8 @@ impl<S: Surroundings> Pass<'_, S> {
         }
     }
 
-    /// Returns once there is a reason to step again, and the engine has every result so far.
-    async fn wait_for_news(
+    /// When this returns, the engine has every result so far.
+    async fn wait_for_a_reason_to_step(
         &self,
         engine: &mut Engine,
         running: &mut FuturesUnordered<impl Future<Output = ActionResult>>,
@@ -199,7 +191,7 @@ impl<S: Surroundings> Pass<'_, S> {
             }
             Report::WebhookRecovered(webhook) => fleet.topics.notify(&Topic::Webhook(webhook)),
             Report::Kinds(kinds) => bundle.watch_only(&kinds),
-            Report::Memory { content, extra } => fleet.settle_memory(bundle.key(), content, extra),
+            Report::Memory { content, extra } => fleet.settle_memory(bundle, content, extra),
             Report::Summary(summary) => *bundle.summary.lock() = summary,
             Report::ClusterRestored => fleet.restored.notify_one(),
         }
@@ -214,6 +206,7 @@ mod tests {
 
     use super::*;
     use crate::{
+        actions::MemoryNeed,
         api::BundleKey,
         engine::testing::claims,
         operator::fleet::{KeepAlive, MemoryBudget},
@@ -227,7 +220,7 @@ mod tests {
             panic!("a bug")
         }
 
-        fn check_access(&self, _: &Topic, _: &Actor, _: impl FnOnce() + Send + 'static) -> KeepAlive {
+        fn check_access(&self, _: &Topic, _: &Actor, _: impl FnOnce() + Send + 'static) -> Option<KeepAlive> {
             panic!("a bug")
         }
     }
@@ -266,5 +259,24 @@ mod tests {
             bundle.mailbox.post(Event::Changed(Topic::Definitions));
             assert_eq!(wanting.next().now_or_never().flatten().as_ref(), Some(bundle.key()));
         }
+    }
+
+    #[test]
+    fn a_pass_that_outlasts_its_bundle_changes_nothing_for_the_next_of_that_name() {
+        let fleet = Fleet::new(Vec::new(), MemoryBudget::new(100), mpsc::unbounded().0);
+        let key = BundleKey::new("shop", "app");
+        let earlier = fleet.add(&key, "earlier");
+        fleet.remove(&key);
+        let later = fleet.add(&key, "later");
+        fleet.claims.on_watched(claims("app", &[]), 1, 7);
+        fleet.reserve_memory(&later, MemoryNeed::Exactly(30)).unwrap();
+
+        let pass = Pass { fleet: &fleet, bundle: &earlier, surroundings: &Cursed };
+        pass.deliver(Report::Memory { content: 0, extra: 0 });
+        pass.after_a_panic();
+
+        assert!(fleet.reserve_memory(&earlier, MemoryNeed::Exactly(90)).is_err());
+        assert_eq!(fleet.content_bytes(), 30);
+        assert!(!fleet.claims.is_caught_up_to(7));
     }
 }

@@ -64,23 +64,20 @@ impl Fleet {
         bundle
     }
 
+    /// Drops the bundle with its claims and its memory.
     pub(super) fn remove(&self, key: &BundleKey) {
         let Some(bundle) = self.bundles.lock().remove(key) else { return };
         bundle.mailbox.close();
-        self.clean_up_if_gone(key);
-    }
-
-    /// Drops the claims and the memory of a bundle that is gone.
-    pub(super) fn clean_up_if_gone(&self, key: &BundleKey) {
-        // The lock keeps a new bundle of the same name from being added meanwhile.
-        let bundles = self.bundles.lock();
-        if bundles.contains_key(key) {
-            return;
-        }
         self.claims.forget(key);
         let consequences = self.memory.lock().forget(key);
-        drop(bundles);
         self.carry_out(consequences);
+    }
+
+    /// Claims and memory go by name, and a pass can outlast its bundle. So a pass changes them only through this, or
+    /// its changes would stay for ever, or count for the next bundle of that name.
+    pub(super) fn unless_gone<T>(&self, bundle: &KnownBundle, change: impl FnOnce() -> T) -> Option<T> {
+        let bundles = self.bundles.lock();
+        bundles.get(bundle.key()).is_some_and(|known| std::ptr::eq(&**known, bundle)).then(change)
     }
 
     pub(super) fn post(&self, key: &BundleKey, event: Event) {
@@ -104,18 +101,18 @@ impl Fleet {
     }
 
     /// The error says why the content does not fit.
-    pub fn reserve_memory(&self, key: &BundleKey, need: MemoryNeed) -> Result<(), String> {
-        let consequences = match need {
-            MemoryNeed::AtLeast(bytes) => return self.memory.lock().reserve_at_least(key, bytes),
-            MemoryNeed::Exactly(bytes) => self.memory.lock().reserve(key, bytes)?,
-        };
-        self.carry_out(consequences);
+    pub fn reserve_memory(&self, bundle: &KnownBundle, need: MemoryNeed) -> Result<(), String> {
+        let reserved = self.unless_gone(bundle, || match need {
+            MemoryNeed::AtLeast(bytes) => self.memory.lock().reserve_at_least(bundle.key(), bytes),
+            MemoryNeed::Exactly(bytes) => self.memory.lock().reserve(bundle.key(), bytes),
+        });
+        self.carry_out(reserved.ok_or("the bundle is gone")??);
         Ok(())
     }
 
-    pub(super) fn settle_memory(&self, key: &BundleKey, bytes: usize, extra: usize) {
-        let consequences = self.memory.lock().settle_with_extra(key, bytes, extra);
-        self.carry_out(consequences);
+    pub(super) fn settle_memory(&self, bundle: &KnownBundle, bytes: usize, extra: usize) {
+        let settled = self.unless_gone(bundle, || self.memory.lock().settle_with_extra(bundle.key(), bytes, extra));
+        self.carry_out(settled.unwrap_or_default());
     }
 
     /// What the bundles' content takes.

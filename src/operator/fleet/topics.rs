@@ -23,8 +23,13 @@ pub trait TopicFeeds {
     /// Starts the topic's watches, if it has any. They call `Topics::publish`.
     fn watch_topic(&self, topic: &Topic) -> KeepAlive;
 
-    /// Calls `on_allowed` once the actor may read the topic with its own rights.
-    fn check_access(&self, topic: &Topic, actor: &Actor, on_allowed: impl FnOnce() + Send + 'static) -> KeepAlive;
+    /// Calls `on_allowed` once the actor may read the topic with its own rights. `None` means that no right is needed.
+    fn check_access(
+        &self,
+        topic: &Topic,
+        actor: &Actor,
+        on_allowed: impl FnOnce() + Send + 'static,
+    ) -> Option<KeepAlive>;
 }
 
 /// A clone shares the same state.
@@ -84,11 +89,10 @@ impl Topics {
             _watches: feeds.watch_topic(topic),
         });
         let mut listener = Listener { mailbox: mailbox.clone(), access_check: None };
-        let has_private_data = matches!(topic, Topic::Endpoints(_) | Topic::Pods(_));
-        if has_private_data && *actor != Actor::Itself {
+        if *actor != Actor::Itself {
             let topics = self.clone();
             let checked = topic.clone();
-            listener.access_check = Some(feeds.check_access(topic, actor, move || topics.allow(&checked, number)));
+            listener.access_check = feeds.check_access(topic, actor, move || topics.allow(&checked, number));
         }
         if let Some(latest) = &audience.latest {
             listener.send(topic, latest);

@@ -83,7 +83,12 @@ impl TopicFeeds for BundleHost<'_> {
         self.shared.topic_watches.start(topic)
     }
 
-    fn check_access(&self, topic: &Topic, actor: &Actor, on_allowed: impl FnOnce() + Send + 'static) -> KeepAlive {
+    fn check_access(
+        &self,
+        topic: &Topic,
+        actor: &Actor,
+        on_allowed: impl FnOnce() + Send + 'static,
+    ) -> Option<KeepAlive> {
         self.shared.topic_watches.check_access(topic, &self.bundle.key().namespace, actor.clone(), on_allowed)
     }
 }
@@ -173,7 +178,7 @@ impl Host for BundleHost<'_> {
     }
 
     fn reserve_memory(&self, need: MemoryNeed) -> Result<(), String> {
-        self.shared.fleet.reserve_memory(self.bundle.key(), need)
+        self.shared.fleet.reserve_memory(self.bundle, need)
     }
 
     async fn fetch(&self, remote: &Remote, credentials: &Credentials, is_trusted: bool) -> Result<Blobs, FetchError> {

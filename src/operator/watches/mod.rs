@@ -4,6 +4,7 @@ mod kinds;
 mod named;
 mod task;
 mod topic_data;
+mod topic_table;
 mod topics;
 
 pub use kinds::KindWatches;

@@ -50,7 +50,7 @@ struct Follower {
     client: Client,
     address: Address,
     watch: Arc<SharedWatch>,
-    has_news: Arc<Notify>,
+    may_have_changed: Arc<Notify>,
     pending: VecDeque<Change>,
     failed_reads: u32,
 }
@@ -63,11 +63,15 @@ impl NamedWatches {
     /// Reports what a watch on just this object would. Only the latest follower of an object is told of changes.
     pub fn follow(&self, address: Address) -> impl Stream<Item = Change> + Send + use<> {
         let watch = self.shared_watch(Address::new(&address.api_version, &address.plural, "", ""));
-        let has_news = Arc::new(Notify::new());
-        has_news.notify_one();
-        watch.state.lock().followers.insert((address.namespace.clone(), address.name.clone()), has_news.clone());
+        let may_have_changed = Arc::new(Notify::new());
+        may_have_changed.notify_one();
+        watch
+            .state
+            .lock()
+            .followers
+            .insert((address.namespace.clone(), address.name.clone()), may_have_changed.clone());
         let client = self.client.for_namespace(&address.namespace);
-        let follower = Follower { client, address, watch, has_news, pending: VecDeque::new(), failed_reads: 0 };
+        let follower = Follower { client, address, watch, may_have_changed, pending: VecDeque::new(), failed_reads: 0 };
         stream::unfold(follower, |mut follower| async move { Some((follower.next().await, follower)) })
     }
 
@@ -115,7 +119,7 @@ impl Follower {
             }
             match self.failed_reads.checked_sub(1) {
                 Some(repeats) => sleep(AFTER_A_FAILED_READ.delay(repeats)).await,
-                None => self.has_news.notified().await,
+                None => self.may_have_changed.notified().await,
             }
             let health = self.watch.state.lock().health.clone();
             let outcome = match health {
@@ -147,7 +151,7 @@ impl Drop for Follower {
     fn drop(&mut self) {
         let key = (self.address.namespace.clone(), self.address.name.clone());
         let mut state = self.watch.state.lock();
-        if state.followers.get(&key).is_some_and(|latest| Arc::ptr_eq(latest, &self.has_news)) {
+        if state.followers.get(&key).is_some_and(|latest| Arc::ptr_eq(latest, &self.may_have_changed)) {
             state.followers.remove(&key);
         }
     }

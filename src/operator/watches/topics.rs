@@ -5,11 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream::BoxStream};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{
-    named::NamedWatches,
-    task::OwnedTask,
-    topic_data::{TopicData, selections},
-};
+use super::{named::NamedWatches, task::OwnedTask, topic_data::TopicData, topic_table::watches_of};
 use crate::{
     cluster::{Change, Client, watch},
     engine::Topic,
@@ -38,14 +34,14 @@ impl TopicWatches {
     }
 
     pub fn start(&self, topic: &Topic) -> KeepAlive {
-        let spawn = |(position, selection): (usize, Selection)| {
+        let spawn = |(position, (selection, data)): (usize, (Selection, TopicData))| {
             let changes = match &*selection.address.name {
                 "" => watch(&self.client.for_namespace(&selection.address.namespace), selection).boxed(),
                 _ => self.named.follow(selection.address).boxed(),
             };
-            OwnedTask::spawn(feed(self.topics.clone(), topic.clone(), position, changes))
+            OwnedTask::spawn(feed(self.topics.clone(), topic.clone(), position, data, changes))
         };
-        Arc::new(Vec::from_iter(selections(topic).into_iter().enumerate().map(spawn)))
+        Arc::new(Vec::from_iter(watches_of(topic).into_iter().enumerate().map(spawn)))
     }
 
     /// Goes on trying until the actor is allowed to read the topic. The requests count towards `namespace`.
@@ -55,10 +51,14 @@ impl TopicWatches {
         namespace: &str,
         actor: Actor,
         on_allowed: impl FnOnce() + Send + 'static,
-    ) -> KeepAlive {
+    ) -> Option<KeepAlive> {
+        let private = watches_of(topic).into_iter().filter(|(_, data)| data.is_private());
+        let selections: Vec<_> = private.map(|(selection, _)| selection).collect();
+        if selections.is_empty() {
+            return None;
+        }
         let client = self.client.for_namespace(namespace);
-        let selections = selections(topic);
-        Arc::new(OwnedTask::spawn(async move {
+        Some(Arc::new(OwnedTask::spawn(async move {
             for Selection { address, labels, .. } in selections {
                 let list = || Verb::ListMetadata { labels: labels.clone().unwrap_or_default(), limit: 1 };
                 for repeats in 0..u32::MAX {
@@ -68,15 +68,20 @@ impl TopicWatches {
                 }
             }
             on_allowed();
-        }))
+        })))
     }
 }
 
-async fn feed(topics: Topics, topic: Topic, position: usize, mut changes: BoxStream<'static, Change>) {
-    let mut data = TopicData::new(topic.clone());
+async fn feed(
+    topics: Topics,
+    topic: Topic,
+    position: usize,
+    mut data: TopicData,
+    mut changes: BoxStream<'static, Change>,
+) {
     let mut quiet_until = Instant::now();
     loop {
-        let change = if data.has_news() {
+        let change = if data.has_event() {
             timeout_at(quiet_until, changes.next()).await.ok().flatten()
         } else {
             changes.next().await
@@ -90,7 +95,7 @@ async fn feed(topics: Topics, topic: Topic, position: usize, mut changes: BoxStr
             data.update(change);
         }
         if Instant::now() >= quiet_until
-            && let Some(event) = data.take_news()
+            && let Some(event) = data.take_event()
         {
             topics.publish(&topic, event);
             quiet_until = Instant::now() + data.spacing();

@@ -159,7 +159,7 @@ impl Host for ModelHost {
         // The values that are still masked for earlier content can take the total past the budget.
         let most = fleet.content_budget().max(fleet.content_bytes());
         self.shared.refused_bytes.lock().insert(name.clone(), bytes);
-        fleet.reserve_memory(self.bundle.key(), need)?;
+        fleet.reserve_memory(&self.bundle, need)?;
         self.shared.refused_bytes.lock().remove(name);
         assert!(fleet.content_bytes() <= most, "{name} takes more memory than there is");
         Ok(())

@@ -46,7 +46,7 @@ pub struct RunningAction {
     polled: Option<ObjectId>,
     pub is_removal: bool,
     pub has_started: bool,
-    /// How many of its turns it has yet to sit out.
+    /// How many of its moves it has yet to sit out.
     pub delay: usize,
     pub future: BoxFuture<'static, ActionResult>,
     pub to_pass: oneshot::Sender<ActionResult>,
@@ -110,9 +110,9 @@ impl Surroundings for ModelSurroundings {
                 let watches = self.shared.watches.lock();
                 // What the watch delivers during a poll is taken in when that has ended.
                 let is_polled = |id: &ObjectId| agenda.actions.iter().any(|it| it.polled.as_ref() == Some(id));
-                let is_news =
+                let is_untold =
                     |id: &ObjectId, gvk: &Gvk| is_polled(id) || watches.has_yet_to_tell(name, gvk, id, &model);
-                invariants::check_status(&model, name, *version, status, is_news);
+                invariants::check_status(&model, name, *version, status, is_untold);
             }
             Action::Remove(removal) => agenda.new_removal = Some((name.into(), removal.id.clone())),
             _ => {}
@@ -164,7 +164,7 @@ impl TopicFeeds for ModelSurroundings {
         self.shared.watches.lock().start(Selection::Source(address.clone()), &self.shared.model.lock())
     }
 
-    fn check_access(&self, _: &Topic, _: &Actor, _: impl FnOnce() + Send + 'static) -> KeepAlive {
-        Arc::new(())
+    fn check_access(&self, _: &Topic, _: &Actor, _: impl FnOnce() + Send + 'static) -> Option<KeepAlive> {
+        None
     }
 }
