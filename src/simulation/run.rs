@@ -259,8 +259,8 @@ impl Run {
         let writes = model.changes.len() + model.bundle_changes.len();
         if has_changed || writes != self.checked_writes {
             self.checked_writes = writes;
-            model.storage.ledger.drop_ended_holds(&model.storage.bundles);
-            model.storage.ledger.drift.update(&model.storage.bundles);
+            model.storage.past.drop_ended_holds(&model.storage.bundles);
+            model.storage.past.drift.update(&model.storage.bundles);
             invariants::note_spared_parents(model);
             invariants::note_skipped(model);
             invariants::note_awaited(model);

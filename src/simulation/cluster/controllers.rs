@@ -128,7 +128,7 @@ fn carry_out(model: &mut Model, work: Work) {
             object.has_failed = is_pod(&id) && is_doomed(model, &object);
             if id.is_job() {
                 object.has_failed = model.children(&id).any(|(_, pod)| pod.has_failed);
-                model.storage.ledger.note_finished_run(&id, &object);
+                model.storage.past.note_finished_run(&id, &object);
             }
             model.store(&id, Some(Object { is_ready: true, ..object }), CONTROLLER);
         }

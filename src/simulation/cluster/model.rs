@@ -19,7 +19,7 @@ use super::{
 use crate::{
     manifest::{ObjectId, group_of},
     protocol::request::Propagation,
-    simulation::{invariants::Ledger, reach::Goal, scenario::Scenario},
+    simulation::{cluster::past::Past, reach::Goal, scenario::Scenario},
 };
 
 /// Resource versions are this far apart, so that those after a restore can differ from all that were lost.
@@ -60,7 +60,7 @@ pub struct Storage {
     pub version: u64,
     pub objects: BTreeMap<ObjectId, Object>,
     pub bundles: BTreeMap<String, Bundle>,
-    pub ledger: Ledger,
+    pub past: Past,
 }
 
 /// One write to an object.

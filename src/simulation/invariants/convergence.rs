@@ -32,7 +32,7 @@ fn has_converged(model: &Model, bundle: &Bundle) -> bool {
 }
 
 fn may_remain(model: &Model, id: &ObjectId, object: &Object) -> bool {
-    is_kept(model, id, object) || model.storage.ledger.may_be_left_behind(object)
+    is_kept(model, id, object) || model.storage.past.may_be_left_behind(object)
 }
 
 /// A parent is released if it has a child when its turn comes, so it may outlast that child. This has to be called
@@ -52,13 +52,13 @@ pub fn note_spared_parents(model: &mut Model) {
             spared.push(object.uid);
         }
     }
-    model.storage.ledger.spared_parents.extend(spared);
+    model.storage.past.spared_parents.extend(spared);
 }
 
 /// A skipped object is left alone, so it may stay. This has to be called after every write.
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;
     for bundle in storage.bundles.values() {
-        storage.ledger.skipped.extend(bundle.skipped.iter().filter_map(|id| Some(storage.objects.get(id)?.uid)));
+        storage.past.skipped.extend(bundle.skipped.iter().filter_map(|id| Some(storage.objects.get(id)?.uid)));
     }
 }

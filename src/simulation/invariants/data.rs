@@ -1,7 +1,5 @@
 //! 5. What cannot be made again is not destroyed, and is not replaced until a person says so.
 
-use std::collections::BTreeSet;
-
 use super::sender::Sender;
 use crate::{
     manifest::ObjectId,
@@ -11,27 +9,9 @@ use crate::{
 /// A key of the objects that people create by hand. No manifest has it.
 pub const UNLISTED_KEY: &str = "unlisted";
 
-/// The volume claims that a bundle has to do without, rather than create them empty.
-#[derive(Clone, Debug, Default)]
-pub struct MissingData {
-    missing: BTreeSet<(String, ObjectId)>,
-    /// The UIDs of the recorded claims that a bundle of this name has been seen to lose.
-    noted: BTreeSet<(String, String)>,
-}
-
-impl MissingData {
-    pub fn expect_restore<'a>(&mut self, bundle: &str, listed: impl Iterator<Item = &'a ObjectId>) {
-        self.missing.extend(listed.filter(|id| id.is_claim()).map(|id| (bundle.into(), id.clone())));
-    }
-
-    pub fn accept_losses(&mut self, bundle: &str) {
-        self.missing.retain(|(name, _)| name != bundle);
-    }
-}
-
 /// This has to be called after every write, because it also notes which claims are lost.
 pub fn check_data(model: &mut Model) {
-    let mut data = std::mem::take(&mut model.storage.ledger.data);
+    let mut data = std::mem::take(&mut model.storage.past.data);
     for (name, bundle) in &model.storage.bundles {
         for (id, member) in model.scenario.members.iter().filter(|(id, _)| id.is_claim()) {
             let Some(uid) = bundle.entry(id).and_then(|entry| entry.uid.clone()) else { continue };
@@ -46,7 +26,7 @@ pub fn check_data(model: &mut Model) {
         }
     }
     data.missing.retain(|(name, id)| model.object(id).is_none() && model.bundle(name).is_some_and(|it| it.lists(id)));
-    model.storage.ledger.data = data;
+    model.storage.past.data = data;
 
     for id in model.scenario.members.keys().filter(|id| id.is_secret() || id.is_config_map()) {
         let Some(object) = model.object(id).filter(|object| !object.made_by_a_bundle) else { continue };
@@ -56,7 +36,7 @@ pub fn check_data(model: &mut Model) {
 }
 
 pub fn against_creating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<&'static str> {
-    let is_missing = model.storage.ledger.data.missing.contains(&(sender.bundle.clone(), id.clone()));
+    let is_missing = model.storage.past.data.missing.contains(&(sender.bundle.clone(), id.clone()));
     is_missing.then_some("whose data is missing")
 }
 

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::{
     data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
-    ledger::Hold,
     sender::{Sender, Task},
 };
 use crate::{
@@ -19,6 +18,7 @@ use crate::{
         kinds::{id_at, is_inside, is_pod},
         model::Model,
         object::Object,
+        past::Hold,
         rights::TENANT,
     },
 };
@@ -104,9 +104,9 @@ fn against_the_cascade(model: &Model, sender: &Sender, deleted: &ObjectId, paren
         if is_own && !is_inside(child, parent) && sender.knows_of_pause(object) {
             return Some(format!("and with it {child}, which is paused"));
         }
-        let ledger = &model.storage.ledger;
+        let past = &model.storage.past;
         let is_held = |hold: &Hold| hold.holder == deleter && hold.parent == *parent && hold.child_uid == object.uid;
-        if ledger.holds.iter().any(is_held) || (is_inside(child, parent) && ledger.is_released(object)) {
+        if past.holds.iter().any(is_held) || (is_inside(child, parent) && past.is_released(object)) {
             return Some(format!("and with it {child}, which is kept"));
         }
         let is_known = |name: &&str| {

@@ -4,29 +4,15 @@ use crate::{
     api::{BundleStatus, Outcome, READY, State},
     manifest::ObjectId,
     simulation::{
-        cluster::{bundle::Bundle, kinds::is_workload, model::Model, object::Object, release::Release},
-        invariants::{Sender, jobs},
+        cluster::{bundle::Bundle, kinds::is_workload, model::Model, object::Object, past::HookRun, release::Release},
+        invariants::jobs,
         scenario::{Hook, HookEvent, Phase, Policy},
     },
 };
 
-/// One Job that a bundle has created for a hook.
-#[derive(Clone, Debug)]
-pub struct HookRun {
-    pub id: ObjectId,
-    pub job_uid: u64,
-    pub bundle_uid: u64,
-    pub release: u32,
-    /// How many reconciles had been acted on before it.
-    pub reconciles: u32,
-    pub outcome: Option<Outcome>,
-    /// A person has deleted it, and the bundle had not stored that it succeeded.
-    pub is_void: bool,
-}
-
 fn runs<'a>(model: &'a Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> Vec<&'a HookRun> {
     let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == release.number;
-    model.storage.ledger.hook_runs.iter().filter(is_its).collect()
+    model.storage.past.hook_runs.iter().filter(is_its).collect()
 }
 
 pub fn has_succeeded(model: &Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> bool {
@@ -97,18 +83,6 @@ pub fn against_starting(model: &Model, bundle: &Bundle, hook: &Hook) -> Option<S
     None
 }
 
-pub fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
-    let bundle = model.bundle(&sender.bundle).filter(|bundle| bundle.uid == sender.bundle_uid)?;
-    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == sender.release;
-    let last = model.storage.ledger.hook_runs.iter().rfind(is_its).filter(|run| !run.is_void)?;
-    // A reconcile runs a failed hook again. One that ends a restore installs the same manifests anew.
-    let may_run_again = last.outcome != Some(Outcome::Complete) || bundle.is_from_a_backup;
-    if may_run_again && bundle.reconciles > last.reconciles {
-        return None;
-    }
-    Some("which has run for this content".into())
-}
-
 /// A hook of earlier content whose pod is running.
 pub fn earlier_run_under_way(model: &Model, bundle: &Bundle) -> Option<u64> {
     let is_earlier = |run: &&HookRun| run.bundle_uid == bundle.uid && run.release < bundle.release.number;
@@ -116,7 +90,7 @@ pub fn earlier_run_under_way(model: &Model, bundle: &Bundle) -> Option<u64> {
         let is_there = model.object(&run.id).is_some_and(|job| job.uid == run.job_uid && job.deletion.is_none());
         is_there && jobs::is_cut_short(model, &run.id)
     };
-    model.storage.ledger.hook_runs.iter().filter(is_earlier).find(is_running).map(|run| run.job_uid)
+    model.storage.past.hook_runs.iter().filter(is_earlier).find(is_running).map(|run| run.job_uid)
 }
 
 pub fn against_clearing(model: &Model, id: &ObjectId, job: &Object) -> Option<String> {
@@ -151,7 +125,7 @@ pub fn note_deleted_by_hand(model: &mut Model, id: &ObjectId) {
         bundle.has_recorded(id, uid) && bundle.entry(id).is_some_and(|entry| entry.outcome == Some(Outcome::Complete))
     };
     if !model.storage.bundles.values().any(is_stored) {
-        for run in model.storage.ledger.hook_runs.iter_mut().filter(|run| run.job_uid == uid) {
+        for run in model.storage.past.hook_runs.iter_mut().filter(|run| run.job_uid == uid) {
             run.is_void = true;
         }
     }

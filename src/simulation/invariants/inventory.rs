@@ -18,7 +18,7 @@ pub fn check_inventories(model: &mut Model) {
             let entry = model.bundle(name).and_then(|bundle| bundle.entry(id));
             let is_listed = entry.is_some_and(|it| it.uid.as_ref().is_none_or(|uid| *uid == object.uid.to_string()));
             assert!(
-                is_listed || model.storage.ledger.unlisted.contains(&(object.uid, name.into())),
+                is_listed || model.storage.past.unlisted.contains(&(object.uid, name.into())),
                 "invariant 2: {id} is missing from the inventory of {name}\n{}",
                 model.describe()
             );
@@ -56,9 +56,9 @@ pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
     let mut objects = model.storage.objects.iter();
     let Some((id, object)) = objects.find(|(id, _)| message.starts_with(&format!("{id} "))) else { return };
     let pair = (object.uid, bundle.into());
-    let is_skipped = model.storage.ledger.skipped.contains(&object.uid);
-    if is_kept(model, id, object) || is_skipped || model.storage.ledger.orphaned.contains(&pair) {
-        model.storage.ledger.unlisted.insert(pair);
+    let is_skipped = model.storage.past.skipped.contains(&object.uid);
+    if is_kept(model, id, object) || is_skipped || model.storage.past.orphaned.contains(&pair) {
+        model.storage.past.unlisted.insert(pair);
     }
 }
 
@@ -66,7 +66,7 @@ fn note_orphans(model: &mut Model) {
     let storage = &mut model.storage;
     for (name, bundle) in storage.bundles.iter().filter(|(_, bundle)| bundle.is_orphaning) {
         for (_, object) in storage.objects.iter().filter(|(id, _)| bundle.entry(id).is_some()) {
-            storage.ledger.orphaned.insert((object.uid, name.clone()));
+            storage.past.orphaned.insert((object.uid, name.clone()));
         }
     }
 }

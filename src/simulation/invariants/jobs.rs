@@ -16,7 +16,7 @@ pub fn is_cut_short(model: &Model, id: &ObjectId) -> bool {
 pub fn check_runs(model: &Model) {
     let job_name = |pod: &ObjectId| pod.name.split('-').next().map(String::from);
     let running = || model.storage.objects.iter().filter(|(id, pod)| is_pod(id) && !pod.is_ready);
-    let was_recreated = |job: u64| model.storage.ledger.recreated_jobs.contains(&job);
+    let was_recreated = |job: u64| model.storage.past.recreated_jobs.contains(&job);
     for (earlier, pod) in running().filter(|(_, pod)| pod.owner.is_some_and(was_recreated)) {
         if let Some((later, _)) = running().find(|(id, it)| job_name(id) == job_name(earlier) && it.uid > pod.uid) {
             panic!("two runs of a Job overlap: {earlier} and {later}\n{}", model.describe());

@@ -1,10 +1,9 @@
 //! Which objects are kept, and what follows when one leaves a bundle.
 
-use super::ledger::Hold;
 use crate::{
     manifest::ObjectId,
     simulation::{
-        cluster::{kinds::is_inside, model::Model, object::Object},
+        cluster::{kinds::is_inside, model::Model, object::Object, past::Hold},
         scenario::Keep,
     },
 };
@@ -48,6 +47,6 @@ pub fn note_dropped(model: &mut Model, keeper: &str, dropped: &[ObjectId]) {
             }
         }
     }
-    model.storage.ledger.kept.extend(kept);
-    model.storage.ledger.holds.extend(holds);
+    model.storage.past.kept.extend(kept);
+    model.storage.past.holds.extend(holds);
 }

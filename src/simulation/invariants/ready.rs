@@ -24,7 +24,7 @@ const WHILE_POLLING: Duration = Duration::from_secs(60);
 pub fn is_as_wanted(model: &Model, id: &ObjectId, manifest: &Value) -> bool {
     // A Job that has finished stays Ready, whatever becomes of it.
     if id.is_job() {
-        return model.storage.ledger.has_run(id, manifest);
+        return model.storage.past.has_run(id, manifest);
     }
     let Some(object) = model.object(id).filter(|object| object.deletion.is_none()) else { return false };
     let is_ready = object.is_ready || !(is_widget(id) || is_workload(id) || id.is_crd());

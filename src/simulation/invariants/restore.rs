@@ -10,7 +10,7 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
             continue;
         }
         bundle.release.may_be_renewed = true;
-        restored.ledger.data.accept_losses(name);
+        restored.past.data.accept_losses(name);
         // Its source may have changed since the backup, though the bundle itself has not.
         if let Some(later) = lost.bundles.get(name).filter(|later| later.uid == bundle.uid) {
             for (revision, content) in &later.history {
@@ -18,12 +18,12 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
             }
         }
         for id in bundle.status.objects.iter().map(ObjectId::from) {
-            restored.ledger.copy_finished_runs(&id, &lost.ledger);
+            restored.past.copy_finished_runs(&id, &lost.past);
             let Some(object) = restored.objects.get(&id) else { continue };
             let pair = (object.uid, name.clone());
             let is_still_its = lost.objects.get(&id).is_some_and(|it| it.uid == object.uid && it.is_applied_by(name));
-            if !is_still_its || lost.ledger.unlisted.contains(&pair) {
-                restored.ledger.unlisted.insert(pair);
+            if !is_still_its || lost.past.unlisted.contains(&pair) {
+                restored.past.unlisted.insert(pair);
             }
         }
     }

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{
-    drift::{Request, has_drifted},
-    hooks, waits,
-};
+use super::{hooks, waits};
 use crate::{
     engine::Action,
     manifest::ObjectId,
-    simulation::cluster::{model::Model, object::Object},
+    simulation::cluster::{
+        model::Model,
+        object::Object,
+        reported_drift::{Request, has_drifted},
+    },
 };
 
 /// The action that sends a request.
@@ -92,7 +93,7 @@ impl Sender {
                 let node = params.object.node();
                 self.request = Request::of(bundle, &node.id);
                 self.may_not_repair = has_drifted(model.object(&node.id))
-                    && model.storage.ledger.drift.is_only_reported(model, name, &node.id);
+                    && model.storage.past.drift.is_only_reported(&model.scenario, name, &node.id);
                 self.earlier_run = hooks::earlier_run_under_way(model, bundle);
                 self.against_applying = waits::against_applying(model, name, &node.id, &node.manifest.value());
                 self.against_starting = waits::against_starting_a_hook(model, name, &node.id);

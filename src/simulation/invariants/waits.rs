@@ -12,6 +12,7 @@ use crate::{
             kinds::{awaited_object, is_pod},
             model::Model,
             object::Object,
+            past::variant_of,
             workloads::MOUNT_KEY,
         },
         scenario::Phase,
@@ -34,15 +35,15 @@ pub fn against_any_write(bundle: &Bundle) -> Option<String> {
 
 pub fn against_applying(model: &Model, name: &str, id: &ObjectId, manifest: &Value) -> Option<String> {
     let bundle = model.bundle(name)?;
-    let ledger = &model.storage.ledger;
+    let past = &model.storage.past;
     if bundle.is_read() && bundle.skipped.contains(id) {
         return Some("which it skips".into());
     }
     // A repair waits for nothing.
-    if model.scenario.hook(id).is_some() || id.namespace().is_none() || ledger.has_applied(name, id, manifest) {
+    if model.scenario.hook(id).is_some() || id.namespace().is_none() || past.has_applied(name, id, manifest) {
         return None;
     }
-    if model.scenario.members[id].waits && !ledger.awaited_was_there.contains(&(name.into(), variant_of(manifest))) {
+    if model.scenario.members[id].waits && !past.awaited_was_there.contains(&(name.into(), variant_of(manifest))) {
         return Some(format!("though {} has not existed since that manifest came", awaited_object()));
     }
     let (hook, _) = hooks::outstanding(model, bundle).find(|(_, event)| event.phase() == Phase::Before)?;
@@ -60,7 +61,7 @@ pub fn against_starting_a_hook(model: &Model, name: &str, id: &ObjectId) -> Opti
     if hook.event.phase() == Phase::AfterReady {
         let mut jobs = bundle.release.content.manifests.iter().filter(|(it, _)| it.is_job());
         if let Some((job, _)) =
-            jobs.find(|(it, manifest)| model.scenario.hook(it).is_none() && !model.storage.ledger.has_run(it, manifest))
+            jobs.find(|(it, manifest)| model.scenario.hook(it).is_none() && !model.storage.past.has_run(it, manifest))
         {
             return Some(format!("before {job} is Ready"));
         }
@@ -89,11 +90,7 @@ pub fn against_pruning(model: &Model, name: &str, id: &ObjectId) -> Option<Strin
 
 fn unapplied<'a>(model: &Model, name: &str, bundle: &'a Bundle) -> Option<&'a ObjectId> {
     let mut ordinary = bundle.release.content.manifests.iter().filter(|(id, _)| model.scenario.hook(id).is_none());
-    ordinary.find(|(id, manifest)| !model.storage.ledger.has_applied(name, id, manifest)).map(|(id, _)| id)
-}
-
-pub fn variant_of(manifest: &Value) -> String {
-    manifest["data"]["shared"].as_str().unwrap_or_default().into()
+    ordinary.find(|(id, manifest)| !model.storage.past.has_applied(name, id, manifest)).map(|(id, _)| id)
 }
 
 /// Notes the manifests that `waitFor` may have let through. This has to be called after every write.
@@ -104,7 +101,7 @@ pub fn note_awaited(model: &mut Model) {
     for (id, _) in model.scenario.members.iter().filter(|(_, member)| member.waits) {
         for (name, bundle) in &model.storage.bundles {
             let variants = bundle.history.values().filter_map(|content| content.variants.get(id));
-            model.storage.ledger.awaited_was_there.extend(variants.map(|it| (name.clone(), it.to_string())));
+            model.storage.past.awaited_was_there.extend(variants.map(|it| (name.clone(), it.to_string())));
         }
     }
 }

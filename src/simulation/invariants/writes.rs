@@ -3,17 +3,20 @@
 use serde_json::Value;
 
 use super::{
-    drift::has_drifted,
-    hooks::{self, HookRun},
     jobs,
     sender::{Sender, Task},
-    waits::variant_of,
 };
 use crate::{
+    api::Outcome,
     manifest::ObjectId,
     protocol::request::Verb,
     simulation::{
-        cluster::{model::Model, object::Object},
+        cluster::{
+            model::Model,
+            object::Object,
+            past::{HookRun, variant_of},
+            reported_drift::has_drifted,
+        },
         reach::{Goal, Occasion},
     },
 };
@@ -62,7 +65,7 @@ fn objection(model: &Model, sender: &Sender, id: &ObjectId, before: Option<&Obje
             if model.storage.objects.iter().any(is_running) {
                 return Some("while a hook of earlier content is running".into());
             }
-            sender.against_starting.clone().or_else(|| hooks::against_repeating(model, sender, id))
+            sender.against_starting.clone().or_else(|| against_repeating(model, sender, id))
         }
         Write::Apply(_) if sender.may_not_repair && has_drifted(before) => {
             Some("whose drift is only to be reported".into())
@@ -73,14 +76,26 @@ fn objection(model: &Model, sender: &Sender, id: &ObjectId, before: Option<&Obje
     }
 }
 
+fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
+    let bundle = model.bundle(&sender.bundle).filter(|bundle| bundle.uid == sender.bundle_uid)?;
+    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == sender.release;
+    let last = model.storage.past.hook_runs.iter().rfind(is_its).filter(|run| !run.is_void)?;
+    // A reconcile runs a failed hook again. One that ends a restore installs the same manifests anew.
+    let may_run_again = last.outcome != Some(Outcome::Complete) || bundle.is_from_a_backup;
+    if may_run_again && bundle.reconciles > last.reconciles {
+        return None;
+    }
+    Some("which has run for this content".into())
+}
+
 fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool, manifest: &Value) {
-    let ledger = &mut model.storage.ledger;
-    ledger.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
+    let past = &mut model.storage.past;
+    past.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
     if let Some(request) = sender.request.clone() {
-        ledger.drift.note_applied(&sender.bundle, id, request);
+        past.drift.note_applied(&sender.bundle, id, request);
     }
     if is_new && let Some(hook) = model.scenario.hook(id) {
-        ledger.hook_runs.push(HookRun {
+        past.hook_runs.push(HookRun {
             id: id.clone(),
             job_uid: model.storage.objects[id].uid,
             bundle_uid: sender.bundle_uid,
@@ -106,6 +121,6 @@ fn note_deleted(model: &mut Model, sender: &Sender, id: &ObjectId, object: &Obje
     };
     model.reach(Goal::Delete(occasion));
     if sender.is_applying() && id.is_job() {
-        model.storage.ledger.recreated_jobs.insert(object.uid);
+        model.storage.past.recreated_jobs.insert(object.uid);
     }
 }

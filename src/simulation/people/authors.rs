@@ -115,7 +115,7 @@ pub fn reconcile(model: &mut Model, name: &str) {
     let bundle = model.storage.bundles.get_mut(name).unwrap();
     bundle.reconciles += 1;
     bundle.reconciled_at = Some(model.now);
-    model.storage.ledger.data.accept_losses(name);
+    model.storage.past.data.accept_losses(name);
     model.trace(|| format!("reconcile {name}"));
     model.bundle_changed(name);
 }

@@ -45,7 +45,7 @@ pub fn restore(model: &mut Model, name: &str, variants: Variants) {
     if model.bundle(name).is_none() {
         let bundle = Bundle { uid: model.next_uid(), is_from_a_backup: true, ..Bundle::default() };
         model.storage.bundles.insert(name.into(), bundle);
-        model.storage.ledger.data.expect_restore(name, variants.keys());
+        model.storage.past.data.expect_restore(name, variants.keys());
     }
     write(model, name, variants);
 }

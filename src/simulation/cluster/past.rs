@@ -4,19 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{data::MissingData, drift::ReportedDrift, hooks::HookRun, waits::variant_of};
-use crate::{
-    api::Outcome,
-    manifest::ObjectId,
-    simulation::cluster::{
-        bundle::Bundle,
-        object::{IMMUTABLE_KEY, Object},
-    },
+use super::{
+    bundle::Bundle,
+    object::{IMMUTABLE_KEY, Object},
+    reported_drift::ReportedDrift,
 };
+use crate::{api::Outcome, manifest::ObjectId};
 
 /// The truth that no object shows. It is part of the storage, so a restore turns it back too.
 #[derive(Clone, Debug, Default)]
-pub struct Ledger {
+pub struct Past {
     pub holds: Vec<Hold>,
     /// The UIDs of the objects that have left a bundle, and were to stay.
     pub kept: BTreeSet<u64>,
@@ -49,7 +46,7 @@ pub struct Hold {
     pub holder: String,
 }
 
-impl Ledger {
+impl Past {
     pub fn note_finished_run(&mut self, id: &ObjectId, job: &Object) {
         for run in self.hook_runs.iter_mut().filter(|run| run.job_uid == job.uid) {
             run.outcome = Some(if job.has_failed { Outcome::Failed } else { Outcome::Complete });
@@ -90,4 +87,40 @@ impl Ledger {
     pub fn drop_ended_holds(&mut self, bundles: &BTreeMap<String, Bundle>) {
         self.holds.retain(|hold| bundles.get(&hold.holder).is_some_and(|it| it.entry(&hold.parent).is_some()));
     }
+}
+
+/// One Job that a bundle has created for a hook.
+#[derive(Clone, Debug)]
+pub struct HookRun {
+    pub id: ObjectId,
+    pub job_uid: u64,
+    pub bundle_uid: u64,
+    pub release: u32,
+    /// How many reconciles had been acted on before it.
+    pub reconciles: u32,
+    pub outcome: Option<Outcome>,
+    /// A person has deleted it, and the bundle had not stored that it succeeded.
+    pub is_void: bool,
+}
+
+/// The volume claims that a bundle has to do without, rather than create them empty.
+#[derive(Clone, Debug, Default)]
+pub struct MissingData {
+    pub missing: BTreeSet<(String, ObjectId)>,
+    /// The UIDs of the recorded claims that a bundle of this name has been seen to lose.
+    pub noted: BTreeSet<(String, String)>,
+}
+
+impl MissingData {
+    pub fn expect_restore<'a>(&mut self, bundle: &str, listed: impl Iterator<Item = &'a ObjectId>) {
+        self.missing.extend(listed.filter(|id| id.is_claim()).map(|id| (bundle.into(), id.clone())));
+    }
+
+    pub fn accept_losses(&mut self, bundle: &str) {
+        self.missing.retain(|(name, _)| name != bundle);
+    }
+}
+
+pub fn variant_of(manifest: &Value) -> String {
+    manifest["data"]["shared"].as_str().unwrap_or_default().into()
 }

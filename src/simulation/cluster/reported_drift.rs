@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    api::State,
-    manifest::ObjectId,
-    simulation::cluster::{bundle::Bundle, model::Model, object::Object},
-};
+use super::{bundle::Bundle, object::Object};
+use crate::{api::State, manifest::ObjectId, simulation::scenario::Scenario};
 
 /// For each bundle and object, how far the last request to apply it has got.
 #[derive(Clone, Debug, Default)]
@@ -52,8 +49,8 @@ impl ReportedDrift {
     }
 
     /// Secrets have no digest in status, and what has run or been lost has rules of its own.
-    pub fn is_only_reported(&self, model: &Model, bundle: &str, id: &ObjectId) -> bool {
-        model.scenario.reporting_drift.contains(&bundle)
+    pub fn is_only_reported(&self, scenario: &Scenario, bundle: &str, id: &ObjectId) -> bool {
+        scenario.reporting_drift.contains(&bundle)
             && !id.is_secret()
             && !id.is_job()
             && self.0.get(&(bundle.into(), id.clone())).is_some_and(|applied| applied.is_stored)
