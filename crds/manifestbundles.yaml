@@ -308,8 +308,8 @@ spec:
                       type: boolean
                     skip:
                       description: >-
-                        The objects are listed as Skipped and are not applied. One that was applied
-                        before is released.
+                        The objects are listed as Skipped, and are left alone. One that leaves the
+                        bundle while it is skipped is released.
                       type: boolean
                     target:
                       default: {}
@@ -512,7 +512,7 @@ spec:
                 description: The content that is being applied, and which hooks run for it.
                 properties:
                   appliedAs:
-                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, and other tools' force and local-config marks do not count."
+                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, and other tools' force marks do not count."
                     enum:
                     - Install
                     - Upgrade
@@ -701,7 +701,7 @@ spec:
                         `Unchecked` means that no rule could judge its status.
                       type: string
                     state:
-                      description: "Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready. Failed: needs a person. Skipped: never applied, or a hook that does not run now. Deleting: left the bundle, not yet gone."
+                      description: "Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready. Failed: needs a person. Skipped: left alone, or a hook that does not run now. Deleting: left the bundle, not yet gone."
                       enum:
                       - Pending
                       - Progressing

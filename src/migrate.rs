@@ -1,4 +1,4 @@
-//! Turns what earlier versions stored into today's form. Nothing else knows of those versions.
+//! Turns what earlier versions stored into today's form. Only `AppliedAs::Legacy` shows them elsewhere.
 //!
 //! Other content runs hooks and Jobs again, so the content that a bundle already has must be known for the same.
 //! Version 0.1.0 stored no record of its content, and 0.2.0 stored the digest without a salt. Such a digest stays as it
@@ -199,13 +199,11 @@ mod tests {
     }
 
     #[test]
-    fn the_marks_that_0_1_0_ignored_wait_for_a_change_of_content() {
-        let marked = |name, mark| SECRET.replace("name: c", &format!("name: {name}, annotations: {{{mark}}}"));
-        let forced = marked("forced", "kustomize.toolkit.fluxcd.io/force: enabled");
-        let local = marked("local", "config.kubernetes.io/local-config: 'true'");
-        for (stored, skipped, recreate) in [(&[&*forced, &*local][..], 0, None), (&[&*forced][..], 1, Some(true))] {
-            let plan = plan(facts_of(&status_of_0_1_0(stored, "Ready")), &[&forced, &local]);
-            assert_eq!((plan.skipped.len(), plan.nodes[0].options.recreate), (skipped, recreate));
+    fn a_force_mark_that_0_1_0_ignored_waits_for_a_change_of_content() {
+        let forced = SECRET.replace("name: c", "name: c, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}");
+        for (stored, recreate) in [(&*forced, None), (NAMESPACE, Some(true))] {
+            let plan = plan(facts_of(&status_of_0_1_0(&[stored], "Ready")), &[&forced]);
+            assert_eq!(plan.nodes[0].options.recreate, recreate);
         }
     }
 }

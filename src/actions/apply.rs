@@ -84,7 +84,7 @@ async fn apply_again(
 ) -> Result<ObjectResult, Failure> {
     let node = params.object.node();
     let may_leave_a_field = || {
-        watched.as_ref().is_none_or(|live| live.has(|it| it.is_shared_with_outsiders))
+        watched.as_ref().is_none_or(|live| live.has(|it| it.is_shared_with_outsiders || it.is_handed_over))
             || sticky::may_have_dropped_one(node, &node.manifest.value())
     };
     let needs_live = follows_live(node)

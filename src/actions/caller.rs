@@ -46,7 +46,8 @@ impl<'a, H: Host> Caller<'a, H> {
         labels: &str,
         mut visit: impl FnMut(&[Value]),
     ) -> Result<(), Failure> {
-        let (mut page, mut size) = (String::new(), PageSize::default());
+        let mut page = String::new();
+        let mut size = PageSize::default();
         loop {
             let list = Verb::List { labels: labels.into(), page: page.clone(), limit: size.objects() };
             let reply = match self.send_as_operator(&collection, list).await {

@@ -8,7 +8,7 @@ use super::{
     host::Host,
     object_api::ObjectApi,
     pods, released,
-    volume_claims::{self, Ownership},
+    volume_claims::{self, ClaimOwnership},
 };
 use crate::{
     engine::Removal,
@@ -23,6 +23,7 @@ use crate::{
 
 const OWNS_OTHERS: &str = "deleting it would delete a wanted or kept object that it owns";
 const OWNS_CLAIMS: &str = "deleting it would delete the volume claims that it owns";
+const MAY_HAVE_KEPT: &str = "kept objects may go with it, whose API is down";
 const MAY_OWN_CLAIMS: &str = "it may own volume claims, through an object that cannot be read";
 
 /// A delete that has passed the guards that need no read of the object.
@@ -96,8 +97,12 @@ async fn objection_for_dependents(
 ) -> Result<Option<Objection>, Failure> {
     let mut found = Vec::new();
     for removal in possible {
-        if let Some((api, live)) = ObjectApi::find(caller, &removal.id, &removal.gvk).await? {
-            found.push((removal, api, live));
+        match ObjectApi::find(caller, &removal.id, &removal.gvk).await {
+            Ok(dependent) => found.extend(dependent.map(|(api, live)| (removal, api, live))),
+            // An object may be skipped for the very reason that it cannot be read.
+            Err(failure) if failure.class == Class::Forbidden => {}
+            Err(failure) if failure.class == Class::Unavailable && removal.is_late => {}
+            Err(failure) => return Err(failure),
         }
     }
     let mut going: Vec<Box<str>> = vec![owner["metadata"]["uid"].text().into()];
@@ -159,9 +164,11 @@ async fn confirm(
             }
         }
         GuardResult::KeepIfItHasReleasedObjects => {
-            if released::is_any_inside(api, live).await? {
-                return Ok(Some(Objection::Keep(CONTAINS_OTHERS.into())));
-            }
+            return Ok(match released::is_any_inside(api, live).await {
+                Ok(has_any) => has_any.then(|| Objection::Keep(CONTAINS_OTHERS.into())),
+                Err(_) if purpose.is_late() => Some(Objection::Keep(MAY_HAVE_KEPT.into())),
+                Err(_) => Some(Objection::Until("an API that is down can tell whether kept objects would go with it")),
+            });
         }
         GuardResult::WaitIfRunning => {
             if pods::is_running(api.caller, api.id, live).await? {
@@ -175,12 +182,12 @@ async fn confirm(
         }
         GuardResult::KeepIfItOwnsClaims => {
             return Ok(match volume_claims::ownership(api, live).await? {
-                Ownership::OwnsClaims => Some(Objection::Keep(OWNS_CLAIMS.into())),
-                Ownership::Unknown if purpose.is_late() => Some(Objection::Keep(MAY_OWN_CLAIMS.into())),
-                Ownership::Unknown => {
+                ClaimOwnership::OwnsClaims => Some(Objection::Keep(OWNS_CLAIMS.into())),
+                ClaimOwnership::Unknown if purpose.is_late() => Some(Objection::Keep(MAY_OWN_CLAIMS.into())),
+                ClaimOwnership::Unknown => {
                     Some(Objection::Until("an API that is down can tell whether it owns volume claims"))
                 }
-                Ownership::OwnsNone => None,
+                ClaimOwnership::OwnsNone => None,
             });
         }
         GuardResult::HandOverIfAllowed(successors) => {

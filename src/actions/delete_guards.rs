@@ -156,7 +156,7 @@ impl Candidate<'_> {
     /// A bundle that skips the object only keeps it from going for good, so it has no say in a recreate.
     fn other_claimants(&self) -> impl Iterator<Item = Claimant> {
         let others = self.index.claimants(self.id).into_iter().filter(|other| *other.key() != self.deleter.key);
-        others.filter(|other| other.stance != Stance::Skipped || self.removal().is_some())
+        others.filter(|other| other.stance != Stance::Skipped || self.recreation().is_none())
     }
 
     /// Whether the deleter's newest plan names such an object. Its status may not say so yet.

@@ -9,8 +9,9 @@ use super::{
 use crate::{
     api::{self, BundleKey, KeptChild, marks},
     claims::{
-        ClaimIndex, Reading,
+        ClaimIndex,
         Stance::{self, *},
+        Standing,
     },
     engine::{
         ApplyParams, Intent, Removal,
@@ -76,8 +77,8 @@ impl Scene {
     fn plan(&mut self, name: &str) {
         self.index.on_watched(claims("app", &[]), 2, 11);
         let plan = Some(plan(&config_maps(&[name]), "").into());
-        let reading = Reading { generation: 2, version: 11, claims: None, is_caught_up: false, plan };
-        self.index.on_reading(&BundleKey::new("shop", "app"), reading);
+        let standing = Standing { generation: 2, version: 11, claims: None, is_caught_up: false, plan };
+        self.index.on_standing(&BundleKey::new("shop", "app"), standing);
     }
 
     /// The bundles themselves are in another namespace.

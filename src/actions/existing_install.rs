@@ -36,7 +36,9 @@ pub async fn is_running_already(
         return Ok(false);
     }
     let grants_rights = manifests.iter().any(|manifest| manifest.gvk.kind.ends_with("RoleBinding"));
-    let (mut refusal, mut lacks_a_workload, mut has_answer) = (None, false, false);
+    let mut refusal = None;
+    let mut lacks_a_workload = false;
+    let mut has_answer = false;
     for manifest in witnesses(manifests, facts.ends_a_restore()) {
         match metadata_of(host, actor, manifest, bundle.target_namespace()).await {
             Ok(live) if facts.ends_a_restore() && has_come_back(&live) => return Ok(true),
@@ -52,7 +54,10 @@ pub async fn is_running_already(
         }
     }
     // Such an account has not been given its rights yet. Any other may be about to grant itself the rest.
-    refusal.filter(|_| !has_answer || lacks_a_workload).map_or(Ok(false), Err)
+    match refusal {
+        Some(refusal) if !has_answer || lacks_a_workload => Err(refusal),
+        _ => Ok(false),
+    }
 }
 
 /// The objects whose presence would show that the release is installed, the most telling first.

@@ -18,7 +18,7 @@ use crate::{
     engine::{AppliedBefore, BundleBlock, Load, Loaded},
     manifest::{Invalid, MAX_BYTES},
     migrate,
-    plan::{Facts, Plan, expressions},
+    plan::{BYTES_PER_OBJECT, Facts, Plan, Settings, expressions},
     protocol::redact::{Redactor, Secrets},
     remote::Blobs,
     tailor::Values,
@@ -48,7 +48,7 @@ pub async fn load(
         if let Some(block) = problems.into_iter().next() {
             // A source that has yet to be fetched comes first, since it names objects too.
             remote_sources::read_all(caller, &bundle, &unstored, &mut sets, &mut sources).await?;
-            draft = plan(caller, bundle.clone(), sets, values, facts, &mut None).await.ok().map(Arc::new);
+            draft = make_draft(caller, &bundle, sets, values, facts).await.ok().map(Arc::new);
             return Err(block);
         }
         let has_own_salts = use_own_salts(caller, &bundle, facts.earlier.as_ref(), &mut sets, &mut values).await?;
@@ -88,7 +88,8 @@ pub async fn read_content(
     bundle: &ManifestBundle,
     unstored: &Blobs,
 ) -> Result<Content, BundleBlock> {
-    let (caller, versions) = (&Caller::new(host, identity), &mut Vec::new());
+    let caller = &Caller::new(host, identity);
+    let versions = &mut Vec::new();
     let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, versions).await?;
     remote_sources::read_all(caller, bundle, unstored, &mut sets, versions).await?;
     Ok(read(bundle, sets)?)
@@ -174,6 +175,28 @@ async fn plan(
     let hooks = plan.nodes.iter().filter(|node| node.hook.is_some()).map(|node| &*node.manifest);
     secrets.add(Secrets::of(hooks, [], &[]));
     Ok(plan)
+}
+
+/// The objects of content that lacks a value. No patch can rename one, so those are left out.
+async fn make_draft(
+    Caller { host, identity, .. }: &Caller<'_, impl Host>,
+    bundle: &ManifestBundle,
+    sets: Vec<FileSet>,
+    values: Values,
+    mut facts: Facts,
+) -> Result<Plan, BundleBlock> {
+    let mut unpatched = bundle.clone();
+    for given in &mut unpatched.spec.overrides {
+        given.patch = None;
+    }
+    let tailor = move || Ok::<_, Invalid>((read(&unpatched, sets)?.tailored(&unpatched, &values)?, unpatched));
+    let (content, unpatched) = host.compute(MAX_BYTES, tailor).await?;
+    reserve_memory(*host, bundle, MemoryNeed::AtLeast(content.stored_bytes()))?;
+    gather_facts(*host, &identity.actor, &content.manifests, bundle.target_namespace(), &mut facts).await;
+    let draft =
+        host.compute(MAX_BYTES, move || Plan::draft(&content.manifests, Settings::of(&unpatched), &facts)).await?;
+    reserve_memory(*host, bundle, MemoryNeed::Exactly(draft.named().count() * BYTES_PER_OBJECT))?;
+    Ok(draft)
 }
 
 fn read(ManifestBundle { spec, .. }: &ManifestBundle, sets: Vec<FileSet>) -> Result<Content, Invalid> {

@@ -35,7 +35,8 @@ pub async fn read(
         return Ok(ObjectResult::Read { observation: Some(api.observation(cached).await), recovered: None });
     }
     let live = api.get().await?;
-    let recovered = live.as_ref().filter(|_| recover_digest).and_then(|live| recover(live, node, api.manager()));
+    let recovered =
+        if recover_digest { live.as_ref().and_then(|live| recover(live, node, api.manager())) } else { None };
     let observation = match live {
         Some(live) => Some(api.observation(LiveObject::for_node(node, live)).await),
         None => None,

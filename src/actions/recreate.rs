@@ -69,13 +69,15 @@ pub async fn why_not(
 /// The usual advice is to recreate or delete the object, which for these kinds would lose all that they hold.
 fn safe_advice(node: &Node, immutable: &Failure) -> Option<String> {
     let is_blamed = |start| immutable.fields.iter().any(|field| field.starts_with(start));
-    let stored = between(&immutable.message, "Invalid value: \"", "\"").filter(|_| is_blamed("status.storedVersions"));
+    let stored = between(&immutable.message, "Invalid value: \"", "\"");
     if node.id.is_secret() && node.is_irreplaceable() {
         let why = "a new Secret would lack the values of its ignored fields";
         Some(format!("{} is immutable, and {why}; put it back, or set recreate and keep: false", immutable.blamed()))
     } else if !is_kept_by_default(&node.id) {
         None
-    } else if let Some(version) = stored {
+    } else if let Some(version) = stored
+        && is_blamed("status.storedVersions")
+    {
         Some(format!(
             "objects may still be stored as {version}; keep it in spec.versions until they have been migrated, and it \
              has been taken out of status.storedVersions"

@@ -54,7 +54,9 @@ pub async fn blocking_leftovers(
     refusal: &Failure,
 ) -> Result<Option<Vec<Leftover>>, Failure> {
     let merge = Merge::new(live, desired, api.manager());
-    let (mut removed, mut tried, mut blamed) = (Vec::new(), Vec::new(), refusal.fields.clone());
+    let mut removed = Vec::new();
+    let mut tried = Vec::new();
+    let mut blamed = refusal.fields.clone();
     for _ in 0..MAX_DRY_RUNS {
         let Some(suspect) = merge.suspects(&blamed).into_iter().find(|it| !tried.contains(it)) else { break };
         tried.push(suspect.clone());

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{caller::Caller, host::Host, object_api::ObjectApi};
 use crate::{
     api::marks,
+    object::managed_fields::{bundle_managers, has_applied},
     protocol::{
         failure::{Class, Failure},
         request::Address,
@@ -26,7 +27,9 @@ pub async fn is_any_inside(api: &ObjectApi<'_, impl Host>, parent: &Value) -> Re
         let api_version = version.map(|version| format!("{}/{}", spec["group"].text(), version["name"].text()));
         api_version.iter().map(|it| Address::new(it, spec["names"]["plural"].text(), "", "")).collect()
     };
-    let mut answers = stream::iter(collections).map(|it| has_any(api.caller, it)).buffered(LISTS_AT_ONCE);
+    let labels = [marks::RELEASED_LABEL, marks::MANAGED_LABEL];
+    let lists: Vec<_> = collections.iter().flat_map(|it| labels.map(|label| has_any(api.caller, it, label))).collect();
+    let mut answers = stream::iter(lists).buffered(LISTS_AT_ONCE);
     while let Some(answer) = answers.next().await {
         if answer? {
             return Ok(true);
@@ -35,10 +38,16 @@ pub async fn is_any_inside(api: &ObjectApi<'_, impl Host>, parent: &Value) -> Re
     Ok(false)
 }
 
-async fn has_any(caller: &Caller<'_, impl Host>, collection: Address) -> Result<bool, Failure> {
+async fn has_any(caller: &Caller<'_, impl Host>, collection: &Address, label: &str) -> Result<bool, Failure> {
+    let is_kept = |object: &Value| {
+        // A release that fails leaves the marks on the object. Our own such objects are in `holds`.
+        let has_marks = bundle_managers(object).next().is_some() || has_applied(object, marks::HANDOVER_MANAGER);
+        object["metadata"]["deletionTimestamp"].is_null()
+            && !has_applied(object, &caller.identity.manager)
+            && (label == marks::RELEASED_LABEL || has_marks)
+    };
     let mut has_any = false;
-    let visit = |objects: &[Value]| has_any |= objects.iter().any(|it| it["metadata"]["deletionTimestamp"].is_null());
-    match caller.for_each_page(collection, marks::RELEASED_LABEL, visit).await {
+    match caller.for_each_page(collection.clone(), label, |objects| has_any |= objects.iter().any(is_kept)).await {
         // The kind has gone, or waiting would not help because not even the operator may list it.
         Err(failure) if failure.code == 404 || failure.class == Class::Forbidden => Ok(false),
         listed => listed.map(|()| has_any),

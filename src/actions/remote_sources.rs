@@ -39,7 +39,9 @@ pub async fn read_all(
     sets: &mut Vec<FileSet>,
     versions: &mut Vec<SourceVersion>,
 ) -> Result<Vec<String>, BundleBlock> {
-    let (mut digests, mut missing, mut room) = (Vec::new(), None, MAX_FETCHED_BYTES);
+    let mut digests = Vec::new();
+    let mut missing = None;
+    let mut room = MAX_FETCHED_BYTES;
     for source in remote_sources(bundle) {
         let (remote, digest) = Remote::pinned(source)?;
         match stored(&copies(caller, bundle), &remote, &digest, unstored, &mut room).await? {
@@ -66,7 +68,8 @@ pub async fn sources_without_a_copy<'a>(
     identity: &Identity,
     bundle: &'a ManifestBundle,
 ) -> Vec<&'a Source> {
-    let (caller, mut missing) = (Caller::new(host, identity), Vec::new());
+    let caller = Caller::new(host, identity);
+    let mut missing = Vec::new();
     let mut room = MAX_FETCHED_BYTES;
     for source in remote_sources(bundle) {
         if let Ok((remote, digest)) = Remote::pinned(source)
@@ -87,8 +90,11 @@ pub async fn download(
     caller: &Caller<'_, impl Host>,
     bundle: Arc<ManifestBundle>,
 ) -> Result<Downloaded, DownloadFailure> {
-    let (copies, mut downloaded, mut room) = (copies(caller, &bundle), Downloaded::default(), MAX_FETCHED_BYTES);
-    let (mut wanted, mut missing) = (Vec::new(), Vec::new());
+    let copies = copies(caller, &bundle);
+    let mut downloaded = Downloaded::default();
+    let mut room = MAX_FETCHED_BYTES;
+    let mut wanted = Vec::new();
+    let mut missing = Vec::new();
     for source in remote_sources(&bundle) {
         let (remote, digest) = Remote::pinned(source).map_err(BundleBlock::from)?;
         let mut room_if_stored = room;
@@ -143,7 +149,8 @@ async fn stored(
     unstored: &Blobs,
     room: &mut usize,
 ) -> Result<Option<Blobs>, BundleBlock> {
-    let (mut blobs, mut wanted) = (Blobs::new(), vec![digest.to_owned()]);
+    let mut blobs = Blobs::new();
+    let mut wanted = vec![digest.to_owned()];
     while let Some(next) = wanted.pop() {
         if blobs.contains_key(&next) {
             continue;

@@ -8,7 +8,7 @@ use super::{
     delete_guards::{Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
-    volume_claims::{Ownership, ownership},
+    volume_claims::{ClaimOwnership, ownership},
 };
 use crate::{
     api::marks,
@@ -55,7 +55,8 @@ async fn was_never_applied(caller: &Caller<'_, impl Host>, removal: &Removal) ->
     }
     let Some(api) = ObjectApi::new(caller, &removal.id, &removal.gvk).await? else { return Ok(true) };
     Ok(match caller.send_as_operator(&api.address(), Verb::GetMetadata).await {
-        Ok(reply) => json::parse(&reply).is_ok_and(|live| !has_applied(&live, api.manager())),
+        Ok(reply) => json::parse(&reply)
+            .is_ok_and(|live| !has_applied(&live, api.manager()) && !has_applied(&live, marks::HANDOVER_MANAGER)),
         // If not even the operator may read the kind, waiting would not help.
         Err(failure) => failure.is_not_found() || failure.class == Class::Forbidden,
     })
@@ -100,7 +101,7 @@ async fn give_up(
             let child = api.id.to_kept_child(&api.gvk);
             let released = Released { child, crd: Some(api.crd_name()), owner_uids: owner_uids(live) };
             // Marking a database to be kept must not cost it what it would have kept without the mark.
-            let is_spared = !removal.keep || !matches!(ownership(api, live).await, Ok(Ownership::OwnsNone));
+            let is_spared = !removal.keep || !matches!(ownership(api, live).await, Ok(ClaimOwnership::OwnsNone));
             Removed::Released { released: Box::new(released), why, spared: is_spared.then(|| Box::new(live.clone())) }
         }
         Objection::SharedWith(other) => {
@@ -158,7 +159,7 @@ mod tests {
             Action,
             testing::{applied_by, claims, config_map_id},
         },
-        manifest::Gvk,
+        manifest::{Gvk, ObjectId},
         protocol::request::Address,
     };
 
@@ -198,6 +199,32 @@ mod tests {
         let remove = |name| host.perform(Action::Remove(removal(name)));
         assert!(matches!(remove("a"), Ok(ObjectResult::Removed(Removed::Deleted))));
         assert!(matches!(remove("db"), Ok(ObjectResult::Removed(Removed::Released { .. }))));
+    }
+
+    #[test]
+    fn a_crd_stays_for_an_object_that_could_not_be_released_or_cannot_be_listed() {
+        // The CRD's plural names the bundle that has applied its one object, or says that no list is answered.
+        fn answer(address: &Address, verb: &Verb) -> Result<Value, Failure> {
+            let spec = json!({"names": {"plural": &*address.name}, "versions": [{"name": "v1", "served": true}]});
+            match verb {
+                Verb::List { .. } if address.plural == "down" => Err(Failure::no_reply("down")),
+                Verb::List { labels, .. } if labels == marks::MANAGED_LABEL => {
+                    Ok(json!({"items": [{"metadata": {"managedFields": [applied_by(&address.plural, &json!({}))]}}]}))
+                }
+                _ => Ok(json!({"kind": "Status", "metadata": {"uid": &*address.name}, "spec": spec})),
+            }
+        }
+        for (name, is_late, end) in [
+            ("app", false, "Deleted"),
+            ("other", false, "Released"),
+            ("down", false, "Waits"),
+            ("down", true, "Released"),
+        ] {
+            let gvk = Gvk::new("v1", "CustomResourceDefinition");
+            let removal = Removal { id: ObjectId::of_crd(name), gvk, is_late, ..removal(name) };
+            let result = format!("{:?}", FakeHost::new(answer).perform(Action::Remove(removal)));
+            assert!(result.contains(end), "{name}: {result}");
+        }
     }
 
     #[test]

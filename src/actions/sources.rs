@@ -54,7 +54,8 @@ async fn read(
             );
         }
     };
-    let (name, object) = (format!("{kind} {}", reference.name), get(caller, kind, &reference.name, versions).await?);
+    let name = format!("{kind} {}", reference.name);
+    let object = get(caller, kind, &reference.name, versions).await?;
     let files = files_of(&name, &object, kind == "Secret", reference.key.as_deref());
     match &reference.key {
         Some(key) if files.is_empty() => Err(unavailable(format!("{name} has no key {key}"))),

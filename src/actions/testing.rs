@@ -99,7 +99,7 @@ impl Host for FakeHost {
         }
         Ok(Arc::new(Served {
             plural: "configmaps".into(),
-            namespaced: true,
+            namespaced: &*gvk.kind != "CustomResourceDefinition",
             watchable: true,
             promise: Default::default(),
         }))

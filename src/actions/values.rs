@@ -34,7 +34,8 @@ pub async fn read_values(
             }
         }
     }
-    let (mut problems, mut room) = (Vec::new(), MAX_VALUES_BYTES);
+    let mut problems = Vec::new();
+    let mut room = MAX_VALUES_BYTES;
     for ((kind, object_name), wanted) in by_object {
         let object = match sources::get(&Caller::new(host, identity), kind, object_name, versions).await {
             Ok(object) => object,
@@ -49,11 +50,11 @@ pub async fn read_values(
                 continue;
             };
             match decode(&file.bytes, room) {
-                Ok(text) if !text.contains('\0') => {
+                Ok(text) => {
                     room = room.saturating_sub(text.len());
                     values.set(name, text.into(), file.salt);
                 }
-                _ => {
+                Err(_) => {
                     let why = format!("the value {name} is not text, or makes the values larger than 4 MiB");
                     problems.push(Invalid::new(why).into());
                 }

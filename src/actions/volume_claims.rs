@@ -20,7 +20,7 @@ use crate::{
     util::json::{self, Lenient},
 };
 
-pub enum Ownership {
+pub enum ClaimOwnership {
     OwnsClaims,
     OwnsNone,
     Unknown,
@@ -31,7 +31,7 @@ fn address(namespace: &str, name: &str) -> Address {
 }
 
 /// Whether the object owns a claim, directly or through other objects.
-pub async fn ownership(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<Ownership, Failure> {
+pub async fn ownership(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<ClaimOwnership, Failure> {
     let searches = api.caller.host.owner_searches();
     let begun_before = searches.begun.load(Ordering::SeqCst);
     let latest = searches.latest.lock().entry(api.id.namespace.clone()).or_default().clone();
@@ -45,12 +45,12 @@ pub async fn ownership(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<O
     };
     let owners = latest.insert(search).owners.as_ref().map_err(Failure::clone)?;
     Ok(if owners.uids.contains(live["metadata"]["uid"].text()) {
-        Ownership::OwnsClaims
+        ClaimOwnership::OwnsClaims
     } else if owners.are_incomplete && !is_builtin_group(&api.id.group) {
         // Controllers give custom resources to other custom resources. One dead API must not stop all other deletes.
-        Ownership::Unknown
+        ClaimOwnership::Unknown
     } else {
-        Ownership::OwnsNone
+        ClaimOwnership::OwnsNone
     })
 }
 

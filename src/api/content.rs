@@ -16,7 +16,7 @@ pub struct ContentRecord {
     /// Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install
     /// did not get through. Adoption: none, because the objects were running already. Restore: none, because
     /// the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects.
-    /// Legacy: the same, and other tools' force and local-config marks do not count.
+    /// Legacy: the same, and other tools' force marks do not count.
     pub applied_as: AppliedAs,
 
     /// This install has applied nothing yet, or waits for its first hooks. An edit to it is still an install.
@@ -66,11 +66,6 @@ impl AppliedAs {
     /// Otherwise hooks are ordinary objects.
     pub fn has_hooks(self) -> bool {
         !matches!(self, Self::Plain | Self::Legacy)
-    }
-
-    /// Whether other tools' force and local-config marks count.
-    pub fn heeds_marks(self) -> bool {
-        self != Self::Legacy
     }
 }
 

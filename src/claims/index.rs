@@ -21,7 +21,7 @@ const MAX_SEARCHED_FOR_A_CYCLE: usize = 200;
 
 /// How far an engine has got with its bundle's content. No watch on bundles shows that a source has changed.
 #[derive(Debug)]
-pub struct Reading {
+pub struct Standing {
     /// The version of the bundle that the engine knows.
     pub generation: i64,
     pub version: u64,
@@ -79,19 +79,19 @@ impl ClaimIndex {
     }
 
     /// A bundle that has gone stays so.
-    pub fn on_reading(&self, key: &BundleKey, reading: Reading) {
+    pub fn on_standing(&self, key: &BundleKey, standing: Standing) {
         let mut tables = self.0.lock();
-        if let Some(claims) = reading.claims
+        if let Some(claims) = standing.claims
             && tables.by_bundle.contains_key(key)
         {
-            tables.store(claims, reading.generation, reading.version, false);
+            tables.store(claims, standing.generation, standing.version, false);
         }
         let Tables { by_bundle, behind, watched_version, .. } = &mut *tables;
         let Some(known) = by_bundle.get_mut(key) else { return };
-        known.plan = reading.plan;
-        if !reading.is_caught_up {
+        known.plan = standing.plan;
+        if !standing.is_caught_up {
             behind.entry(key.clone()).or_insert(*watched_version);
-        } else if reading.generation >= known.generation && reading.version <= known.version {
+        } else if standing.generation >= known.generation && standing.version <= known.version {
             behind.remove(key);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    api::{BundleKey, BundleStatus, Entry, State},
+    api::{BundleKey, BundleStatus, Entry, Reason, State},
     engine::testing::{bundle, claims, config_map_id, identity},
 };
 
@@ -10,8 +10,8 @@ fn key(name: &str) -> BundleKey {
     BundleKey::new("shop", name)
 }
 
-fn reading(generation: i64, version: u64, is_caught_up: bool) -> Reading {
-    Reading { generation, version, claims: None, is_caught_up, plan: None }
+fn standing(generation: i64, version: u64, is_caught_up: bool) -> Standing {
+    Standing { generation, version, claims: None, is_caught_up, plan: None }
 }
 
 #[test]
@@ -19,17 +19,17 @@ fn a_bundle_is_behind_from_its_first_unread_change_until_a_status_about_the_last
     let index = ClaimIndex::default();
     index.on_watched(claims("a", &[]), 1, 10);
     index.on_watched(claims("a", &[]), 2, 20);
-    for too_early in [reading(1, 10, true), reading(2, 20, false), reading(2, 30, true)] {
-        index.on_reading(&key("a"), too_early);
+    for too_early in [standing(1, 10, true), standing(2, 20, false), standing(2, 30, true)] {
+        index.on_standing(&key("a"), too_early);
         assert!(index.is_caught_up_to(9) && !index.is_caught_up_to(10));
     }
 
-    index.on_reading(&key("a"), Reading { claims: Some(claims("a", &[])), ..reading(2, 30, true) });
+    index.on_standing(&key("a"), Standing { claims: Some(claims("a", &[])), ..standing(2, 30, true) });
     index.on_watched(claims("a", &[]), 2, 35);
     assert!(index.is_caught_up_to(35));
 
     index.watched_up_to(40);
-    index.on_reading(&key("a"), reading(2, 35, false));
+    index.on_standing(&key("a"), standing(2, 35, false));
     assert!(index.is_caught_up_to(39) && !index.is_caught_up_to(40));
 }
 
@@ -52,12 +52,12 @@ fn the_newest_stored_version_counts_and_a_reply_does_not_bring_a_bundle_back() {
     let index = ClaimIndex::default();
     let listing = || claims("a", &[(config_map_id("x"), Stance::Wanted)]);
     index.on_watched(claims("a", &[]), 1, 10);
-    index.on_reading(&key("a"), Reading { claims: Some(listing()), ..reading(1, 30, true) });
+    index.on_standing(&key("a"), Standing { claims: Some(listing()), ..standing(1, 30, true) });
     index.on_watched(claims("a", &[]), 1, 20);
     assert_eq!(index.claimants(&config_map_id("x")).len(), 1);
 
     index.forget(&key("a"));
-    index.on_reading(&key("a"), Reading { claims: Some(listing()), ..reading(1, 40, true) });
+    index.on_standing(&key("a"), Standing { claims: Some(listing()), ..standing(1, 40, true) });
     assert!(index.claimants(&config_map_id("x")).is_empty());
 }
 
@@ -73,6 +73,15 @@ fn every_entry_is_a_claim_and_a_deleted_bundle_gives_up_all_of_them() {
     let mut deleted = bundle("");
     deleted.metadata.deletion_timestamp = serde_json::from_str("\"2000-01-01T00:00:00Z\"").unwrap();
     assert!(stances(&deleted).eq([Leaving; 6]));
+}
+
+#[test]
+fn a_bundle_has_no_claim_on_itself() {
+    for (reason, claims) in [(Reason::Itself, 0), (Reason::Override, 1)] {
+        let entry = Entry { state: State::Skipped, reason: Some(reason.into()), ..Entry::default() };
+        let status = BundleStatus { objects: vec![entry], ..BundleStatus::default() };
+        assert_eq!(Claims::of(identity("a").into(), &bundle(""), &status).objects.len(), claims);
+    }
 }
 
 #[test]

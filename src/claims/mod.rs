@@ -11,5 +11,5 @@ mod index_tests;
 mod stored;
 
 pub use identity::Identity;
-pub use index::{ClaimIndex, Claimant, Reading};
+pub use index::{ClaimIndex, Claimant, Standing};
 pub use stored::{Claims, Stance};

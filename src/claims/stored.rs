@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::identity::Identity;
 use crate::{
-    api::{BundleKey, BundleStatus, Entry, ManifestBundle, State},
+    api::{BundleKey, BundleStatus, Entry, ManifestBundle, Reason, State},
     manifest::ObjectId,
 };
 
@@ -44,7 +44,14 @@ impl Claims {
             State::Skipped => Stance::Skipped,
             State::Deleting => Stance::Leaving,
         };
-        let objects = status.objects.iter().map(|entry| (entry.into(), stance(entry))).collect();
+        // A bundle that lists its own resource must not keep whoever created that from deleting it.
+        let is_itself = |entry: &Entry| entry.is_only_skipped() && entry.known_reason() == Some(Reason::Itself);
+        let objects = status
+            .objects
+            .iter()
+            .filter(|entry| !is_itself(entry))
+            .map(|entry| (entry.into(), stance(entry)))
+            .collect();
         Self { identity, objects, is_deleting: bundle.is_deleting(), depends_on: bundle.dependencies() }
     }
 }

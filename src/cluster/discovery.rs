@@ -46,13 +46,13 @@ const CORE_VERSION: &str = "v1";
 pub struct Discovery {
     client: Client,
     /// By path. Callers queue behind one request and share the next, so a thousand of them cost two.
-    documents: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Document>>>>,
+    documents: Mutex<HashMap<String, Arc<tokio::sync::Mutex<ApiDocument>>>>,
     misses: Mutex<Allowance>,
 }
 
 /// What is known of one discovery document.
 #[derive(Default)]
-struct Document {
+struct ApiDocument {
     asked_at: Option<Instant>,
     /// Why the last request failed, if it did.
     failure: Option<Failure>,
@@ -133,30 +133,14 @@ impl Discovery {
         Ok(collections.into_values().collect())
     }
 
-    /// A dead API of another server is passed over, or it would hold up the delete of every namespace.
     async fn collections_of(&self, version: String, namespace: &str, since: Instant) -> Result<Vec<Address>, Failure> {
         let document = self.read(&api_path(&version), since).await;
-        if let Err(failure) = document.answer()
-            && !self.may_be_served_elsewhere(&version).await
-        {
-            return Err(failure);
-        }
+        document.answer()?;
         let is_emptied = |resource: &&Value| {
             resource["namespaced"] == true && has_verb(resource, "list") && has_verb(resource, "delete")
         };
         let address = |resource: &Value| Address::new(&version, resource["name"].text(), namespace, "");
         Ok(document.resources().filter(is_emptied).map(address).collect())
-    }
-
-    /// A 503 alone does not tell, since an API server that is shutting down gives that too.
-    async fn may_be_served_elsewhere(&self, api_version: &str) -> bool {
-        let Some((group, version)) = api_version.split_once('/') else { return false };
-        let address = Address::new("apiregistration.k8s.io/v1", "apiservices", "", &format!("{version}.{group}"));
-        match self.client.send(&Actor::Itself, &address, Verb::Get).await {
-            Ok(reply) => json::parse(&reply).is_ok_and(|api| api["spec"]["service"].is_object()),
-            // A person using the plugin may not be allowed to read it.
-            Err(failure) => failure.class == Class::Forbidden,
-        }
     }
 
     /// A miss is from a request that was sent no earlier than `since`.
@@ -234,13 +218,13 @@ impl Discovery {
         }
     }
 
-    async fn lock(&self, path: &str) -> OwnedMutexGuard<Document> {
+    async fn lock(&self, path: &str) -> OwnedMutexGuard<ApiDocument> {
         let document = self.documents.lock().entry(path.into()).or_default().clone();
         document.lock_owned().await
     }
 
     /// The document as a request found it that was sent no earlier than `since`.
-    async fn read(&self, path: &str, since: Instant) -> OwnedMutexGuard<Document> {
+    async fn read(&self, path: &str, since: Instant) -> OwnedMutexGuard<ApiDocument> {
         let mut document = self.lock(path).await;
         if document.asked_at.is_none_or(|at| at < since) {
             self.refresh(path, &mut document).await;
@@ -249,7 +233,7 @@ impl Discovery {
     }
 
     /// Returns when the request was sent.
-    async fn refresh(&self, path: &str, document: &mut Document) -> Instant {
+    async fn refresh(&self, path: &str, document: &mut ApiDocument) -> Instant {
         let sent = Instant::now();
         let reply = self.client.get(path, TIMEOUT).await;
         document.failure = None;
@@ -266,7 +250,7 @@ impl Discovery {
     }
 }
 
-impl Document {
+impl ApiDocument {
     fn answer(&self) -> Result<&Value, Failure> {
         self.failure.clone().map_or(Ok(&self.content), Err)
     }

@@ -122,18 +122,12 @@ async fn a_name_goes_to_a_built_in_group_first_and_past_an_api_that_does_not_ans
 }
 
 #[tokio::test]
-async fn the_collections_of_a_namespace_leave_out_a_dead_api_only_if_another_server_has_it() {
+async fn the_collections_of_a_namespace_are_known_only_while_every_api_answers() {
     let (discovery, server) = start().await;
     server.lock().serve("batch/v3", &["Job"]);
-    let register = |service: Value| {
-        let path = "/apis/apiregistration.k8s.io/v1/apiservices/v1.autoscaling";
-        server.lock().documents.insert(path.into(), json!({"spec": {"service": service}}));
-    };
-
-    register(Value::Null);
     assert_eq!(discovery.collections_in("shop").await.unwrap_err().code, 503);
 
-    register(json!({"name": "elsewhere"}));
+    server.lock().serve("autoscaling/v1", &[]);
     let collections = discovery.collections_in("shop").await.unwrap();
     let names = Vec::from_iter(collections.iter().map(|it| format!("{} {}", it.api_version, it.plural)));
     assert_eq!(names, ["a.test/v1 deployments", "batch/v2 deployments", "batch/v1 jobs"]);

@@ -53,6 +53,7 @@ pub struct Permit {
     limiter: FairLimiter,
     flow: Flow,
     weight: usize,
+    is_aside: bool,
 }
 
 impl FairLimiter {
@@ -72,7 +73,7 @@ impl FairLimiter {
             let weight = weight.min(usage.limit.div_ceil(4));
             if usage.has_room_for(&flow) && !usage.waiting.contains_key(&flow) {
                 usage.add(&flow, weight);
-                return Permit { limiter: self.clone(), flow, weight };
+                return Permit { limiter: self.clone(), flow, weight, is_aside: false };
             }
             let (admit, admitted) = oneshot::channel();
             usage.arrivals += 1;
@@ -90,31 +91,34 @@ impl FairLimiter {
         }
     }
 
-    fn release(&self, flow: &Flow, weight: usize) {
+    fn release(&self, flow: &Flow, of_its_share: usize, of_the_limit: usize) {
         let admitted: Vec<_> = {
             let mut usage = self.0.lock();
-            usage.remove(flow, weight);
+            usage.used -= of_the_limit;
+            usage.remove(flow, of_its_share);
             std::iter::from_fn(|| usage.admit_next()).collect()
         };
         for (flow, Waiter { weight, admit, .. }) in admitted {
             // If the waiter has just given up, dropping its permit lets the next one in.
-            let _ = admit.send(Permit { limiter: self.clone(), flow, weight });
+            let _ = admit.send(Permit { limiter: self.clone(), flow, weight, is_aside: false });
         }
     }
 }
 
 impl Permit {
-    /// From now on the work counts for no more than `weight`.
-    pub fn lighten_to(&mut self, weight: usize) {
-        let freed = self.weight.saturating_sub(weight);
-        self.weight -= freed;
-        self.limiter.release(&self.flow, freed);
+    /// From now on the work takes no room from others, and adds only `weight` to its own share.
+    pub fn step_aside(mut self, weight: usize) -> Self {
+        let before = self.weight;
+        self.weight = weight.min(before);
+        self.is_aside = true;
+        self.limiter.release(&self.flow, before - self.weight, before);
+        self
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.limiter.release(&self.flow, self.weight);
+        self.limiter.release(&self.flow, self.weight, if self.is_aside { 0 } else { self.weight });
     }
 }
 
@@ -134,7 +138,6 @@ impl Usage {
     }
 
     fn remove(&mut self, flow: &Flow, weight: usize) {
-        self.used -= weight;
         for (table, key) in [(&mut self.by_namespace, &flow.namespace), (&mut self.by_resource, &flow.resource)] {
             match table.get_mut(key) {
                 Some(used) if *used > weight => *used -= weight,

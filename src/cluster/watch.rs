@@ -33,8 +33,8 @@ const STEADY: Duration = Duration::from_secs(2);
 /// After this many watches in a row that were not steady, the next counts as working only once it is.
 const UNSTEADY_TRIES: u32 = 2;
 
-const AFTER_AN_OUTAGE: Backoff = Backoff::from_millis(100, 4_000);
-const AFTER_A_REFUSAL: Backoff = Backoff::from_millis(250, 30_000);
+const WHILE_DOWN: Backoff = Backoff::from_millis(100, 4_000);
+const WHILE_REFUSED: Backoff = Backoff::from_millis(250, 30_000);
 
 /// One thing that a watch reports.
 pub enum Change {
@@ -254,9 +254,9 @@ impl Watcher {
     /// moment.
     fn pause_after(&mut self, failure: Failure) -> State {
         let (backoff, count) = if failure.needs_a_person() {
-            (AFTER_A_REFUSAL, &mut self.refusals)
+            (WHILE_REFUSED, &mut self.refusals)
         } else {
-            (AFTER_AN_OUTAGE, &mut self.outages)
+            (WHILE_DOWN, &mut self.outages)
         };
         let pause = backoff.delay(*count).mul_f64(0.75 + fastrand::f64() / 4.0);
         *count = count.saturating_add(1);

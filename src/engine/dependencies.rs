@@ -14,6 +14,8 @@ use crate::api::BundleKey;
 pub struct Dependencies {
     refetch: Refetch,
     state: State,
+    /// The bundles that `state` is about.
+    listed: Vec<BundleKey>,
     /// The dependencies that are gone, or are being deleted.
     absent: BTreeSet<BundleKey>,
 }
@@ -43,9 +45,12 @@ impl Dependencies {
         }
     }
 
-    /// Starts again for new content. With `are_met`, no check is needed.
-    pub fn reset(&mut self, are_met: bool) {
-        self.state = if are_met { State::Met } else { State::Unchecked };
+    /// Starts again for new content, or for other dependencies. A bundle that `was_ready` with both needs no check.
+    pub fn on_plan(&mut self, listed: Vec<BundleKey>, is_same_content: bool, was_ready: bool) {
+        if !is_same_content || listed != self.listed {
+            self.state = if was_ready || listed.is_empty() { State::Met } else { State::Unchecked };
+            self.listed = listed;
+        }
         self.recheck();
     }
 

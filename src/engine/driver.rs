@@ -96,7 +96,7 @@ impl Driver {
         let (mut log, mut actions) = (Vec::new(), VecDeque::new());
         loop {
             let step = self.engine.step(self.now, &RecentProbes::default());
-            self.claims = step.reading.and_then(|reading| reading.claims).or(self.claims.take());
+            self.claims = step.standing.and_then(|standing| standing.claims).or(self.claims.take());
             actions.extend(step.actions);
             if let Some(action) = actions.pop_front() {
                 let (name, mut result) = self.answer(action);

@@ -6,7 +6,7 @@ use super::{
     content::ContentLoader,
     context::Context,
     current_bundle::CurrentBundle,
-    interface::{ActionResult, Event, Snapshot, Topic},
+    interface::{ActionResult, Event, Snapshot, Topic, TopicState},
     known_secrets::KnownSecrets,
     state::Engine,
     status::Progress,
@@ -68,16 +68,12 @@ impl Engine {
             }
             Event::SourceWatchFailed(source, cause) => self.content.on_watch_failed(source, cause, now),
             Event::Presence(key, is_present) => self.dependencies.on_presence(key, is_present),
-            Event::Endpoints(service, is_serving) => {
-                self.topics.on_endpoints(service.clone(), is_serving, now);
-                if is_serving {
-                    self.on_change(Topic::Endpoints(service));
+            Event::Topic(topic, state) => {
+                if state == TopicState::IsServing(true) {
+                    self.on_change(topic.clone());
                 }
+                self.topics.set(topic, state, now);
             }
-            Event::Pods(namespace, problems) => self.topics.on_pods(namespace, problems),
-            Event::PodRefusals(namespace, refusals) => self.topics.on_pod_refusals(namespace, refusals),
-            Event::LateBindingClasses(classes) => self.topics.on_late_binding_classes(classes),
-            Event::AwaitedClaims(namespace, claims) => self.topics.on_awaited_claims(namespace, claims),
             Event::MemoryChanged => self.content.reload(),
             Event::Changed(topic) => self.on_change(topic),
         }

@@ -38,11 +38,8 @@ fn of_apply(ledger: &Ledger, object: &WantedObject, task: Task, context: &Contex
     let mut dependents = Vec::new();
     if intent.allows_recreate(object.node(), false) {
         // Unlike a removal, a recreate does not wait for the other objects to be read, so any of them may be owned.
-        // Only what is skipped and was never applied is left out.
-        let may_be_owned = |other: &Tracked| {
-            let is_idle = ledger.get_wanted(&other.id).is_none() && ledger.get_leaving(&other.id).is_none();
-            other.record.uid.is_some() || (other.may_exist() && !is_idle)
-        };
+        let may_be_owned =
+            |other: &Tracked| other.was_tried || (other.may_exist() && ledger.get_wanted(&other.id).is_some());
         dependents = possible_dependents(&object.tracked, ledger.all(), may_be_owned);
     }
     ApplyParams {

@@ -2,6 +2,7 @@
 
 use super::{
     interface::{BundleBlock, Load, Loaded, Report},
+    ledger::objects::Idleness,
     runs::hooks,
     state::Engine,
     status,
@@ -10,7 +11,7 @@ use crate::{
     api::{ContentRecord, READY, State},
     manifest::ObjectId,
     migrate,
-    plan::{Facts, Plan},
+    plan::{BYTES_PER_OBJECT, Facts, Plan},
 };
 
 impl Engine {
@@ -23,7 +24,8 @@ impl Engine {
         let is_on_its_own = stored.is_about(bundle.generation()) && !bundle.spec().suspend;
         let applied = self.ledger.all().filter(|object| object.record.uid.is_some());
         let wanted = self.ledger.wanted().iter().map(|object| &object.tracked);
-        let (skipped, unplanned): (Vec<_>, Vec<_>) = self.ledger.idle().partition(|object| object.is_skipped);
+        let (skipped, unplanned): (Vec<_>, Vec<_>) =
+            self.ledger.idle().partition(|object| object.why == Idleness::Skipped);
         // An object that has been released comes back if the status write that drops it fails.
         let removed = stored.objects.iter().filter(|entry| entry.state == State::Deleting).map(ObjectId::from);
         let leaving = self.ledger.leaving().map(|it| &it.tracked).chain(skipped.into_iter().map(|it| &it.tracked));
@@ -89,7 +91,9 @@ impl Engine {
 
     pub(super) fn report_memory(&mut self) {
         let extra = self.context.secrets.redactor().extra_bytes();
-        self.context.report(Report::Memory { content: self.content.resting_bytes(), extra });
+        let drafted = self.ledger.idle().filter(|object| object.why == Idleness::Drafted).count();
+        let content = self.content.resting_bytes().max(drafted * BYTES_PER_OBJECT);
+        self.context.report(Report::Memory { content, extra });
     }
 
     fn check_fit(&self, plan: &Plan) -> Result<(), BundleBlock> {
@@ -101,7 +105,7 @@ impl Engine {
             self.progress.reset();
         }
         if let Some(draft) = draft.filter(|draft| self.check_fit(draft).is_ok()) {
-            self.ledger.take_draft(draft);
+            self.ledger.take_draft(draft, self.context.now);
         }
         self.content.refuse(block, &self.context.bundle);
     }
@@ -110,17 +114,12 @@ impl Engine {
         let bundle = &self.context.bundle;
         let stored = self.writer.stored();
         let is_stored = stored.is_about_content(bundle.generation(), &plan.content);
-        let is_in_progress = self.content.revision().is_some()
-            && self.planned_generation == bundle.generation()
-            && self.ledger.plan().content.stamp() == plan.content.stamp();
-        self.planned_generation = bundle.generation();
-        if !is_in_progress {
-            let was_ready = is_stored && stored.is(READY);
-            self.dependencies.reset(was_ready || bundle.spec().depends_on.is_empty());
-            if !is_stored {
-                self.progress.reset();
-            }
+        let is_same_content = self.ledger.plan().content.stamp() == plan.content.stamp();
+        self.dependencies.on_plan(bundle.resource().dependencies(), is_same_content, is_stored && stored.is(READY));
+        if !is_stored && !(is_same_content && self.planned_generation == bundle.generation()) {
+            self.progress.reset();
         }
+        self.planned_generation = bundle.generation();
         let requests = self.content.accept(revision, resting_bytes, bundle);
         // The request is about the prunes that were held when it was made, and not those that come with it.
         if requests.prune {
@@ -142,6 +141,11 @@ impl Engine {
             }
             if is_decision {
                 object.accept_loss(entry);
+            }
+        }
+        if requests.reconcile {
+            for object in self.ledger.leaving_mut() {
+                object.tracked.failure = None;
             }
         }
         for object in self.ledger.wanted_mut() {

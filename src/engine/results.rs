@@ -5,7 +5,7 @@ use super::{
     leaving::{owners, step::RELEASE_TRIES},
     state::Engine,
     tasks::{
-        failure::{AFTER_A_REFUSAL, LastFailure, Severity},
+        failure::{LastFailure, Severity},
         retries::Blocker,
         task::{Task, TaskKind},
     },
@@ -14,7 +14,7 @@ use crate::{
     api::Reason,
     manifest::ObjectId,
     protocol::failure::{Class, Failure},
-    util::backoff::Backoff,
+    util::backoff::{AFTER_A_REFUSAL, Backoff},
 };
 
 const WHILE_TOO_EARLY: Backoff = Backoff::from_millis(10, 1_000);
@@ -162,19 +162,15 @@ impl Engine {
                 let message = format!("it goes once {cause}");
                 return Some(Setback(Transient, Reason::WaitingForObject, message, UNTIL_RECREATED));
             }
-            (ObjectResult::Removed(how), _) => {
-                if self.on_removed(id, &how) {
-                    self.tell_of_removal(id, &how);
-                }
-            }
+            (ObjectResult::Removed(how), _) => self.on_removed(id, &how),
             // The object is no longer in the state that the task was for.
             _ => {}
         }
         None
     }
 
-    /// Takes the object out of the ledger, unless the bundle has named it again meanwhile. Returns whether it did.
-    fn on_removed(&mut self, id: &ObjectId, how: &Removed) -> bool {
+    /// Takes the object out of the ledger, unless the bundle has named it again meanwhile.
+    fn on_removed(&mut self, id: &ObjectId, how: &Removed) {
         let Some(object) = self.ledger.remove(id) else {
             if let Some(object) = self.ledger.get_mut(id) {
                 object.record.digest = None;
@@ -182,7 +178,7 @@ impl Engine {
             if let Some(object) = self.ledger.get_wanted_mut(id) {
                 object.observed.mark_stale();
             }
-            return false;
+            return;
         };
         owners::note_removed(&mut self.ledger, &object, how);
         self.context.secrets.on_left(id);
@@ -193,15 +189,11 @@ impl Engine {
             }
             self.retries.probe_now(|_| true, self.context.now);
         }
-        true
-    }
-
-    fn tell_of_removal(&mut self, id: &ObjectId, how: &Removed) {
         match how {
             Removed::Deleted if !self.context.bundle.is_deleting() => {
                 self.context.inform(Reason::Pruned, format!("deleted {id}"));
             }
-            Removed::Released { why, .. } if !self.orphans() => {
+            Removed::Released { why, .. } if !self.orphans() && !why.is_empty() => {
                 self.context.inform(Reason::Kept, format!("{id} stays in the cluster: {why}"));
             }
             _ => {}

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{Entry, marks},
-    claims::{Claims, Reading},
+    claims::{Claims, Standing},
 };
 
 impl Engine {
@@ -45,7 +45,7 @@ impl Engine {
         }
         self.step_writing(&dispatcher);
 
-        let step = Step { reading: Some(self.reading()), ..self.context.take_step() };
+        let step = Step { standing: Some(self.standing()), ..self.context.take_step() };
         self.topics.retain(&step.topics);
         self.wake = step.wake;
         step
@@ -128,12 +128,12 @@ impl Engine {
     }
 
     /// This is said in every step, because the watch may deliver a version after a direct read has brought it.
-    fn reading(&mut self) -> Reading {
+    fn standing(&mut self) -> Standing {
         let bundle = &self.context.bundle;
         // Other bundles would wait in vain for a status that cannot be written.
         let has_said_all = self.is_content_stored() || self.writer.is_refused();
         let is_caught_up = bundle.is_deleting() || (self.content.is_current() && has_said_all);
-        Reading {
+        Standing {
             generation: bundle.generation(),
             version: self.writer.version(),
             claims: self.writer.take_if_new().map(|it| Claims::of(bundle.identity().clone(), bundle.resource(), it)),

@@ -55,6 +55,16 @@ fn a_skipped_object_keeps_its_entry_and_is_pruned_only_if_it_was_wanted_again_be
 }
 
 #[test]
+fn what_was_only_ever_skipped_is_no_dependent_of_a_recreate() {
+    const RECREATE: &str = "overrides: [{recreate: true}]";
+    let mut driver = Driver::new(&config_maps(&["a", "b"]), "overrides: [{target: {name: b}, skip: true}]");
+    driver.run();
+    driver.set(&[yaml("apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {new: key}")], RECREATE);
+    driver.restart();
+    assert_eq!(driver.run_briefly()[0], "apply a");
+}
+
+#[test]
 fn content_that_lacks_a_value_claims_the_objects_whose_names_it_knows() {
     let mut driver = Driver::new(&[], "");
     driver.draft = Some(plan(&config_maps(&["a", "'b-${NAME}'"]), "").into());

@@ -39,7 +39,8 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
 
 fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        (_, _, true) => Err(Invalid::new("this is not UTF-8 text, or UTF-16 with a byte order mark")),
+        // Masking could not find a value whose letters have NULs between them.
+        (text, _, false) if !text.contains('\0') => Ok(text),
+        _ => Err(Invalid::new("this is not UTF-8 text, or UTF-16 with a byte order mark")),
     }
 }

@@ -61,6 +61,7 @@ pub fn clean_metadata(metadata: &mut Value) {
     nulls_to_empty_strings(metadata.get_mut("annotations"));
     if let Some(labels) = metadata.get_mut("labels") {
         labels.remove_key(marks::MANAGED_LABEL);
+        labels.remove_key(marks::RELEASED_LABEL);
     }
     if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
         annotations.retain(|key, _| !BOOKKEEPING_ANNOTATIONS.contains(&key.as_str()) && !marks::is_object_mark(key));

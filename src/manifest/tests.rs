@@ -71,7 +71,7 @@ fn bytes_that_are_not_text_get_the_same_error_with_gzip_as_without() {
         ([utf16(&format!("\u{feff}{HEAD}")), vec![0x00, 0xd8]].concat(), "not UTF-8 text"),
         (b"kind: Gr\xfc\xdf".into(), "not UTF-8 text"),
         // Without its mark, UTF-16 is UTF-8 that is full of NULs.
-        (utf16(HEAD), "line 1"),
+        (utf16(HEAD), "not UTF-8 text"),
     ];
     for (bytes, expected) in cases {
         let message = read(&bytes).unwrap_err().to_string();

@@ -11,7 +11,7 @@ use crate::{
     api::marks,
     manifest::ObjectId,
     plan::Node,
-    readiness::{Promise, ReadinessSummary, Verdict, class_of_unbound_claim, lacks_pods},
+    readiness::{Promise, ReadinessSummary, Verdict, class_of_unbound_claim, lacks_pods, replica_failure},
     util::{
         digest::{Digest, Hash},
         json::Lenient,
@@ -42,6 +42,8 @@ pub struct KindDetails {
     pub job_has_ttl: bool,
     /// Someone else also owns a field that a bundle has applied.
     pub is_shared_with_outsiders: bool,
+    /// A bundle has handed its fields over, and none has taken them yet.
+    pub is_handed_over: bool,
     /// The pod selector of a workload that has pods but is not ready.
     pub unready_pods: Option<Value>,
     /// It is a workload that is not ready, and whose controller is due to create a pod.
@@ -173,6 +175,7 @@ impl KindDetails {
             paused: paused(object).map(Into::into),
             owner_uids: owner_uids(object),
             is_shared_with_outsiders: is_shared_with_outsiders(object),
+            is_handed_over: managed_fields::has_applied(object, marks::HANDOVER_MANAGER),
             ..Self::default()
         };
         let built_in = || ReadinessSummary::of(object).verdict(Promise::default());
@@ -180,7 +183,9 @@ impl KindDetails {
             details.job_finished = !matches!(built_in(), Verdict::Progressing(_));
             details.job_has_ttl = !object["spec"][JOB_TTL].is_null();
         }
-        if id.is_workload() && !id.group.is_empty() && !readiness.verdict(Promise::default()).is_ready() {
+        // A controller that says why it cannot create pods has given the root cause itself.
+        let is_unready = || !readiness.verdict(Promise::default()).is_ready();
+        if id.is_workload() && !id.group.is_empty() && is_unready() && replica_failure(object).is_none() {
             let has_pods =
                 ["replicas", "currentNumberScheduled", "active"].iter().any(|it| object["status"][it].number() > 0);
             details.unready_pods = Some(&object["spec"]["selector"]).filter(|it| has_pods && it.is_object()).cloned();

@@ -12,11 +12,8 @@ fn is_outsider(entry: &Value) -> bool {
     entry["subresource"].is_null() && !(is_a_bundle && entry["operation"] == "Apply")
 }
 
-/// Whether an outsider also owns a field that some bundle has applied, or fields are waiting to be taken over.
+/// Whether an outsider also owns a field that some bundle has applied.
 pub fn is_shared_with_outsiders(object: &Value) -> bool {
-    if managed_fields::has_applied(object, marks::HANDOVER_MANAGER) {
-        return true;
-    }
     let mut outsiders = managed_fields::entries(object).iter().filter(|entry| is_outsider(entry));
     outsiders.any(|entry| bundle_managers(object).any(|(_, ours)| managed_fields::overlap(&entry["fieldsV1"], ours)))
 }

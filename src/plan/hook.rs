@@ -17,7 +17,7 @@ pub struct Slot {
     /// A sync wave, or a hook's weight.
     pub wave: i64,
     /// Helm runs the Jobs of one weight one after another, by name.
-    pub turn: Option<Box<str>>,
+    pub job_name: Option<Box<str>>,
 }
 
 /// A hook that runs for this content.
@@ -77,7 +77,7 @@ impl Hook {
             || runs_to_an_end(id);
         let runs = |(event, _, only): &(&str, HookPhase, Option<AppliedAs>)| {
             let is_for_this_content = match applied_as {
-                AppliedAs::Adoption | AppliedAs::Restore | AppliedAs::Rollback => false,
+                AppliedAs::Adoption | AppliedAs::Restore | AppliedAs::Rollback => *only == Some(applied_as),
                 AppliedAs::UpgradeAndPostInstall => *only != Some(AppliedAs::Install) || *event == POST_INSTALL,
                 _ => only.is_none_or(|it| it == applied_as),
             };
@@ -85,7 +85,7 @@ impl Hook {
         };
         let hook = |(event, phase, _)| Self {
             event,
-            slot: Slot { phase, wave, turn: (is_helms && runs_to_an_end(id)).then(|| id.name.clone()) },
+            slot: Slot { phase, wave, job_name: (is_helms && runs_to_an_end(id)).then(|| id.name.clone()) },
             // Argo CD deletes what has succeeded only once the whole sync has.
             last_phase: if is_helms { phase } else { HookPhase::AfterReady },
             is_helms,

@@ -26,10 +26,11 @@ pub fn resolve(
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Outlined>, Invalid> {
     let applied_as = content.applied_as;
-    let (mut resolved, mut runs) = (Vec::new(), Vec::new());
+    let mut resolved = Vec::new();
+    let mut runs = Vec::new();
     for (mut node, outline) in all {
         let annotations = &outline["metadata"]["annotations"];
-        node.skip = node.skip.take().or_else(|| Skip::of(annotations, applied_as).map(Box::new));
+        node.skip = node.skip.take().or_else(|| Skip::of(annotations).map(Box::new));
         if let Some(event) = HookEvents::of(annotations).first_unknown() {
             let message = format!("{}: there is no hook event {event:?}", node.id);
             warnings.push(Warning { message, origin: node.manifest.origin.clone() });

@@ -52,7 +52,7 @@ use crate::{
 };
 
 /// Its node, its place in the inventory and in the claims, its entry in status, and what the watch keeps of it.
-const BYTES_PER_OBJECT: usize = 2_500;
+pub const BYTES_PER_OBJECT: usize = 2_500;
 const BYTES_PER_LINK: usize = 32;
 
 /// A bundle's objects in apply order, and what each of them waits for.
@@ -115,6 +115,17 @@ impl Plan {
             unused,
             by_id,
         })
+    }
+
+    /// Only names the objects, and says which are kept. While a value is missing, an override or a dependency that is
+    /// right may still match nothing.
+    pub fn draft(manifests: &[Arc<Manifest>], settings: Settings, facts: &Facts) -> Result<Self, Invalid> {
+        let overrides = settings.overrides;
+        let content = history::record(manifests, settings.target_namespace, settings.hooks, facts);
+        let settings = Settings { overrides: &[], ..settings };
+        let (mut objects, skipped) = objects::Objects::resolve(manifests, &settings, &content, facts)?;
+        overrides::apply(&mut objects.nodes, overrides)?;
+        Ok(Self { nodes: objects.nodes, skipped, ..Self::default() })
     }
 
     /// Where the object is in `nodes`.

@@ -75,7 +75,8 @@ impl<'a> Objects<'a> {
             .unwrap_or(true);
         let namespace = if namespaced { manifest.namespace.as_deref().unwrap_or(target_namespace) } else { "" };
         let mut options = Options::of_marks(manifest, &outline["metadata"]);
-        if !applied_as.heeds_marks() {
+        // Upgrading the operator must not by itself recreate an object.
+        if applied_as == AppliedAs::Legacy {
             options.recreate = None;
         }
         Node {

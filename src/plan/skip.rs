@@ -42,14 +42,14 @@ pub fn own_parts(all: &mut [Outlined], own: &[ObjectId], warnings: &mut Vec<Warn
 
 impl Skip {
     /// The reason that holds whichever hooks run.
-    pub fn of(annotations: &Value, applied_as: AppliedAs) -> Option<Self> {
+    pub fn of(annotations: &Value) -> Option<Self> {
         let events = HookEvents::of(annotations);
         if events.is_hook() && !events.may_run() {
             return Some(Self { reason: Reason::Hook, message: format!("a {} hook is never applied", events.text) });
         }
         let is_local = annotations[LOCAL_CONFIG].as_str().is_some_and(|value| value != "false");
         let local = || Self { reason: Reason::LocalConfig, message: format!("it has the annotation {LOCAL_CONFIG}") };
-        (is_local && applied_as.heeds_marks()).then(local)
+        is_local.then(local)
     }
 
     pub fn of_idle_hook(annotations: &Value, applied_as: AppliedAs) -> Self {

@@ -44,7 +44,8 @@ pub fn order(objects: &Objects, applied_as: AppliedAs, graph: &mut Graph) -> Res
     let main: Vec<_> = (0..own.len()).filter(in_main).collect();
 
     let mut chain = Chain { graph, latest: None, pending: Vec::new() };
-    let (mut phase, mut end_of_before) = (HookPhase::Before, None);
+    let mut phase = HookPhase::Before;
+    let mut end_of_before = None;
     for (slot, Occupants { members, stand_ins, waiters }) in slots {
         if phase == HookPhase::Before && slot.phase > phase {
             end_of_before = chain.close();
@@ -109,14 +110,14 @@ fn own_slot(objects: &Objects, index: usize) -> Result<Option<Slot>, Invalid> {
             return Err(Invalid::new(format!("{}: {key} is not a whole number", node.id)).at(&node.manifest.origin));
         }
     };
-    Ok(Some(Slot { phase: HookPhase::Main, wave, turn: None }))
+    Ok(Some(Slot { phase: HookPhase::Main, wave, job_name: None }))
 }
 
 fn earliest_slot(objects: &Objects, index: usize, own: &Option<Slot>, applied_as: AppliedAs) -> Slot {
     let node = &objects.nodes[index];
     // Helm installs a chart's CRDs before any hook, and a hook's pod may use them.
     let phase = if node.id.is_crd() && applied_as == AppliedAs::Install { HookPhase::Before } else { HookPhase::Main };
-    let own = own.clone().unwrap_or(Slot { phase, wave: i64::MIN, turn: None });
+    let own = own.clone().unwrap_or(Slot { phase, wave: i64::MIN, job_name: None });
     node.early_slot.as_deref().filter(|early| **early < own).cloned().unwrap_or(own)
 }
 
@@ -125,7 +126,7 @@ fn move_up_what_is_needed(slots: &mut [Slot], graph: &Graph) {
     for (rule, first, then) in graph.edges() {
         needs.entry(then).or_default().push((rule, first));
     }
-    // An object's slot is final once all in earlier slots have had their turn, so each is visited once.
+    // An object's slot is final once all in earlier slots have had their job_name, so each is visited once.
     let mut queue: Vec<_> = (0..slots.len()).collect();
     queue.sort_by(|a, b| slots[*b].cmp(&slots[*a]));
     while let Some(then) = queue.pop() {

@@ -30,4 +30,4 @@ pub use pods::{PodProblem, PodRefusal, claims_of};
 pub use promise::Promise;
 pub use summary::ReadinessSummary;
 pub use verdict::{Cause, Verdict};
-pub use workloads::lacks_pods;
+pub use workloads::{lacks_pods, replica_failure};

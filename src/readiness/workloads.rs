@@ -17,6 +17,10 @@ fn not_started(workload: &Value) -> Option<Verdict> {
     if workload["status"]["observedGeneration"].number() == 0 {
         return Some(not_observed());
     }
+    replica_failure(workload)
+}
+
+pub fn replica_failure(workload: &Value) -> Option<Verdict> {
     find_true(workload, "ReplicaFailure").map(|failure| progressing("ReplicaFailure", failure["message"].text()))
 }
 

@@ -9,6 +9,10 @@ pub struct Backoff {
     longest: Duration,
 }
 
+pub const AFTER_A_CONFLICT: Backoff = Backoff::from_millis(5, 5_000);
+pub const AFTER_AN_OUTAGE: Backoff = Backoff::from_millis(100, 5_000);
+pub const AFTER_A_REFUSAL: Backoff = Backoff::from_millis(2_000, 60_000);
+
 impl Backoff {
     pub const fn from_millis(first: u64, longest: u64) -> Self {
         Self { first: Duration::from_millis(first), longest: Duration::from_millis(longest) }

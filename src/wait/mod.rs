@@ -21,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::{
     expected::Expected,
-    waiter::{Reading, Verdict, Waiter},
+    waiter::{Conclusion, Sighting, Waiter},
 };
 use crate::{
     api::BundleKey,
@@ -119,9 +119,9 @@ async fn poll(
     loop {
         let reply = read(client, key, expected).await;
         match waiter.judge(&reply, started.elapsed()) {
-            Verdict::Ready(state) => return Ok(format!("bundle {key}: {state}")),
-            Verdict::Failed(cause) => return Err(format!("bundle {key}: {cause}")),
-            Verdict::Waiting(state) | Verdict::Blocked(state) => {
+            Conclusion::Ready(state) => return Ok(format!("bundle {key}: {state}")),
+            Conclusion::Failed(cause) => return Err(format!("bundle {key}: {cause}")),
+            Conclusion::Waiting(state) | Conclusion::Blocked(state) => {
                 if state != last_state {
                     print(&format!("[{}s] bundle {key}: {state}", started.elapsed().as_secs()));
                 }
@@ -132,7 +132,7 @@ async fn poll(
     }
 }
 
-async fn read(client: &Client, key: &BundleKey, expected: Option<&Expected>) -> Result<Reading, Failure> {
+async fn read(client: &Client, key: &BundleKey, expected: Option<&Expected>) -> Result<Sighting, Failure> {
     let address = Address::of_bundle(key);
     let Ok(reply) = tokio::time::timeout(READ_TIMEOUT, client.send(&Actor::Itself, &address, Verb::Get)).await else {
         return Err(Failure::no_reply(format!("the API server did not answer in {} s", READ_TIMEOUT.as_secs())));
@@ -140,7 +140,7 @@ async fn read(client: &Client, key: &BundleKey, expected: Option<&Expected>) -> 
     let reply = reply?;
     // A decoding error can quote the bundle's manifests.
     let unknown = |_| Failure::no_reply("the reply is not a bundle that this version knows");
-    let mut reading = Reading::of(serde_json::from_slice(&reply).map_err(unknown)?);
+    let mut reading = Sighting::of(serde_json::from_slice(&reply).map_err(unknown)?);
     if let Some(expected) = expected {
         let stored = json::parse(&reply).map_err(unknown)?.remove_key("spec");
         reading.differences = expected.differences(stored.unwrap_or_default());

@@ -14,7 +14,7 @@ const GRACE: Duration = Duration::from_secs(10);
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(60);
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Conclusion {
     Ready(String),
     /// It may become Ready with nobody's help.
     Waiting(String),
@@ -25,13 +25,13 @@ pub enum Verdict {
 
 /// The bundle as it was read, and how that compares with the spec that is expected, if one is.
 #[derive(Clone)]
-pub struct Reading {
+pub struct Sighting {
     pub bundle: ManifestBundle,
     pub differences: Vec<String>,
     pub is_meant_to_be_suspended: bool,
 }
 
-impl Reading {
+impl Sighting {
     pub fn of(bundle: ManifestBundle) -> Self {
         Self { bundle, differences: Vec::new(), is_meant_to_be_suspended: false }
     }
@@ -52,26 +52,26 @@ impl Waiter {
     }
 
     /// `elapsed` is the time since the wait began.
-    pub fn judge(&mut self, reply: &Result<Reading, Failure>, elapsed: Duration) -> Verdict {
+    pub fn judge(&mut self, reply: &Result<Sighting, Failure>, elapsed: Duration) -> Conclusion {
         let verdict = match reply {
             Ok(reading) if !reading.differences.is_empty() => observe_differences(reading),
             Ok(reading) => observe(reading, self.first.get_or_insert_with(|| reading.bundle.clone())),
             Err(failure) => observe_failure(failure, self.first.is_some()),
         };
         let state = match &verdict {
-            Verdict::Ready(_) | Verdict::Failed(_) => return verdict,
-            Verdict::Blocked(cause) if elapsed >= *self.blocked_since.get_or_insert(elapsed) + GRACE => {
-                return Verdict::Failed(cause.clone());
+            Conclusion::Ready(_) | Conclusion::Failed(_) => return verdict,
+            Conclusion::Blocked(cause) if elapsed >= *self.blocked_since.get_or_insert(elapsed) + GRACE => {
+                return Conclusion::Failed(cause.clone());
             }
-            Verdict::Blocked(cause) => cause,
-            Verdict::Waiting(state) => {
+            Conclusion::Blocked(cause) => cause,
+            Conclusion::Waiting(state) => {
                 self.blocked_since = None;
                 state
             }
         };
         let timeout = self.timeout.unwrap_or_else(|| self.deadline() + TIMEOUT_MARGIN);
         if !timeout.is_zero() && elapsed >= timeout {
-            return Verdict::Failed(format!("timed out after {} s: {state}", timeout.as_secs()));
+            return Conclusion::Failed(format!("timed out after {} s: {state}", timeout.as_secs()));
         }
         verdict
     }
@@ -82,43 +82,43 @@ impl Waiter {
     }
 }
 
-fn observe_differences(Reading { bundle, differences, .. }: &Reading) -> Verdict {
+fn observe_differences(Sighting { bundle, differences, .. }: &Sighting) -> Conclusion {
     let fields = differences.join(", ");
     // The operator sets what Helm has left out before it writes status.
     if bundle.current_status().is_none() && bundle.owed_spec_patch().is_some() {
-        return Verdict::Waiting(format!("waiting for the operator to set {fields}"));
+        return Conclusion::Waiting(format!("waiting for the operator to set {fields}"));
     }
-    Verdict::Blocked(format!(
+    Conclusion::Blocked(format!(
         "its spec differs from the chart's values in {fields}; unless that is misspelt, something else has changed it, \
          so put that change in the values or take it back"
     ))
 }
 
-fn observe(Reading { bundle, is_meant_to_be_suspended, .. }: &Reading, first: &ManifestBundle) -> Verdict {
+fn observe(Sighting { bundle, is_meant_to_be_suspended, .. }: &Sighting, first: &ManifestBundle) -> Conclusion {
     if bundle.is_deleting() || bundle.metadata.uid != first.metadata.uid {
-        return Verdict::Failed("it was deleted".into());
+        return Conclusion::Failed("it was deleted".into());
     }
     if bundle.generation() != first.generation() && content(bundle) != content(first) {
-        return Verdict::Failed("someone else changed its spec during the wait".into());
+        return Conclusion::Failed("someone else changed its spec during the wait".into());
     }
     if *is_meant_to_be_suspended {
-        return Verdict::Ready("suspended, as the chart's values say".into());
+        return Conclusion::Ready("suspended, as the chart's values say".into());
     }
     let message = bundle.ready_condition().map_or("", |ready| &ready.message);
     // A suspended bundle can be Stalled too, and then that is the better explanation.
     match (BundleState::of(bundle), bundle.stalled_condition()) {
         (BundleState::Unobserved, _) => {
-            Verdict::Waiting(format!("waiting for the operator to see generation {}", bundle.generation()))
+            Conclusion::Waiting(format!("waiting for the operator to see generation {}", bundle.generation()))
         }
-        (BundleState::Ready, _) => Verdict::Ready(format!("Ready: {message}")),
-        (_, Some(stalled)) => Verdict::Blocked(format!("Stalled ({}): {}", stalled.reason, stalled.message)),
+        (BundleState::Ready, _) => Conclusion::Ready(format!("Ready: {message}")),
+        (_, Some(stalled)) => Conclusion::Blocked(format!("Stalled ({}): {}", stalled.reason, stalled.message)),
         (BundleState::Suspended, _) => {
-            Verdict::Blocked("it is suspended, and will not become Ready until it is resumed".into())
+            Conclusion::Blocked("it is suspended, and will not become Ready until it is resumed".into())
         }
-        (BundleState::Drifted | BundleState::Paused, _) => Verdict::Blocked(message.into()),
+        (BundleState::Drifted | BundleState::Paused, _) => Conclusion::Blocked(message.into()),
         _ => {
             let count = bundle.current_status().and_then(|status| status.ready.as_deref());
-            Verdict::Waiting(format!("{} ready: {message}", count.unwrap_or("none")))
+            Conclusion::Waiting(format!("{} ready: {message}", count.unwrap_or("none")))
         }
     }
 }
@@ -128,17 +128,17 @@ fn content(bundle: &ManifestBundle) -> Option<String> {
     serde_json::to_string(&BundleSpec { suspend: false, progress_deadline: String::new(), ..bundle.spec.clone() }).ok()
 }
 
-fn observe_failure(failure: &Failure, has_been_read: bool) -> Verdict {
+fn observe_failure(failure: &Failure, has_been_read: bool) -> Conclusion {
     let unreadable = format!("cannot read it: {failure}");
     match failure.class {
-        Class::NotFound { .. } if has_been_read => Verdict::Failed("it was deleted".into()),
+        Class::NotFound { .. } if has_been_read => Conclusion::Failed("it was deleted".into()),
         // An API server that is starting can refuse anyone, and serve no custom kind, for a while.
-        _ if has_been_read => Verdict::Waiting(unreadable),
-        Class::NotFound { .. } => Verdict::Blocked("it does not exist".into()),
+        _ if has_been_read => Conclusion::Waiting(unreadable),
+        Class::NotFound { .. } => Conclusion::Blocked("it does not exist".into()),
         Class::KindNotServed if failure.code == 404 => {
-            Verdict::Blocked("the cluster has no ManifestBundle CRD; install the operator first".into())
+            Conclusion::Blocked("the cluster has no ManifestBundle CRD; install the operator first".into())
         }
-        _ if matches!(failure.code, 401 | 403) => Verdict::Blocked(unreadable),
-        _ => Verdict::Waiting(unreadable),
+        _ if matches!(failure.code, 401 | 403) => Conclusion::Blocked(unreadable),
+        _ => Conclusion::Waiting(unreadable),
     }
 }

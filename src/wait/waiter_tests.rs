@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::waiter::{Reading, Verdict, Waiter};
+use super::waiter::{Conclusion, Sighting, Waiter};
 use crate::{api::marks, protocol::failure::Failure, util::json::Lenient};
 
-type Reply = Result<Reading, Failure>;
+type Reply = Result<Sighting, Failure>;
 
 /// Generation 2 of a bundle in which `condition` is True, with `edits` made at paths such as `spec.suspend`.
 fn bundle(condition: &str, edits: &[(&str, Value)]) -> Reply {
@@ -23,7 +23,7 @@ fn bundle(condition: &str, edits: &[(&str, Value)]) -> Reply {
     for (path, value) in edits {
         bundle.set(&path.split('.').collect::<Vec<_>>(), value.clone());
     }
-    Ok(Reading::of(serde_json::from_str(&bundle.to_string()).unwrap()))
+    Ok(Sighting::of(serde_json::from_str(&bundle.to_string()).unwrap()))
 }
 
 fn ready() -> Reply {
@@ -53,9 +53,9 @@ fn not_found() -> Reply {
 /// Judges each reply at its second. The wait must go on until the last one, whose verdict is returned as text.
 fn last_verdict(timeout: Option<u64>, replies: &[(u64, Reply)]) -> String {
     let mut waiter = Waiter::new(timeout.map(Duration::from_secs));
-    let mut verdict = Verdict::Waiting(String::new());
+    let mut verdict = Conclusion::Waiting(String::new());
     for (second, reply) in replies {
-        let goes_on = matches!(verdict, Verdict::Waiting(_) | Verdict::Blocked(_));
+        let goes_on = matches!(verdict, Conclusion::Waiting(_) | Conclusion::Blocked(_));
         assert!(goes_on, "the wait ended before second {second}: {verdict:?}");
         verdict = waiter.judge(reply, Duration::from_secs(*second));
     }
@@ -95,12 +95,12 @@ fn a_suspended_bundle_passes_only_if_it_is_ready() {
 #[test]
 fn a_bundle_that_is_meant_to_be_suspended_passes_at_once() {
     let suspended = bundle("", &[("spec.suspend", json!(true))]);
-    assert_ends(&[(0, suspended.map(|it| Reading { is_meant_to_be_suspended: true, ..it }))], "Ready(suspended");
+    assert_ends(&[(0, suspended.map(|it| Sighting { is_meant_to_be_suspended: true, ..it }))], "Ready(suspended");
 }
 
 #[test]
 fn a_spec_that_differs_fails_by_name_unless_the_operator_is_about_to_patch_it() {
-    let differing = |reply: Reply| reply.map(|it| Reading { differences: vec!["spec.prune".into()], ..it });
+    let differing = |reply: Reply| reply.map(|it| Sighting { differences: vec!["spec.prune".into()], ..it });
     let failure = "Failed(its spec differs from the chart's values in spec.prune";
     assert_ends(&[(0, differing(ready())), (10, differing(ready()))], failure);
     assert_ends(&[(0, progressing()), (1, differing(ready())), (11, differing(ready()))], failure);

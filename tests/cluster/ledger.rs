@@ -109,3 +109,44 @@ fn a_sharer_that_cannot_apply_its_manifest_gets_the_other_bundles_fields_until_i
     first.wait_ready();
     assert_eq!(t.object("ConfigMap shared").field("/data"), serde_json::json!({"first": "new"}));
 }
+
+#[test]
+fn a_draft_names_its_objects_although_an_override_matches_nothing_without_the_value() {
+    let t = shared_cluster!();
+    let spec = "values: [{name: ENV, configMap: {name: facts, key: env}}]
+overrides: [{target: {name: db-prod}, skip: true, patch: {data: {a: b}}}]";
+    let bundle = t.bundle_with("app", spec, &[&config_map("'db-${ENV}'", ""), &config_map("moved", "")]);
+    bundle.wait_entry("ConfigMap moved", "Pending/SourceUnavailable");
+    assert_eq!(bundle.status().objects.len(), 1);
+
+    bundle.set_manifests(&[&config_map("'db-${ENV}'", "")]);
+    bundle.wait_entry("ConfigMap moved", "Deleting");
+}
+
+#[test]
+fn a_deleted_bundle_spares_the_namespace_of_an_object_that_it_has_only_ever_skipped() {
+    let t = shared_cluster!();
+    let skipped = in_namespace(&config_map("moved", ""), "$NS-data");
+    let spec = "overrides: [{target: {name: moved}, skip: true}, {target: {kind: Namespace}, keep: false}]";
+    let bundle = t.bundle_with("app", spec, &[&namespace("$NS-data"), &skipped]);
+    bundle.wait_ready();
+    t.kubectl("create configmap moved --namespace $NS-data", "");
+
+    bundle.delete_and_wait();
+    t.object("Namespace $NS-data").assert_released();
+}
+
+#[test]
+fn the_same_content_does_not_wait_for_its_dependencies_again() {
+    let t = shared_cluster!();
+    let base = t.bundle("base", &[&config_map("base", "")]);
+    let bundle = t.bundle_with("app", "dependsOn: [{name: base}]", &[&config_map("settings", "")]);
+    bundle.wait_ready();
+    base.set_manifests(&[&widget("unserved", "")]);
+    base.wait_not_ready("KindNotServed");
+
+    bundle.patch("spec: {progressDeadline: 1h}");
+    bundle.wait_ready();
+    bundle.set_manifests(&[&config_map("settings", "colour: red")]);
+    bundle.wait_not_ready("WaitingForDependency");
+}

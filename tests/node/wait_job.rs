@@ -72,6 +72,7 @@ fn a_user_with_rights_in_one_namespace_gets_the_image_of_the_installed_operator(
     wait_until("the marker to be served", || t.kubectl("api-versions", "").contains("image.manifestbundle.dev"));
 
     assert_pod("{}", json!(["mirror.test/operator:dev", "mirror", null]));
+    try_render("wait: {image: null}").unwrap();
     assert_pod("wait: {image: {repository: own.test/wait}}", json!(["own.test/wait:dev", null, null]));
     assert!(t.try_kubectl("get deployment bundle-operator --namespace elsewhere --as tenant", b"").is_err());
 }

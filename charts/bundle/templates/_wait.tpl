@@ -40,7 +40,7 @@ the release, so the marker kind has to show first that everyone may read these t
 
 {{/* The image that `wait.image` names. What that leaves out is as in the image that this chart was released with. */}}
 {{- define "bundle.namedImage" -}}
-{{- $given := .Values.wait.image -}}
+{{- $given := .Values.wait.image | default dict -}}
 {{- $repository := $given.repository | default (index .Chart.Annotations "manifestbundle.dev/image-repository") -}}
 {{- $tag := $given.tag | default (index .Chart.Annotations "manifestbundle.dev/image-tag") -}}
 {{- list (printf "%s:%s" $repository $tag) $given.digest | compact | join "@" -}}

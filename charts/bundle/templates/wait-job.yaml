@@ -5,9 +5,10 @@
 {{- $operatorContainer := $operatorPod.containers | default (list dict) | first }}
 
 {{- $image := include "bundle.namedImage" . }}
-{{- $pullPolicy := $wait.image.pullPolicy }}
+{{- $given := $wait.image | default dict }}
+{{- $pullPolicy := $given.pullPolicy }}
 {{- $pullSecrets := $wait.imagePullSecrets }}
-{{- if and $operator (not (or $wait.image.repository $wait.image.tag $wait.image.digest)) }}
+{{- if and $operator (not (or $given.repository $given.tag $given.digest)) }}
   {{- $image = $operatorContainer.image }}
   {{- $pullPolicy = $pullPolicy | default $operatorContainer.imagePullPolicy }}
   {{- $pullSecrets = $pullSecrets | default $operatorPod.imagePullSecrets }}

@@ -40,7 +40,9 @@ impl Adviser<'_> {
         }
         let ready = self.bundle.ready_condition()?;
         match ready.reason.parse().ok()? {
-            Reason::SourceUnavailable => act("apply the bundle again, together with its sources"),
+            Reason::SourceUnavailable => {
+                act("create what is missing, or apply the bundle again together with its sources")
+            }
             Reason::Forbidden => self.grant(),
             Reason::WaitingForDependency => self.dependency(&ready.message),
             _ => None,

@@ -175,10 +175,11 @@ impl Tree<'_> {
 /// Whether the entries hold the cause that the Ready condition names. A missing source, say, is in none of them.
 fn is_explained(bundle: &ManifestBundle) -> bool {
     let (Some(status), Some(ready)) = (bundle.current_status(), bundle.ready_condition()) else { return false };
-    let is_the_cause = |entry: &Entry| {
-        entry.reason.as_ref() == Some(&ready.reason)
-            || (ready.reason != Reason::SourceUnavailable && ready.message.starts_with(&name(entry)))
-    };
+    if ready.reason == Reason::SourceUnavailable {
+        return false;
+    }
+    let is_the_cause =
+        |entry: &Entry| entry.reason.as_ref() == Some(&ready.reason) || ready.message.starts_with(&name(entry));
     status.objects.iter().filter(|entry| !entry.state.is_done()).any(is_the_cause)
 }
 

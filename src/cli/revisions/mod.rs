@@ -7,7 +7,7 @@ use jiff::Timestamp;
 pub use revision::Revision;
 use serde_json::{Value, json};
 
-use self::secrets::Secrets;
+use self::secrets::RevisionSecrets;
 use super::{
     connection::{Connection, typed_bundle},
     output::{OrStop, Stop, terminal},
@@ -24,7 +24,7 @@ use crate::{
 
 /// A bundle's revisions, each with the outcome that is known by now.
 pub struct Revisions<'a> {
-    secrets: Secrets<'a>,
+    secrets: RevisionSecrets<'a>,
     /// The oldest comes first.
     pub all: Vec<Revision>,
     /// The positions of those whose Secrets do not have that outcome yet.
@@ -34,7 +34,7 @@ pub struct Revisions<'a> {
 
 impl<'a> Revisions<'a> {
     pub async fn of(connection: &'a Connection, live: &Value) -> Result<Self, Failure> {
-        let secrets = Secrets::of(connection, live);
+        let secrets = RevisionSecrets::of(connection, live);
         let live_digest = stored::digest(&live["spec"]);
         let mut all = secrets.list().await?;
         let mut outdated = Vec::new();

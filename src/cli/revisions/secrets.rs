@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The Secrets of one bundle's revisions.
-pub struct Secrets<'a>(BlobStore<'a, Connection>);
+pub struct RevisionSecrets<'a>(BlobStore<'a, Connection>);
 
 impl Requester for Connection {
     async fn request(&self, address: &Address, verb: Verb) -> Result<Value, Failure> {
@@ -31,7 +31,7 @@ impl Requester for Connection {
     }
 }
 
-impl<'a> Secrets<'a> {
+impl<'a> RevisionSecrets<'a> {
     pub fn of(connection: &'a Connection, bundle: &Value) -> Self {
         Self(BlobStore {
             requester: connection,

@@ -99,7 +99,7 @@ impl<'a> Survey<'a> {
                 differ_beyond_text_fields(&before, &after)
             };
         }
-        let is_plain_text = !text.contains('\0') && decode(text.as_bytes(), usize::MAX).is_ok_and(|read| read == text);
+        let is_plain_text = decode(text.as_bytes(), usize::MAX).is_ok_and(|read| read == text);
         let as_secret = if !is_plain_text || (has_parts && changes_a_secret) {
             AsSecret::Fails
         } else if changes_a_type {

@@ -16,7 +16,7 @@ use crate::{
 
 /// An object may be moving into the bundle, so for this long the other bundles' deletes wait for a first download.
 const AWAITED_FOR: Duration = Duration::from_secs(3);
-const AFTER_A_FAILURE: Backoff = Backoff::from_millis(1_000, 120_000);
+const UNTIL_FETCHED: Backoff = Backoff::from_millis(1_000, 120_000);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 /// An edit does not wait for a download that hangs, but many edits must not pile them up.
 const MAX_RUNNING: u8 = 2;
@@ -126,7 +126,7 @@ impl Download {
 
     fn retry_later(&mut self, retry_after: Option<Duration>, context: &mut Context) {
         let asked = context.now + retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
-        let time = self.tries.retry(AFTER_A_FAILURE, context);
+        let time = self.tries.retry(UNTIL_FETCHED, context);
         self.tries.set(time.max(asked));
         self.state = State::Needed;
     }

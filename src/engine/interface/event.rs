@@ -37,20 +37,27 @@ pub enum Event {
     SourceWatchFailed(Address, Arc<str>),
     /// Whether another bundle exists and is not being deleted.
     Presence(BundleKey, bool),
-    /// Whether a Service has a ready endpoint.
-    Endpoints(ServiceName, bool),
-    /// The pods of a namespace that have a problem.
-    Pods(String, Arc<[PodProblem]>),
-    /// The failures to create a pod that a namespace's events tell of.
-    PodRefusals(String, Arc<[PodRefusal]>),
-    /// The storage classes that bind a claim only once a pod uses it.
-    LateBindingClasses(Arc<BTreeSet<String>>),
-    /// The claims that a namespace's pending pods mount. `None` means that its pods cannot be watched.
-    AwaitedClaims(String, Option<Arc<BTreeSet<String>>>),
+    /// The latest state of a topic that has one.
+    Topic(Topic, TopicState),
     /// The bundle's share of the operator's memory has changed.
     MemoryChanged,
     /// Something about the topic changed.
     Changed(Topic),
+}
+
+/// What the watches of a topic have found.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TopicState {
+    /// Whether a Service has a ready endpoint.
+    IsServing(bool),
+    /// The pods that have a problem.
+    Pods(Arc<[PodProblem]>),
+    /// The failures to create a pod that events tell of.
+    PodRefusals(Arc<[PodRefusal]>),
+    /// The storage classes that bind a claim only once a pod uses it, or the claims that pending pods mount.
+    Names(Arc<BTreeSet<String>>),
+    /// The topic cannot be watched.
+    Unknown,
 }
 
 /// What an event gives the latest state of.
@@ -59,9 +66,7 @@ enum Subject<'a> {
     Bundle { has_orphan_finalizer: bool },
     Object(&'a ObjectId, &'a Gvk),
     Source(&'a Address),
-    Pods(&'a str),
-    PodRefusals(&'a str),
-    AwaitedClaims(&'a str),
+    Topic(&'a Topic),
     Changed(&'a Topic),
 }
 
@@ -80,9 +85,7 @@ impl Event {
             Self::Bundle(snapshot) => Subject::Bundle { has_orphan_finalizer: snapshot.bundle.has_orphan_finalizer() },
             Self::Object(id, gvk, Some(_)) => Subject::Object(id, gvk),
             Self::Source((address, _)) => Subject::Source(address),
-            Self::Pods(namespace, _) => Subject::Pods(namespace),
-            Self::PodRefusals(namespace, _) => Subject::PodRefusals(namespace),
-            Self::AwaitedClaims(namespace, _) => Subject::AwaitedClaims(namespace),
+            Self::Topic(topic, _) => Subject::Topic(topic),
             Self::Changed(topic) => Subject::Changed(topic),
             _ => return None,
         })

@@ -12,7 +12,7 @@ mod summary;
 
 pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent, PlannedObject, Removal};
 pub use block::BundleBlock;
-pub use event::{Event, SourceVersion, Topic};
+pub use event::{Event, SourceVersion, Topic, TopicState};
 pub use probes::RecentProbes;
 pub use released::Released;
 pub use result::{

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{action::Action, event::Topic, summary::Summary};
 use crate::{
-    claims::Reading,
+    claims::Standing,
     manifest::{Gvk, ObjectId},
     protocol::failure::Webhook,
     util::masking::Masked,
@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Step {
     /// This has to reach the claim index before the actions start. An engine that has stopped gives none.
-    pub reading: Option<Reading>,
+    pub standing: Option<Standing>,
     /// These are run concurrently.
     pub actions: Vec<Action>,
     /// When to step again if nothing else happens.

@@ -7,7 +7,7 @@
 use crate::engine::{context::Context, interface::Action, refetch::Refetch};
 use crate::{api::Reason, protocol::failure::Failure, util::backoff::Backoff};
 
-const AFTER_A_FAILURE: Backoff = Backoff::from_millis(250, 60_000);
+const UNTIL_CREATED: Backoff = Backoff::from_millis(250, 60_000);
 
 /// Asks for the marker once in the life of an engine.
 #[derive(Debug, Default)]
@@ -29,7 +29,7 @@ impl OrphanMarker {
                 context.inform(Reason::MarkerNotCreated, message);
                 None
             }
-            Err(_) => Some(AFTER_A_FAILURE),
+            Err(_) => Some(UNTIL_CREATED),
         };
         self.0.finished(true, poll, context.now);
     }

@@ -93,6 +93,11 @@ pub fn note_removed(ledger: &mut Ledger, object: &Tracked, how: &Removed) {
             let left = as_released(object);
             hold(ledger, &left, |it| owns(it, &left));
         }
+        // The bundle has skipped or kept that name, whoever has made the object.
+        Removed::NotOurs if object.record.keep => {
+            let left = as_released(object);
+            hold(ledger, &left, |it| left.is_in(&it.id));
+        }
         Removed::Deleted | Removed::Absent | Removed::NotOurs => {}
     }
 }

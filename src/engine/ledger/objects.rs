@@ -31,8 +31,16 @@ pub struct Ledger {
 #[derive(Debug)]
 pub struct IdleObject {
     pub tracked: Tracked,
-    /// Otherwise it is only waiting for usable content to say whether it is wanted.
-    pub is_skipped: bool,
+    pub why: Idleness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Idleness {
+    Skipped,
+    /// It is stored, and usable content has yet to say whether it is wanted.
+    Unplanned,
+    /// Only content that lacks a value names it.
+    Drafted,
 }
 
 impl Ledger {
@@ -138,20 +146,20 @@ impl Ledger {
             } else {
                 // A lagging watch may not show what the bundle has done to it meanwhile, such as removing it.
                 let may_have_changed =
-                    self.leaving.contains_key(id) || self.idle.get(id).is_some_and(|it| it.is_skipped);
+                    self.leaving.contains_key(id) || self.idle.get(id).is_some_and(|it| it.why != Idleness::Unplanned);
                 WantedObject::new(self.take_unwanted(planned.node()), planned, may_have_changed, now)
             };
             self.wanted.push(object);
         }
         for (id, object) in earlier {
-            self.idle.insert(id, IdleObject { tracked: object.tracked, is_skipped: false });
+            self.idle.insert(id, IdleObject { tracked: object.tracked, why: Idleness::Unplanned });
         }
         let mut skipped = BTreeMap::new();
         for node in &plan.skipped {
             let mut tracked = self.take_unwanted(node);
             tracked.record.keep_as_planned(node);
             tracked.failure = None;
-            skipped.insert(node.id.clone(), IdleObject { tracked, is_skipped: true });
+            skipped.insert(node.id.clone(), IdleObject { tracked, why: Idleness::Skipped });
         }
         for (id, unnamed) in std::mem::replace(&mut self.idle, skipped) {
             self.leaving.insert(id, LeavingObject::new(unnamed.tracked, now));
@@ -167,11 +175,14 @@ impl Ledger {
     }
 
     /// Gives an entry to each object of content that lacks a value, so that no bundle deletes it meanwhile.
-    pub fn take_draft(&mut self, draft: &Plan) {
+    pub fn take_draft(&mut self, draft: &Plan, now: Timestamp) {
+        for (id, object) in self.idle.extract_if(.., |_, object| object.why == Idleness::Drafted) {
+            self.leaving.insert(id, LeavingObject::new(object.tracked, now));
+        }
         for node in draft.named().filter(|node| node.has_its_final_name()) {
             if self.plan.position(&node.id).is_none() && !self.idle.contains_key(&node.id) {
                 let tracked = self.take_unwanted(node);
-                self.idle.insert(node.id.clone(), IdleObject { tracked, is_skipped: false });
+                self.idle.insert(node.id.clone(), IdleObject { tracked, why: Idleness::Drafted });
             }
         }
         self.keep_as_planned(draft);
@@ -207,11 +218,12 @@ impl Ledger {
             let gvk = Gvk::new(&entry.api_version, &entry.kind);
             let mut tracked = Tracked::new(id.clone(), gvk, Record::from_entry(entry));
             tracked.write_ahead.on_stored(Some(entry), &tracked.record);
-            tracked.was_tried = true;
+            tracked.was_tried = !entry.is_only_skipped();
             if is_plan_usable || entry.state == State::Deleting {
                 self.leaving.insert(id, LeavingObject::new(tracked, now));
             } else {
-                self.idle.insert(id, IdleObject { tracked, is_skipped: entry.state == State::Skipped });
+                let why = if entry.state == State::Skipped { Idleness::Skipped } else { Idleness::Unplanned };
+                self.idle.insert(id, IdleObject { tracked, why });
             }
         }
     }

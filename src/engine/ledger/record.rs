@@ -76,7 +76,7 @@ impl Record {
 
     /// The finished run of a Job, if it was of this content.
     pub fn run_of(&self, node: &Node) -> Option<&Run> {
-        self.run.as_deref().filter(|_| self.has_content_of(node))
+        if self.has_content_of(node) { self.run.as_deref() } else { None }
     }
 
     /// The recorded object is gone, so whatever takes its name starts afresh.

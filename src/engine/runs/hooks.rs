@@ -82,8 +82,8 @@ pub fn earlier_runs(ledger: &Ledger, hook: &WantedObject) -> Vec<(ObjectId, Gvk)
         return Vec::new();
     }
     let outdated = ledger.wanted().iter().filter(|it| it.node().hook.is_some() && !it.is_in_place());
-    let named = outdated.map(|it| &it.tracked).chain(ledger.idle().map(|it| &it.tracked));
-    let started = named.filter(|it| it.was_tried).chain(ledger.leaving().map(|it| &it.tracked));
+    let unwanted = ledger.idle().map(|it| &it.tracked).chain(ledger.leaving().map(|it| &it.tracked));
+    let started = outdated.map(|it| &it.tracked).chain(unwanted).filter(|it| it.was_tried);
     let may_be_running = |it: &&Tracked| runs_to_an_end(&it.id) && it.record.run.is_none() && it.id != hook.tracked.id;
     started.filter(may_be_running).map(|it| (it.id.clone(), it.gvk.clone())).collect()
 }

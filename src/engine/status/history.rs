@@ -42,7 +42,7 @@ pub fn history(stored: &BundleStatus, status: &BundleStatus, change: SpecChange,
         entries.push(HistoryEntry {
             generation,
             digest,
-            manager: change.manager.filter(|_| is_new_spec).map(String::from),
+            manager: if is_new_spec { change.manager.map(String::from) } else { None },
             started_at: time,
             ready_at: None,
             ready_generation: None,

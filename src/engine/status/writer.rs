@@ -12,12 +12,8 @@ use crate::{
         schedule::Schedule,
     },
     protocol::failure::{Class, Failure},
-    util::backoff::Backoff,
+    util::backoff::{AFTER_A_CONFLICT, AFTER_A_REFUSAL, AFTER_AN_OUTAGE},
 };
-
-const AFTER_A_CONFLICT: Backoff = Backoff::from_millis(1, 5_000);
-const AFTER_A_REFUSAL: Backoff = Backoff::from_millis(1_000, 60_000);
-const AFTER_AN_OUTAGE: Backoff = Backoff::from_millis(100, 5_000);
 
 /// Knows what the API server holds of the bundle.
 #[derive(Debug, Default)]

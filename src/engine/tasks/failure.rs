@@ -10,7 +10,7 @@ use crate::{
     engine::context::Context,
     protocol::failure::{Class, Failure},
     util::{
-        backoff::Backoff,
+        backoff::{AFTER_A_CONFLICT, AFTER_A_REFUSAL, AFTER_AN_OUTAGE},
         text::{MAX_UNMASKED_BYTES, bounded},
     },
 };
@@ -18,10 +18,7 @@ use crate::{
 pub const MAX_MESSAGE_BYTES: usize = 512;
 /// A CRD's new field or a new RoleBinding takes a moment to be honoured, so a refusal is tried twice more first.
 const CONFIRMATION_DELAYS: [Duration; 2] = [Duration::from_millis(150), Duration::from_millis(300)];
-pub const AFTER_A_REFUSAL: Backoff = Backoff::from_millis(2_000, 60_000);
 const CONFLICTS_OF_A_BUSY_OBJECT: u32 = 5;
-const AFTER_A_CONFLICT: Backoff = Backoff::from_millis(5, 5_000);
-const AFTER_AN_OUTAGE: Backoff = Backoff::from_millis(100, 5_000);
 
 /// The cause that status gives for an object, until its next task ends.
 #[derive(Debug)]

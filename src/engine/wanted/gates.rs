@@ -173,6 +173,7 @@ impl GateWait {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::interface::{Topic, TopicState};
     use crate::{
         engine::testing::{at, config_maps, plan},
         protocol::failure::{ServiceName, Webhook},
@@ -185,9 +186,9 @@ mod tests {
     fn decide(rule: Rule, member: Option<&Verdict>, serving_since: Option<i64>, second: i64) -> String {
         let service = ServiceName { namespace: "shop".into(), name: "check".into() };
         let mut topics = TopicCache::default();
-        topics.on_endpoints(service.clone(), false, at(0));
+        topics.set(Topic::Endpoints(service.clone()), TopicState::IsServing(false), at(0));
         if let Some(since) = serving_since {
-            topics.on_endpoints(service.clone(), true, at(since));
+            topics.set(Topic::Endpoints(service.clone()), TopicState::IsServing(true), at(since));
         }
         let webhook = Webhook { name: "check".into(), converts: false, service: Some(service) };
         let mut plan = plan(&config_maps(&["a", "b"]), "");

@@ -161,7 +161,8 @@ impl WantedObject {
     /// The verdict of the object as last seen, if that had the planned content and no drift.
     fn verdict_if_unchanged(&self, manager: Hash) -> Option<&Verdict> {
         let (live, verdict) = self.own_instance()?;
-        (self.tracked.record.digest == Some(live.digest(self.node(), manager))).then_some(verdict)
+        let is_unchanged = self.tracked.record.digest == Some(live.digest(self.node(), manager));
+        (is_unchanged && !live.has(|it| it.is_handed_over)).then_some(verdict)
     }
 
     /// Content that has changed is applied without a read.

@@ -47,9 +47,6 @@ pub fn step(object: &mut WantedObject, topics: &TopicCache, dispatcher: &mut Dis
 
 /// A pod that cannot be created, or else one that cannot start, explains more than a count of replicas.
 pub fn root_cause<'a>(object: &WantedObject, own: &'a Cause, topics: &'a TopicCache) -> &'a Cause {
-    if &*own.reason == "ReplicaFailure" {
-        return own;
-    }
     let Some(live) = object.observed.live() else { return own };
     let Some(details) = live.details.as_deref() else { return own };
     let namespace = &object.tracked.id.namespace;

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::object::WantedObject;
 use crate::{
-    api::BundleStatus,
+    api::{BundleStatus, marks},
     engine::{
         context::Context,
         interface::{Action, Applied},
         ledger::objects::Ledger,
         tasks::task::{Task, TaskKind},
-        testing::{applied, at, context, live, observation, plan, yaml},
+        testing::{applied, applied_by, at, context, live, observation, plan, yaml},
     },
     plan::{Node, Plan},
     readiness::Verdict,
@@ -186,6 +188,16 @@ fn a_failure_from_before_an_edit_counts_only_once_the_controller_has_had_time() 
             (|it| it.apply().watch(2, Some(STALLED)), "Failed"),
         ],
     );
+}
+
+#[test]
+fn fields_that_another_bundle_has_handed_over_are_taken_by_an_apply() {
+    fn hand_over(subject: &mut Subject) -> &mut Subject {
+        let handed = json!({"manager": marks::HANDOVER_MANAGER, "operation": "Apply"});
+        let entries = json!([applied_by("app", &json!({"f:data": {}})), handed]);
+        subject.apply().watch(2, Some(&format!("metadata: {{managedFields: {entries}}}")))
+    }
+    check(CONFIG_MAP, &[(hand_over, "Apply")]);
 }
 
 #[test]

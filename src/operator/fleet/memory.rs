@@ -101,6 +101,10 @@ impl MemoryBudget {
 
     /// The same for a bundle that also keeps the secret values of its live objects.
     pub fn settle_with_extra(&mut self, key: &BundleKey, bytes: usize, extra: usize) -> Consequences {
+        // A bundle that has been evicted holds nothing, and so cannot tell.
+        if bytes > 0 {
+            self.extra.remove(key);
+        }
         if extra > 0 {
             self.extra.insert(key.clone(), extra);
         }

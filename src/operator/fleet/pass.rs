@@ -94,8 +94,8 @@ impl<S: Surroundings> Pass<'_, S> {
             let step_cost = surroundings.now().duration_since(now);
             drop(probes);
 
-            if let Some(reading) = step.reading {
-                fleet.unless_gone(bundle, || fleet.claims.on_reading(bundle.key(), reading))?;
+            if let Some(standing) = step.standing {
+                fleet.unless_gone(bundle, || fleet.claims.on_standing(bundle.key(), standing))?;
             }
             self.subscribe(&mut state, step.topics);
             for report in step.reports {

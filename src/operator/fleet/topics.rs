@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::mailbox::Mailbox;
 use crate::{
     api::BundleKey,
-    engine::{Event, Topic},
+    engine::{Event, Topic, TopicState},
     operator::watch_failure::WatchFailure,
     protocol::{failure::Failure, request::Actor},
 };
@@ -166,7 +166,7 @@ impl Listener {
     fn send(&self, topic: &Topic, event: &Event) {
         if self.access_check.is_none() {
             self.mailbox.post(event.clone());
-        } else if let Event::Endpoints(_, true) = event {
+        } else if let Event::Topic(_, TopicState::IsServing(true)) = event {
             self.mailbox.post(Event::Changed(topic.clone()));
         }
     }

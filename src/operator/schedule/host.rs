@@ -147,7 +147,7 @@ impl Host for BundleHost<'_> {
     }
 
     async fn collections_in(&self, namespace: &str) -> Result<Vec<Address>, Failure> {
-        self.shared.discovery.collections_in(namespace).await
+        self.despite_warm_up(|| self.shared.discovery.collections_in(namespace)).await
     }
 
     async fn watch(&self, id: &ObjectId, gvk: &Gvk, served: &Served) -> Watched {

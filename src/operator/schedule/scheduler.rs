@@ -25,7 +25,7 @@ use crate::{
 const ALL_PASSES: usize = 2_048;
 const NEW_PASS: usize = 32;
 /// A pass that has taken `SLOW_AFTER` is mostly waiting, as on a webhook that hangs, and needs little but memory.
-const SLOW_PASS: usize = 1;
+const SLOW_PASS: usize = 8;
 const SLOW_AFTER: Duration = Duration::from_secs(2);
 
 /// Returns only if something has broken, and says what.
@@ -94,13 +94,13 @@ where
 }
 
 async fn within_limit<T>(limiter: FairLimiter, key: BundleKey, pass: impl Future<Output = T>) -> (BundleKey, T) {
-    let mut permit = limiter.acquire(Flow::new(&key.namespace, &key.namespace), NEW_PASS).await;
+    let permit = limiter.acquire(Flow::new(&key.namespace, &key.namespace), NEW_PASS).await;
     let mut pass = pin!(pass);
     // The timer is boxed, so that a bundle which waits for room takes little memory.
     if let Ok(output) = Box::pin(timeout(SLOW_AFTER, &mut pass)).await {
         return (key, output);
     }
-    permit.lighten_to(SLOW_PASS);
+    let _permit = permit.step_aside(SLOW_PASS);
     (key, pass.await)
 }
 
@@ -156,13 +156,13 @@ mod tests {
         let starts = starts(keys, 3_600, |_| std::future::pending()).await;
         assert!(starts.contains(&(BundleKey::new("bank", "app"), 0)));
         assert_eq!(starts.iter().filter(|(_, second)| *second == 0).count(), 1 + 32);
-        assert_eq!(starts.len(), 1 + 1_024);
+        assert_eq!(starts.len(), 1 + 256);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn passes_that_hang_in_a_thousand_namespaces_make_room_for_the_next() {
-        let keys = (0..1_000).map(|number| BundleKey::new(&number.to_string(), "app")).collect();
-        assert_eq!(starts(keys, 60, |_| std::future::pending()).await.len(), 1_000);
+    async fn passes_that_hang_in_thousands_of_namespaces_make_room_for_the_next() {
+        let keys = (0..3_000).map(|number| BundleKey::new(&number.to_string(), "app")).collect();
+        assert_eq!(starts(keys, 120, |_| std::future::pending()).await.len(), 3_000);
     }
 
     #[tokio::test(start_paused = true)]

@@ -12,7 +12,7 @@ const SPACING_PER_OBJECT: Duration = Duration::from_micros(500);
 
 /// What one watch of a topic has delivered so far.
 pub struct TopicData {
-    facts: Box<dyn Facts>,
+    facts: Box<dyn Collector>,
     is_busy: bool,
     is_private: bool,
     without_data: Option<Event>,
@@ -117,7 +117,7 @@ impl TopicData {
 }
 
 /// Hides the type of a topic's facts.
-trait Facts: Send {
+trait Collector: Send {
     /// Returns whether this changed anything.
     fn set(&mut self, name: &str, object: Option<&Object>) -> bool;
     fn clear(&mut self);
@@ -131,7 +131,7 @@ struct FactsByName<T, F> {
     event_of: F,
 }
 
-impl<T: PartialEq + Send, F: Fn(&BTreeMap<String, T>) -> Event + Send> Facts for FactsByName<T, F> {
+impl<T: PartialEq + Send, F: Fn(&BTreeMap<String, T>) -> Event + Send> Collector for FactsByName<T, F> {
     fn set(&mut self, name: &str, object: Option<&Object>) -> bool {
         let fact = object.and_then(self.fact_of);
         let has_changed = self.by_name.get(name) != fact.as_ref();

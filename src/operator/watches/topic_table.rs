@@ -1,4 +1,4 @@
-//! What each topic watches, and which event it makes of that. A new topic is one more arm here.
+//! What each topic watches, and which event it makes of that.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::topic_data::TopicData;
 use crate::{
     cluster::Object,
-    engine::{Event, Topic},
+    engine::{Event, Topic, TopicState},
     manifest::ADMISSION_GROUP,
     protocol::{request::Address, selection::Selection},
     readiness::{PodProblem, PodRefusal, claims_of},
@@ -25,6 +25,11 @@ pub fn watches_of(topic: &Topic) -> Vec<(Selection, TopicData)> {
         let topic = topic.clone();
         (Selection::metadata(address), TopicData::new(|_| None::<()>, move |_| Event::Changed(topic.clone())))
     };
+    let told = {
+        let topic = topic.clone();
+        move |state| Event::Topic(topic.clone(), state)
+    };
+    let unknown = told(TopicState::Unknown);
     match topic.clone() {
         Topic::Bundle(_) | Topic::Presence(_) | Topic::Webhook(_) => Vec::new(),
         Topic::Namespace(name) => vec![any_change(Address::of_namespace(&name))],
@@ -50,7 +55,7 @@ pub fn watches_of(topic: &Topic) -> Vec<(Selection, TopicData)> {
             };
             let data = TopicData::new(
                 |slice| parse(slice)["endpoints"].items().iter().any(is_ready).then_some(()),
-                move |serving| Event::Endpoints(service.clone(), !serving.is_empty()),
+                move |serving| told(TopicState::IsServing(!serving.is_empty())),
             );
             vec![(selection, data.private())]
         }
@@ -58,28 +63,23 @@ pub fn watches_of(topic: &Topic) -> Vec<(Selection, TopicData)> {
             let selection = core("pods", &namespace, None);
             let data = TopicData::new(
                 |pod| PodProblem::of(&parse(pod)),
-                move |problems| Event::Pods(namespace.clone(), problems.values().cloned().collect()),
+                move |problems| told(TopicState::Pods(problems.values().cloned().collect())),
             );
             vec![(selection, data.busy().private())]
         }
         Topic::PodRefusals(namespace) => {
             let selection = core("events", &namespace, Some("reason=FailedCreate"));
-            let unknown = Event::PodRefusals(namespace.clone(), Arc::default());
             let data = TopicData::new(
                 |event| Some(PodRefusal::of(&parse(event))),
-                move |refusals| Event::PodRefusals(namespace.clone(), refusals.values().cloned().collect()),
+                move |refusals| told(TopicState::PodRefusals(refusals.values().cloned().collect())),
             );
             vec![(selection, data.busy().or_else(unknown))]
         }
         Topic::AwaitedClaims(namespace) => {
             let selection = core("pods", &namespace, Some("status.phase=Pending"));
-            let unknown = Event::AwaitedClaims(namespace.clone(), None);
             let data = TopicData::new(
                 |pod| Some(Vec::from_iter(claims_of(&parse(pod)).map(String::from))).filter(|it| !it.is_empty()),
-                move |by_pod| {
-                    let claims = by_pod.values().flatten().cloned().collect();
-                    Event::AwaitedClaims(namespace.clone(), Some(Arc::new(claims)))
-                },
+                move |by_pod| told(TopicState::Names(Arc::new(by_pod.values().flatten().cloned().collect()))),
             );
             vec![(selection, data.busy().or_else(unknown))]
         }
@@ -87,9 +87,9 @@ pub fn watches_of(topic: &Topic) -> Vec<(Selection, TopicData)> {
             let selection = Selection::whole(all("storage.k8s.io/v1", "storageclasses"));
             let data = TopicData::new(
                 |class| (parse(class)["volumeBindingMode"] == "WaitForFirstConsumer").then_some(()),
-                |late| Event::LateBindingClasses(Arc::new(late.keys().cloned().collect())),
+                move |late| told(TopicState::Names(Arc::new(late.keys().cloned().collect()))),
             );
-            vec![(selection, data.or_else(Event::LateBindingClasses(Arc::default())))]
+            vec![(selection, data.or_else(unknown))]
         }
     }
 }
@@ -123,7 +123,9 @@ mod tests {
         for number in 0..2_000 {
             data.update(unschedulable(number));
         }
-        assert!(matches!(data.take_event(), Some(Event::Pods(_, problems)) if problems.len() == 2_000));
+        assert!(
+            matches!(data.take_event(), Some(Event::Topic(_, TopicState::Pods(problems))) if problems.len() == 2_000)
+        );
         data.update(unschedulable(0));
         assert_eq!((data.has_event(), data.spacing()), (false, Duration::from_secs(1)));
     }

@@ -14,10 +14,9 @@ use crate::{
         request::{Actor, Verb},
         selection::Selection,
     },
-    util::backoff::Backoff,
+    util::backoff::{AFTER_AN_OUTAGE, Backoff},
 };
 
-const AFTER_A_FAILED_CHECK: Backoff = Backoff::from_millis(100, 5_000);
 /// The right may be granted later, even by the same bundle.
 const AFTER_A_REFUSED_CHECK: Backoff = Backoff::from_millis(2_000, 300_000);
 
@@ -63,7 +62,7 @@ impl TopicWatches {
                 let list = || Verb::ListMetadata { labels: labels.clone().unwrap_or_default(), limit: 1 };
                 for repeats in 0..u32::MAX {
                     let Err(failure) = client.send(&actor, &address, list()).await else { break };
-                    let backoff = if failure.needs_a_person() { AFTER_A_REFUSED_CHECK } else { AFTER_A_FAILED_CHECK };
+                    let backoff = if failure.needs_a_person() { AFTER_A_REFUSED_CHECK } else { AFTER_AN_OUTAGE };
                     sleep(backoff.delay(repeats)).await;
                 }
             }

@@ -72,9 +72,10 @@ impl Past {
         self.finished_runs.iter().any(|(job, value)| job == id && manifest["data"][IMMUTABLE_KEY] == **value)
     }
 
-    /// Such an object protects its Namespace and CRD from every bundle, for as long as it exists.
-    pub fn is_released(&self, object: &Object) -> bool {
-        self.kept.contains(&object.uid) && self.unlisted.iter().all(|(uid, _)| *uid != object.uid)
+    /// Such an object protects its Namespace and CRD from every bundle, for as long as it exists. From a bundle that
+    /// could not release it, only a `Hold` does.
+    pub fn is_released(&self, object: &Object, deleter: &str) -> bool {
+        self.kept.contains(&object.uid) && !self.unlisted.contains(&(object.uid, deleter.into()))
     }
 
     pub fn may_be_left_behind(&self, object: &Object) -> bool {

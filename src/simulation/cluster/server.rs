@@ -12,7 +12,7 @@ use super::{
     rights::Access,
 };
 use crate::{
-    api::{self, BundleStatus, READY, marks},
+    api::{self, BundleStatus, READY},
     manifest::ObjectId,
     object::adoption::has_adopted_mark,
     protocol::{
@@ -75,7 +75,7 @@ fn list(model: &Model, address: &Address, labels: &str) -> Value {
     let kind = &id_at(address).unwrap().kind;
     let is_listed =
         |id: &ObjectId| id.kind == *kind && (address.namespace.is_empty() || *id.namespace == address.namespace);
-    let is_selected = |object: &Object| labels != marks::RELEASED_LABEL || object.field("labels", labels).is_some();
+    let is_selected = |object: &Object| !labels.starts_with(api::GROUP) || object.field("labels", labels).is_some();
     let objects = model.storage.objects.iter().filter(|(id, object)| is_listed(id) && is_selected(object));
     json!({"items": objects.map(|(id, object)| object.to_json(id, "v1")).collect::<Vec<_>>()})
 }

@@ -106,7 +106,7 @@ fn against_the_cascade(model: &Model, sender: &Sender, deleted: &ObjectId, paren
         }
         let past = &model.storage.past;
         let is_held = |hold: &Hold| hold.holder == deleter && hold.parent == *parent && hold.child_uid == object.uid;
-        if past.holds.iter().any(is_held) || (is_inside(child, parent) && past.is_released(object)) {
+        if past.holds.iter().any(is_held) || (is_inside(child, parent) && past.is_released(object, deleter)) {
             return Some(format!("and with it {child}, which is kept"));
         }
         let is_known = |name: &&str| {
