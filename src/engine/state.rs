@@ -10,12 +10,12 @@ use super::{
     dependencies::Dependencies,
     leaving::{orphan_marker::OrphanMarker, rollouts::Rollouts, teardown::TeardownCheck},
     ledger::objects::Ledger,
-    status::{Pace, Progress, SpecPatch, StatusWriter, View},
+    status::{Pace, Progress, SpecPatch, StatusWriter},
     tasks::retries::SharedRetries,
     topic_cache::TopicCache,
     wanted::awaited::AwaitedObjects,
 };
-use crate::claims::Identity;
+use crate::{claims::Identity, readiness::Verdict};
 
 /// The state machine of one bundle, from the first time that it is seen until it is gone.
 pub struct Engine {
@@ -55,8 +55,12 @@ impl Engine {
         self.teardown.orphans(&self.context.bundle)
     }
 
-    pub(super) fn view(&self) -> View<'_> {
-        let Self { context, content, dependencies, awaited, ledger, topics, teardown, progress, writer, .. } = self;
-        View { context, content, dependencies, awaited, ledger, topics, teardown, progress, writer }
+    /// Whether every wanted object is applied and ready, and none is still leaving.
+    pub(super) fn is_ready(&self) -> bool {
+        let manager = self.context.bundle.manager_hash();
+        self.has_plan()
+            && self.dependencies.are_met()
+            && self.ledger.leaving().len() == 0
+            && self.ledger.wanted().iter().all(|object| object.verdict(manager).is_some_and(Verdict::is_ready))
     }
 }

@@ -91,7 +91,7 @@ impl Engine {
     }
 
     fn step_writing(&mut self, dispatcher: &Dispatcher) {
-        let is_ready = self.view().is_ready();
+        let is_ready = self.is_ready();
         let is_at_rest = is_ready || self.writer.stored().is_left_alone();
         self.progress.step(is_at_rest, dispatcher.is_reading(), &mut self.context);
         if !self.writer.refresh_if_needed(&mut self.context) {
@@ -117,10 +117,10 @@ impl Engine {
         {
             return;
         }
-        for (id, reason, message) in status::said_by_objects_masked_before(&self.view()) {
+        for (id, reason, message) in status::said_by_objects_masked_before(self) {
             self.context.secrets.recall(&id, &reason, &message);
         }
-        let status = status::render(&self.view());
+        let status = status::render(self);
         if self.pace.is_time_to_save(&status, self.writer.stored(), activity, &mut self.context) {
             self.ledger.start_saving();
             self.writer.save(status, &mut self.context);

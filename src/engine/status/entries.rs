@@ -2,7 +2,6 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use super::view::View;
 use crate::{
     api::{DEPENDS_ON, Entry, Reason, State},
     engine::{
@@ -10,6 +9,7 @@ use crate::{
         leaving::object::{LeavingObject, Stage},
         ledger::tracked::Tracked,
         runs::hooks,
+        state::Engine,
         tasks::{
             failure::{MAX_MESSAGE_BYTES, Severity},
             retries::Blocker,
@@ -98,24 +98,24 @@ fn has_phrase(text: &str, phrase: &str) -> bool {
 }
 
 /// The unmasked reason and message of each object whose entry had a mask when the engine started.
-pub fn said_by_objects_masked_before(view: &View) -> Vec<(ObjectId, Text, Text)> {
+pub fn said_by_objects_masked_before(engine: &Engine) -> Vec<(ObjectId, Text, Text)> {
     let said = |id: &ObjectId| {
-        let Explanation { reason, message, .. } = match view.ledger.get_wanted(id) {
-            Some(object) => of_wanted(view, object),
-            None => of_leaving(view, view.ledger.get_leaving(id)?),
+        let Explanation { reason, message, .. } = match engine.ledger.get_wanted(id) {
+            Some(object) => of_wanted(engine, object),
+            None => of_leaving(engine, engine.ledger.get_leaving(id)?),
         };
         Some((id.clone(), reason, message))
     };
-    view.context.secrets.objects_masked_before().filter_map(said).collect()
+    engine.context.secrets.objects_masked_before().filter_map(said).collect()
 }
 
 /// The wanted objects in apply order, then the skipped ones, then the leaving objects by name.
-pub fn rows(view: &View) -> Vec<Row> {
-    let View { ledger, context, .. } = view;
-    if !view.content.has_plan(&context.bundle) && !context.bundle.is_deleting() {
-        return as_last_reported(view);
+pub fn rows(engine: &Engine) -> Vec<Row> {
+    let Engine { ledger, context, .. } = engine;
+    if !engine.has_plan() && !context.bundle.is_deleting() {
+        return as_last_reported(engine);
     }
-    let wanted = ledger.wanted().iter().map(|object| of_wanted(view, object).into_row(&object.tracked, context));
+    let wanted = ledger.wanted().iter().map(|object| of_wanted(engine, object).into_row(&object.tracked, context));
     let skipped = ledger.plan().skipped.iter().filter_map(|node| {
         let skip = node.skip.as_ref()?;
         Some(
@@ -123,17 +123,17 @@ pub fn rows(view: &View) -> Vec<Row> {
                 .into_row(ledger.get(&node.id)?, context),
         )
     });
-    let leaving = ledger.leaving().map(|object| of_leaving(view, object).into_row(&object.tracked, context));
+    let leaving = ledger.leaving().map(|object| of_leaving(engine, object).into_row(&object.tracked, context));
     wanted.chain(skipped).chain(leaving).collect()
 }
 
 /// Without usable content nothing is looked at, so an object's entry changes only if the object is newly named or leaving.
-fn as_last_reported(view: &View) -> Vec<Row> {
-    let View { ledger, context, .. } = view;
+fn as_last_reported(engine: &Engine) -> Vec<Row> {
+    let Engine { ledger, context, .. } = engine;
     let is_leaving = |id: &ObjectId| ledger.get_leaving(id).is_some();
     let mut rows = Vec::with_capacity(ledger.len());
     let mut reported = HashSet::new();
-    for last in &view.writer.stored().objects {
+    for last in &engine.writer.stored().objects {
         let Some(Tracked { id, gvk, record, .. }) = ledger.get(&last.into()) else { continue };
         if is_leaving(id) == (last.state == State::Deleting) {
             let Entry { state, reason, message, waiting_for, .. } = last.clone();
@@ -143,20 +143,20 @@ fn as_last_reported(view: &View) -> Vec<Row> {
     }
     for object in ledger.all().filter(|object| !reported.contains(&object.id)) {
         let state = if is_leaving(&object.id) { State::Deleting } else { State::Pending };
-        let reason = view.content.block().map_or(Reason::Applying, |block| block.reason);
+        let reason = engine.content.block().map_or(Reason::Applying, |block| block.reason);
         rows.push(Explanation::new(state, reason, "waits until the content is usable").into_row(object, context));
     }
     rows
 }
 
-fn of_wanted(view: &View, object: &WantedObject) -> Explanation {
-    let unready = |state, cause| Explanation::of_cause(state, related::root_cause(object, cause, view.topics));
-    match object.verdict(view.context.bundle.manager_hash()) {
+fn of_wanted(engine: &Engine, object: &WantedObject) -> Explanation {
+    let unready = |state, cause| Explanation::of_cause(state, related::root_cause(object, cause, &engine.topics));
+    match object.verdict(engine.context.bundle.manager_hash()) {
         Some(Verdict::Ready) => Explanation { state: State::Ready, ..Explanation::default() },
         Some(Verdict::ReadyBecause(cause)) => Explanation::of_cause(State::Ready, cause),
         Some(Verdict::Progressing(cause)) => unready(State::Progressing, cause),
         Some(Verdict::Failed(cause)) => unready(State::Failed, cause),
-        None => of_unapplied(view, object),
+        None => of_unapplied(engine, object),
     }
 }
 
@@ -164,14 +164,14 @@ fn pending(reason: Reason, message: impl Into<Text>) -> Explanation {
     Explanation::new(State::Pending, reason, message)
 }
 
-fn of_unapplied(view: &View, object: &WantedObject) -> Explanation {
-    if view.context.bundle.spec().suspend {
+fn of_unapplied(engine: &Engine, object: &WantedObject) -> Explanation {
+    if engine.context.bundle.spec().suspend {
         pending(Reason::Suspended, SUSPENDED_MESSAGE)
-    } else if let Some(block) = view.dependencies.block() {
+    } else if let Some(block) = engine.dependencies.block() {
         pending(Reason::WaitingForDependency, block.message.clone()).waiting_for(Some(DEPENDS_ON.into()))
     } else if let Some((reason, message)) = object.left_alone() {
         pending(reason, message.to_owned())
-    } else if let Some(explanation) = of_wait(view, object) {
+    } else if let Some(explanation) = of_wait(engine, object) {
         explanation
     } else if let Some(cause) = object.observed.live().and_then(|live| live.terminating.as_ref()) {
         let outlook =
@@ -187,24 +187,24 @@ fn of_unapplied(view: &View, object: &WantedObject) -> Explanation {
 }
 
 /// Only new content waits for other objects.
-fn of_wait(view: &View, object: &WantedObject) -> Option<Explanation> {
+fn of_wait(engine: &Engine, object: &WantedObject) -> Option<Explanation> {
     if object.is_in_place() || object.may_lack_its_data() {
         return None;
     }
-    Some(if let Some((awaited, block)) = view.awaited.cause(object.node()) {
+    Some(if let Some((awaited, block)) = engine.awaited.cause(object.node()) {
         pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
-    } else if let Some(id) = hooks::missing_data_for(view.ledger, object.node()) {
+    } else if let Some(id) = hooks::missing_data_for(&engine.ledger, object.node()) {
         pending(Reason::WaitingForObject, format!("it runs once {id} is there")).waiting_for(Some(id.to_string()))
     } else {
-        let cause = object.gate_wait?.cause(view.ledger.plan(), view.topics);
+        let cause = object.gate_wait?.cause(engine.ledger.plan(), &engine.topics);
         pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))
     })
 }
 
-fn of_leaving(view: &View, object: &LeavingObject) -> Explanation {
+fn of_leaving(engine: &Engine, object: &LeavingObject) -> Explanation {
     let stage = object.stage();
-    let is_suspended = view.context.bundle.spec().suspend;
-    if let Some(block) = view.dependencies.block()
+    let is_suspended = engine.context.bundle.spec().suspend;
+    if let Some(block) = engine.dependencies.block()
         && stage == Stage::Deferred
         && !is_suspended
     {

@@ -1,11 +1,9 @@
 //! Sums a bundle up in one reason and one message, which name the root cause.
 
-use super::{
-    entries::{Row, SUSPENDED_MESSAGE},
-    view::View,
-};
+use super::entries::{Row, SUSPENDED_MESSAGE};
 use crate::{
     api::{BundleState, READY, Reason, State},
+    engine::state::Engine,
     manifest::ObjectId,
     util::masking::Masked,
 };
@@ -50,26 +48,26 @@ impl Rank {
 }
 
 impl Headline {
-    pub fn of(view: &View, rows: &[Row]) -> Self {
-        let is_deleting = view.context.bundle.is_deleting();
-        let is_suspended = view.context.bundle.spec().suspend && !is_deleting;
-        let suspended = || match view.context.bundle.resource().suspend_reason() {
-            Some(why) => Masked::format("{}: {}", &[&SUSPENDED_MESSAGE, &view.context.mask(why)]),
+    pub fn of(engine: &Engine, rows: &[Row]) -> Self {
+        let is_deleting = engine.context.bundle.is_deleting();
+        let is_suspended = engine.context.bundle.spec().suspend && !is_deleting;
+        let suspended = || match engine.context.bundle.resource().suspend_reason() {
+            Some(why) => Masked::format("{}: {}", &[&SUSPENDED_MESSAGE, &engine.context.mask(why)]),
             None => SUSPENDED_MESSAGE.into(),
         };
-        let unmet = if is_suspended { None } else { view.dependencies.block() };
-        if let Some(block) = view.content.block().or(unmet)
+        let unmet = if is_suspended { None } else { engine.dependencies.block() };
+        if let Some(block) = engine.content.block().or(unmet)
             && !is_deleting
         {
             Self::new(
                 if block.is_stalled { BundleState::Stalled } else { BundleState::Progressing },
                 block.reason,
-                view.context.mask(&block.message),
+                engine.context.mask(&block.message),
             )
-        } else if let Some(why) = view.teardown.reason_to_wait() {
-            Self::new(BundleState::Progressing, Reason::WaitingForDependency, view.context.mask(why))
-        } else if view.is_ready() {
-            let count = view.ledger.wanted().len();
+        } else if let Some(why) = engine.teardown.reason_to_wait() {
+            Self::new(BundleState::Progressing, Reason::WaitingForDependency, engine.context.mask(why))
+        } else if engine.is_ready() {
+            let count = engine.ledger.wanted().len();
             let objects = if count == 1 { "object is" } else { "objects are" };
             let note = if is_suspended { Masked::format("; {}", &[&suspended()]) } else { Masked::default() };
             Self::new(BundleState::Ready, READY, Masked::format("{} {} ready{}", &[&count, &objects, &note]))

@@ -10,7 +10,6 @@ mod progress;
 mod render;
 mod size;
 mod spec_patch;
-mod view;
 mod warnings;
 mod writer;
 
@@ -20,5 +19,4 @@ pub use progress::Progress;
 pub use render::render;
 pub use size::check_fit;
 pub use spec_patch::SpecPatch;
-pub use view::View;
 pub use writer::StatusWriter;

@@ -2,28 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use super::view::View;
 use crate::{
-    engine::{interface::Coverage, ledger::tracked::Tracked},
+    engine::{interface::Coverage, ledger::tracked::Tracked, state::Engine},
     util::{masking::Masked, text::some_of},
 };
 
 const MAX_WARNINGS: usize = 16;
 const MAX_WARNING_BYTES: usize = 400;
 
-pub fn warnings(view: &View) -> Vec<Masked> {
-    let bundle = &view.context.bundle;
+pub fn warnings(engine: &Engine) -> Vec<Masked> {
+    let bundle = &engine.context.bundle;
     if bundle.is_deleting() {
         return Vec::new();
     }
-    let mut warnings: Vec<_> = view.dependencies.warnings().chain(view.content.warnings()).collect();
-    if view.content.has_plan(bundle) {
-        warnings.extend(unwatched_kinds(view));
-        warnings.extend(from_applies(view));
-        warnings.extend(paused_objects(view));
-        let plan = view.ledger.plan();
+    let mut warnings: Vec<_> = engine.dependencies.warnings().chain(engine.content.warnings()).collect();
+    if engine.has_plan() {
+        warnings.extend(unwatched_kinds(engine));
+        warnings.extend(from_applies(engine));
+        warnings.extend(paused_objects(engine));
+        let plan = engine.ledger.plan();
         // An override can still say `keep` about an object that has just left the bundle.
-        let unused = plan.unused.iter().filter(|it| !view.ledger.leaving().any(|other| it.matches(&other.tracked.id)));
+        let unused =
+            plan.unused.iter().filter(|it| !engine.ledger.leaving().any(|other| it.matches(&other.tracked.id)));
         warnings.extend(unused.map(|unused| unused.message.clone()));
         warnings.extend(plan.warnings.iter().map(|warning| format!("{}: {}", warning.origin, warning.message)));
     }
@@ -31,23 +31,23 @@ pub fn warnings(view: &View) -> Vec<Masked> {
         let left_out = warnings.drain(MAX_WARNINGS - 1..).count();
         warnings.push(format!("and {left_out} more warnings"));
     }
-    warnings.iter().map(|warning| view.context.mask(warning).one_line(MAX_WARNING_BYTES)).collect()
+    warnings.iter().map(|warning| engine.context.mask(warning).one_line(MAX_WARNING_BYTES)).collect()
 }
 
 /// A paused object that matches its manifest is Ready, so only a warning can remind anyone of the pause.
-fn paused_objects(view: &View) -> impl Iterator<Item = String> {
+fn paused_objects(engine: &Engine) -> impl Iterator<Item = String> {
     let with_a_verdict =
-        view.ledger.wanted().iter().filter(|it| it.verdict(view.context.bundle.manager_hash()).is_some());
+        engine.ledger.wanted().iter().filter(|it| it.verdict(engine.context.bundle.manager_hash()).is_some());
     with_a_verdict.filter_map(|object| {
-        let message = view.context.mask_about(&object.tracked.id, object.observed.paused()?);
+        let message = engine.context.mask_about(&object.tracked.id, object.observed.paused()?);
         Some(format!("{}: {message}", object.tracked.id))
     })
 }
 
 /// Objects with the same warning share one.
-fn from_applies(view: &View) -> impl Iterator<Item = String> {
+fn from_applies(engine: &Engine) -> impl Iterator<Item = String> {
     let mut by_text = BTreeMap::<_, Vec<_>>::new();
-    for object in view.ledger.wanted() {
+    for object in engine.ledger.wanted() {
         if let Some(warning) = &object.tracked.record.warning {
             by_text.entry(warning).or_default().push(&object.tracked.id);
         }
@@ -56,9 +56,9 @@ fn from_applies(view: &View) -> impl Iterator<Item = String> {
 }
 
 /// One warning for each kind, however many of its objects are polled.
-fn unwatched_kinds(view: &View) -> impl Iterator<Item = String> {
+fn unwatched_kinds(engine: &Engine) -> impl Iterator<Item = String> {
     let mut by_kind = BTreeMap::new();
-    for object in view.ledger.wanted() {
+    for object in engine.ledger.wanted() {
         let Tracked { id, gvk, .. } = &object.tracked;
         let warning = match object.observed.cause_of_polling() {
             Some(Coverage::Failing(cause)) => format!("every {gvk} is polled, because the watch fails: {cause}"),
