@@ -78,7 +78,7 @@ impl Context {
     }
 
     pub fn mask(&self, text: &str) -> Masked {
-        self.secrets.redactor().mask(text)
+        self.secrets.redactor.mask(text)
     }
 
     /// Masks what the cluster has said about one of the bundle's objects.
@@ -86,19 +86,19 @@ impl Context {
         if self.lacks_secrets() && !text.is_empty() {
             WITHHELD.into()
         } else {
-            self.secrets.redactor().mask_about(id, text)
+            self.secrets.redactor.mask_about(id, text)
         }
     }
 
     /// The failure of a request about one of the bundle's objects.
     pub fn describe(&self, id: &ObjectId, failure: &Failure) -> Masked {
-        if self.lacks_secrets() { WITHHELD.into() } else { self.secrets.redactor().describe(id, failure) }
+        if self.lacks_secrets() { WITHHELD.into() } else { self.secrets.redactor.describe(id, failure) }
     }
 
     /// Whether the objects may hold values that could not be masked. Only a deletion goes ahead in spite of that.
     pub fn lacks_secrets(&self) -> bool {
         let spec = self.bundle.spec();
-        !self.secrets.has_loaded()
+        !self.secrets.has_loaded
             && (spec.values.iter().any(|value| value.secret.is_some())
                 || spec.manifests_from.iter().any(|source| source.secret.is_some()))
     }

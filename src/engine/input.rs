@@ -28,7 +28,7 @@ impl Engine {
             marker: Default::default(),
             teardown: Default::default(),
             last_content: Default::default(),
-            progress: Progress::new(snapshot.status.progressing_since),
+            progress: Progress { since: snapshot.status.progressing_since },
             spec_patch: Default::default(),
             writer: Default::default(),
             pace: Default::default(),

@@ -20,8 +20,8 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub struct KnownSecrets {
-    redactor: Redactor,
-    has_loaded: bool,
+    pub redactor: Redactor,
+    pub has_loaded: bool,
     /// What status said of each object at the start, if that had a mask. It goes once the object has said it again.
     masked_before: HashMap<ObjectId, Vec<String>>,
 }
@@ -43,14 +43,6 @@ impl KnownSecrets {
             }
         }
         Self { masked_before, ..Self::default() }
-    }
-
-    pub fn redactor(&self) -> &Redactor {
-        &self.redactor
-    }
-
-    pub fn has_loaded(&self) -> bool {
-        self.has_loaded
     }
 
     /// What the next load has to know to find earlier values. Only the first one needs to.
@@ -76,10 +68,6 @@ impl KnownSecrets {
         for (id, secrets) in live {
             self.redactor.set_live(&id, secrets);
         }
-    }
-
-    pub fn on_left(&mut self, id: &ObjectId) {
-        self.redactor.remove_live(id);
     }
 
     pub fn objects_masked_before(&self) -> impl Iterator<Item = &ObjectId> {
@@ -140,7 +128,7 @@ mod tests {
             known.recall(&id, "Applying", "");
             known.recall(&id, stored_reason, stored_message);
             known.recall(&id, reason, message);
-            assert_eq!(known.redactor().mask("old-one, Down"), expected, "{stored_message}");
+            assert_eq!(known.redactor.mask("old-one, Down"), expected, "{stored_message}");
         }
     }
 }

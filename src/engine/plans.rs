@@ -90,14 +90,14 @@ impl Engine {
     }
 
     pub(super) fn report_memory(&mut self) {
-        let extra = self.context.secrets.redactor().extra_bytes();
+        let extra = self.context.secrets.redactor.extra_bytes();
         let drafted = self.ledger.idle().filter(|object| object.why == Idleness::Drafted).count();
-        let content = self.content.resting_bytes().max(drafted * BYTES_PER_OBJECT);
+        let content = self.content.resting_bytes.max(drafted * BYTES_PER_OBJECT);
         self.context.report(Report::Memory { content, extra });
     }
 
     fn check_fit(&self, plan: &Plan) -> Result<(), BundleBlock> {
-        status::check_fit(plan, &self.ledger, self.writer.other_bytes())
+        status::check_fit(plan, &self.ledger, self.writer.other_bytes)
     }
 
     fn on_unusable(&mut self, block: BundleBlock, draft: Option<&Plan>) {

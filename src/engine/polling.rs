@@ -20,7 +20,8 @@ pub struct Polling {
     schedule: Schedule,
     /// Since when the API server has been answering, while the watch has not.
     answered_since: Option<Timestamp>,
-    is_lasting: bool,
+    /// Whether the watch has had time to recover from an outage, and has not. Only that is worth a warning.
+    pub is_lasting: bool,
 }
 
 impl Polling {
@@ -43,11 +44,6 @@ impl Polling {
     pub fn unanswered(&mut self, now: Timestamp) {
         self.answered_since = None;
         self.poll_after(None, now);
-    }
-
-    /// Whether the watch has had time to recover from an outage, and has not. Only that is worth a warning.
-    pub fn is_lasting(&self) -> bool {
-        self.is_lasting
     }
 
     fn poll_after(&mut self, interval: Option<Duration>, now: Timestamp) {
@@ -85,7 +81,7 @@ mod tests {
             for &(second, is_answered) in polls {
                 if is_answered { polling.answered(None, at(second)) } else { polling.unanswered(at(second)) }
             }
-            assert_eq!(polling.is_lasting(), is_lasting, "{polls:?}");
+            assert_eq!(polling.is_lasting, is_lasting, "{polls:?}");
         }
     }
 }

@@ -94,7 +94,7 @@ impl Engine {
         if let Some((found, known)) = result.live().zip(wanted.as_ref().and_then(|object| object.observed.live()))
             && found.is_older_than(known)
         {
-            self.writer.suspect_restore();
+            self.writer.suspects_restore = true;
         }
         match (result, wanted) {
             (ObjectResult::Read { observation, recovered }, Some(object)) => {
@@ -181,7 +181,7 @@ impl Engine {
             return;
         };
         owners::note_removed(&mut self.ledger, &object, how);
-        self.context.secrets.on_left(id);
+        self.context.secrets.redactor.remove_live(id);
         // What has been removed may have stood in the way of a wanted object.
         if self.ledger.leaving().all(|other| other.tracked.task.is_none()) {
             for wanted in self.ledger.wanted_mut() {

@@ -11,17 +11,13 @@ use crate::util::backoff::Backoff;
 #[derive(Debug, Default)]
 pub struct Schedule {
     /// This is `None` from when a try is due until it has ended.
-    due_at: Option<Timestamp>,
+    pub due_at: Option<Timestamp>,
     tries: u32,
 }
 
 impl Schedule {
     pub fn starting_at(time: Timestamp) -> Self {
         Self { due_at: Some(time), tries: 0 }
-    }
-
-    pub fn due_at(&self) -> Option<Timestamp> {
-        self.due_at
     }
 
     pub fn is_first_try(&self) -> bool {

@@ -63,7 +63,7 @@ impl Engine {
         self.marker.step(&mut self.context);
         self.dependencies.step(&mut self.context);
         let may_write =
-            !self.context.bundle.spec().suspend && self.dependencies.are_met() && !self.writer.suspects_restore();
+            !self.context.bundle.spec().suspend && self.dependencies.are_met() && !self.writer.suspects_restore;
         let permissions = Permissions { may_write, is_revision_stored: self.is_revision_stored() };
         let Self { ledger, topics, awaited, rollouts, context, .. } = self;
         wanted::step::step(ledger, permissions, topics, awaited, dispatcher, context);
@@ -86,31 +86,31 @@ impl Engine {
             let facts = self.facts();
             self.last_content.start_load(facts, &mut self.context);
         }
-        let are_keeps_known = !needs_content || self.last_content.is_done();
+        let are_keeps_known = !needs_content || self.last_content.is_done;
         leaving::step::tear_down(&mut self.ledger, &mut self.teardown, are_keeps_known, dispatcher, &mut self.context);
     }
 
     fn step_writing(&mut self, dispatcher: &Dispatcher) {
         let is_ready = self.is_ready();
         let is_at_rest = is_ready || self.writer.stored().is_left_alone();
-        self.progress.step(is_at_rest, dispatcher.is_reading(), &mut self.context);
+        self.progress.step(is_at_rest, dispatcher.is_reading, &mut self.context);
         if !self.writer.refresh_if_needed(&mut self.context) {
             return;
         }
         if let Some(finalizers) = self.changed_finalizers() {
-            return self.writer.set_finalizers(finalizers, self.teardown.is_cascade_orphan(), &mut self.context);
+            return self.writer.set_finalizers(finalizers, self.teardown.is_cascade_orphan, &mut self.context);
         }
-        if let Some(patch) = self.spec_patch.owed() {
+        if let Some(patch) = &self.spec_patch.owed {
             return self.writer.patch_spec(patch.clone(), &mut self.context);
         }
         let activity = Activity {
-            needs_save: dispatcher.needs_save(),
+            needs_save: dispatcher.needs_save,
             is_new_content: !self.is_revision_stored() || !self.is_content_stored(),
-            is_reading: dispatcher.is_reading(),
+            is_reading: dispatcher.is_reading,
             is_busy: dispatcher.is_busy(),
             is_ready,
             entries: self.ledger.len(),
-            other_bytes: self.writer.other_bytes(),
+            other_bytes: self.writer.other_bytes,
         };
         if !self.knows_enough_for_status()
             || !self.pace.is_time_to_render(self.writer.stored(), activity, &mut self.context)
@@ -131,11 +131,11 @@ impl Engine {
     fn standing(&mut self) -> Standing {
         let bundle = &self.context.bundle;
         // Other bundles would wait in vain for a status that cannot be written.
-        let has_said_all = self.is_content_stored() || self.writer.is_refused();
+        let has_said_all = self.is_content_stored() || self.writer.is_refused;
         let is_caught_up = bundle.is_deleting() || (self.content.is_current() && has_said_all);
         Standing {
             generation: bundle.generation(),
-            version: self.writer.version(),
+            version: self.writer.version,
             claims: self.writer.take_if_new().map(|it| Claims::of(bundle.identity().clone(), bundle.resource(), it)),
             is_caught_up,
             plan: self.content.revision().map(|_| self.ledger.plan().clone()),
@@ -171,7 +171,7 @@ impl Engine {
         if bundle.has_finalizer() {
             // The orphan marker goes with the finalizer, and until then it may be all that protects a stored entry.
             let needs_marker =
-                self.teardown.is_cascade_orphan() && !self.writer.stored().objects.iter().all(Entry::is_kept);
+                self.teardown.is_cascade_orphan && !self.writer.stored().objects.iter().all(Entry::is_kept);
             (bundle.is_deleting() && self.ledger.is_empty() && !needs_marker).then(|| others.collect())
         } else {
             let is_needed = self.has_plan() || !self.ledger.is_empty();

@@ -8,7 +8,7 @@ use crate::{api::BundleStatus, protocol::failure::Failure};
 
 impl Engine {
     pub(super) fn on_watched(&mut self, snapshot: Snapshot) {
-        if snapshot.version <= self.writer.version() {
+        if snapshot.version <= self.writer.version {
             return;
         }
         if self.is_from_another_history(&snapshot) {
@@ -23,13 +23,13 @@ impl Engine {
         let is_back = self.is_gone && snapshot.bundle.metadata.uid.as_deref() == Some(self.context.bundle.uid());
         if is_back || self.is_from_another_history(&snapshot) {
             self.on_cluster_restored();
-        } else if snapshot.version >= self.writer.version() {
+        } else if snapshot.version >= self.writer.version {
             // Even an unchanged status matters here, because a restore may have undone a removal that it does not show.
             self.take_stored(&snapshot.status);
             self.on_snapshot(snapshot);
         } else {
             // Either our own write has overtaken the listing, or a restore has undone that write.
-            self.writer.suspect_restore();
+            self.writer.suspects_restore = true;
         }
     }
 
@@ -39,7 +39,7 @@ impl Engine {
             Some(snapshot) if snapshot.version < known_before || self.is_from_another_history(&snapshot) => {
                 self.on_cluster_restored();
             }
-            Some(snapshot) if snapshot.version >= self.writer.version() => {
+            Some(snapshot) if snapshot.version >= self.writer.version => {
                 // Even an unchanged status matters here, because it shows that the failed write did not land.
                 self.take_stored(&snapshot.status);
                 self.on_snapshot(snapshot);
@@ -85,7 +85,7 @@ impl Engine {
     }
 
     fn is_from_another_history(&self, snapshot: &Snapshot) -> bool {
-        snapshot.version >= self.writer.version() && self.context.bundle.contradicts(&snapshot.bundle)
+        snapshot.version >= self.writer.version && self.context.bundle.contradicts(&snapshot.bundle)
     }
 
     fn on_cluster_restored(&mut self) {

@@ -10,7 +10,6 @@ use crate::{
         interface::{Action, BundleBlock, DownloadFailure, Downloaded},
         schedule::Schedule,
     },
-    remote::Blobs,
     util::backoff::Backoff,
 };
 
@@ -29,9 +28,9 @@ pub struct Download {
     /// This also counts those for earlier generations.
     running: u8,
     tries: Schedule,
-    last_failure: Option<BundleBlock>,
+    pub last_failure: Option<BundleBlock>,
     awaited_until: Option<Timestamp>,
-    result: Downloaded,
+    pub result: Downloaded,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -48,18 +47,6 @@ impl Download {
     /// Whether the content is about to be there, so that it does not count as read yet.
     pub fn is_awaited(&self) -> bool {
         self.awaited_until.is_some()
-    }
-
-    pub fn last_failure(&self) -> Option<&BundleBlock> {
-        self.last_failure.as_ref()
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        self.result.warning.clone()
-    }
-
-    pub fn unstored(&self) -> Blobs {
-        self.result.unstored.clone()
     }
 
     /// A load has ended, with or without finding all that it needs.
@@ -148,7 +135,7 @@ mod tests {
             if !context.take_step().actions.is_empty() {
                 starts.push(second);
                 assert!(download.finished(1, result(), &mut context));
-                if download.last_failure().is_none() {
+                if download.last_failure.is_none() {
                     download.on_loaded(true, &mut context);
                 }
             }

@@ -20,7 +20,8 @@ pub struct LastContent {
     generation: Option<i64>,
     since: Timestamp,
     refetch: Refetch,
-    is_done: bool,
+    /// Whether the content has been read, or cannot be.
+    pub is_done: bool,
 }
 
 impl LastContent {
@@ -41,11 +42,6 @@ impl LastContent {
             unstored: Default::default(),
             applied: Default::default(),
         });
-    }
-
-    /// Whether the content has been read, or cannot be.
-    pub fn is_done(&self) -> bool {
-        self.is_done
     }
 
     /// Notes that a load has ended. Returns whether it was of the last content.

@@ -28,15 +28,15 @@ pub struct ContentLoader {
     validity: Validity,
     overtaken_loads: u32,
     /// What the last usable content takes. Its plan is kept even while newer content is unusable.
-    resting_bytes: usize,
+    pub resting_bytes: usize,
     sources: Vec<SourceVersion>,
     unwatched: UnwatchedSources,
     /// Only a bundle that has had to fetch something has this.
     download: Option<Box<Download>>,
     /// The next load makes a new plan even if the revision is the same.
     must_replan: bool,
-    handled_reconcile_at: Option<String>,
-    handled_prune_at: Option<String>,
+    pub handled_reconcile_at: Option<String>,
+    pub handled_prune_at: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -118,10 +118,6 @@ impl ContentLoader {
         }
     }
 
-    pub fn resting_bytes(&self) -> usize {
-        self.resting_bytes
-    }
-
     pub fn block(&self) -> Option<&BundleBlock> {
         match &self.state {
             State::Unusable(block) => Some(block),
@@ -129,21 +125,13 @@ impl ContentLoader {
         }
     }
 
-    pub fn handled_reconcile_at(&self) -> Option<&str> {
-        self.handled_reconcile_at.as_deref()
-    }
-
     /// The requests that are yet to be acted on.
     pub fn requests(&self, bundle: &CurrentBundle) -> Requests {
         let is_new = |requested: Option<&str>, handled| requested.is_some() && requested != handled;
         Requests {
-            reconcile: is_new(bundle.resource().reconcile_at(), self.handled_reconcile_at()),
-            prune: is_new(bundle.resource().prune_at(), self.handled_prune_at()),
+            reconcile: is_new(bundle.resource().reconcile_at(), self.handled_reconcile_at.as_deref()),
+            prune: is_new(bundle.resource().prune_at(), self.handled_prune_at.as_deref()),
         }
-    }
-
-    pub fn handled_prune_at(&self) -> Option<&str> {
-        self.handled_prune_at.as_deref()
     }
 
     pub fn reload(&mut self) {
@@ -157,7 +145,8 @@ impl ContentLoader {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.unwatched.warning().into_iter().chain(self.download.as_ref().and_then(|download| download.warning()))
+        let of_download = self.download.as_ref().and_then(|download| download.result.warning.clone());
+        self.unwatched.warning().into_iter().chain(of_download)
     }
 
     pub fn on_watch_failed(&mut self, source: Address, cause: Arc<str>, now: Timestamp) {
@@ -197,7 +186,7 @@ impl ContentLoader {
             self.must_replan = false;
             unless_revision = None;
         }
-        let unstored = self.download.as_ref().map(|download| download.unstored()).unwrap_or_default();
+        let unstored = self.download.as_ref().map(|download| download.result.unstored.clone()).unwrap_or_default();
         let bundle = context.bundle.resource().clone();
         let applied = context.secrets.applied_before(stored);
         self.validity = match self.validity {
@@ -236,7 +225,7 @@ impl ContentLoader {
     pub fn downloaded(&mut self, generation: i64, result: Result<Downloaded, DownloadFailure>, context: &mut Context) {
         let Some(download) = &mut self.download else { return };
         if download.finished(generation, result, context) {
-            match download.last_failure().cloned() {
+            match download.last_failure.clone() {
                 Some(block) => self.refuse(block, &context.bundle),
                 None => self.reload(),
             }
@@ -253,8 +242,8 @@ impl ContentLoader {
     pub fn refuse(&mut self, block: BundleBlock, bundle: &CurrentBundle) {
         if block.needs_download {
             // The requests may be about the content that is being fetched, so they stay open.
-            let last_failure = self.download.as_ref().and_then(|download| download.last_failure());
-            self.state = State::Unusable(last_failure.cloned().unwrap_or(block));
+            let last_failure = self.download.as_ref().and_then(|download| download.last_failure.clone());
+            self.state = State::Unusable(last_failure.unwrap_or(block));
         } else {
             self.state = State::Unusable(block);
             self.take_requests(bundle);

@@ -44,7 +44,7 @@ impl UnwatchedSources {
     }
 
     pub fn warning(&self) -> Option<String> {
-        if !self.polling.is_lasting() {
+        if !self.polling.is_lasting {
             return None;
         }
         let (source, cause) = self.causes.first_key_value()?;

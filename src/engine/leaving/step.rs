@@ -86,7 +86,7 @@ pub fn tear_down(
     }
     keep_what_the_spec_keeps(ledger, &context.bundle);
     if check.orphans(&context.bundle) {
-        return orphan(ledger, check.is_cascade_orphan(), dispatcher, context);
+        return orphan(ledger, check.is_cascade_orphan, dispatcher, context);
     }
     check.ask_once(context);
     if !are_keeps_known {
@@ -139,7 +139,7 @@ pub fn start_removals(ledger: &mut Ledger, dispatcher: &mut Dispatcher, context:
         // Status first has to announce the removal. That write fails if the spec has changed meanwhile, and its
         // resource version says how new the other bundles' claims have to be.
         if object.barrier().is_none() {
-            dispatcher.wait_for_save();
+            dispatcher.needs_save = true;
         } else {
             object.retry_if_changed(context.now);
             dispatcher.offer(&mut object.tracked, TaskKind::Remove, context);

@@ -19,7 +19,7 @@ pub const ANSWER_LIFETIME: Duration = Duration::from_secs(1);
 pub struct TeardownCheck {
     is_running: bool,
     answer: Option<(Timestamp, Teardown)>,
-    is_cascade_orphan: bool,
+    pub is_cascade_orphan: bool,
 }
 
 impl TeardownCheck {
@@ -27,10 +27,6 @@ impl TeardownCheck {
     pub fn orphans(&self, bundle: &CurrentBundle) -> bool {
         let is_forced = self.is_cascade_orphan || matches!(self.answer, Some((_, Teardown::Orphan)));
         bundle.is_deleting() && (is_forced || bundle.spec().deletion_policy == DeletionPolicy::Orphan)
-    }
-
-    pub fn is_cascade_orphan(&self) -> bool {
-        self.is_cascade_orphan
     }
 
     /// This has to see every version of the bundle, because the finalizer is soon gone again.

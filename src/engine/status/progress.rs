@@ -7,18 +7,10 @@ use crate::engine::context::Context;
 /// Since when the bundle has been trying to become Ready.
 #[derive(Debug)]
 pub struct Progress {
-    since: Option<Timestamp>,
+    pub since: Option<Timestamp>,
 }
 
 impl Progress {
-    pub fn new(since: Option<Timestamp>) -> Self {
-        Self { since }
-    }
-
-    pub fn since(&self) -> Option<Timestamp> {
-        self.since
-    }
-
     pub fn is_late(&self, context: &Context) -> bool {
         self.since.is_some_and(|since| context.now >= since + context.bundle.progress_deadline())
     }

@@ -19,23 +19,24 @@ pub fn render(engine: &Engine) -> BundleStatus {
     let headline = Headline::of(engine, &rows);
     let named = rows.iter().map(|row| row.entry.state).filter(|state| *state != State::Deleting);
     let ready = format!("{}/{}", named.clone().filter(|state| state.is_done()).count(), named.count());
-    cut_to_fit(&mut rows, engine.writer.other_bytes());
+    cut_to_fit(&mut rows, engine.writer.other_bytes);
     let mut status = BundleStatus {
         observed_generation: engine.context.bundle.generation(),
         conditions: conditions(engine, &headline),
         ready: Some(ready),
         observed_revision: engine.content.revision().map(String::from),
         content: content(engine),
-        progressing_since: if headline.state.is_idle() { None } else { engine.progress.since() },
-        last_handled_reconcile_at: engine.content.handled_reconcile_at().map(String::from),
-        last_handled_prune_at: engine.content.handled_prune_at().map(String::from),
+        progressing_since: if headline.state.is_idle() { None } else { engine.progress.since },
+        last_handled_reconcile_at: engine.content.handled_reconcile_at.clone(),
+        last_handled_prune_at: engine.content.handled_prune_at.clone(),
         warnings: warnings(engine),
         history: Vec::new(),
         objects: rows.into_iter().map(|row| row.entry).collect(),
     };
     let stored = engine.writer.stored();
     let bundle = &engine.context.bundle;
-    let change = SpecChange { manager: engine.writer.spec_manager(), is_new_rollback: bundle.is_new_rollback(stored) };
+    let change =
+        SpecChange { manager: engine.writer.spec_manager.as_deref(), is_new_rollback: bundle.is_new_rollback(stored) };
     status.history = if bundle.is_deleting() {
         stored.history.clone()
     } else {

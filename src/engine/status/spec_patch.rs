@@ -16,7 +16,7 @@ use crate::{
 pub struct SpecPatch {
     /// The generation and the request that `owed` is about.
     seen: Option<(i64, Hash)>,
-    owed: Option<Value>,
+    pub owed: Option<Value>,
 }
 
 impl SpecPatch {
@@ -26,10 +26,6 @@ impl SpecPatch {
             self.seen = seen;
             self.owed = bundle.owed_spec_patch();
         }
-    }
-
-    pub fn owed(&self) -> Option<&Value> {
-        self.owed.as_ref()
     }
 
     /// Notes that the server has stored this patch, or has refused it for good.

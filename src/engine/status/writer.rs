@@ -20,15 +20,17 @@ use crate::{
 pub struct StatusWriter {
     stored: BundleStatus,
     is_stored_new: bool,
-    version: u64,
-    other_bytes: usize,
-    spec_manager: Option<Box<str>>,
+    /// The newest resource version of the bundle that is known.
+    pub version: u64,
+    /// How much of the stored resource is not status.
+    pub other_bytes: usize,
+    pub spec_manager: Option<Box<str>>,
     state: State,
     rereads: Schedule,
     /// The last write was refused, and trying again is unlikely to help.
-    is_refused: bool,
+    pub is_refused: bool,
     /// There is a sign that the cluster has been restored, and only reading the bundle again can tell.
-    suspects_restore: bool,
+    pub suspects_restore: bool,
 }
 
 #[derive(Debug, Default)]
@@ -47,28 +49,10 @@ impl StatusWriter {
         &self.stored
     }
 
-    /// The newest resource version of the bundle that is known.
-    pub fn version(&self) -> u64 {
-        self.version
-    }
-
-    /// How much of the stored resource is not status.
-    pub fn other_bytes(&self) -> usize {
-        self.other_bytes
-    }
-
-    pub fn spec_manager(&self) -> Option<&str> {
-        self.spec_manager.as_deref()
-    }
-
     pub fn on_snapshot(&mut self, version: u64, other_bytes: usize, spec_manager: Option<Box<str>>) {
         self.spec_manager = spec_manager;
         self.version = version;
         self.other_bytes = other_bytes;
-    }
-
-    pub fn is_refused(&self) -> bool {
-        self.is_refused
     }
 
     /// Has the bundle read again if its stored state is not known. Returns whether a write may start.
@@ -80,14 +64,6 @@ impl StatusWriter {
             State::Unsure | State::Running | State::Refreshing(_) => {}
         }
         false
-    }
-
-    pub fn suspects_restore(&self) -> bool {
-        self.suspects_restore
-    }
-
-    pub fn suspect_restore(&mut self) {
-        self.suspects_restore = true;
     }
 
     fn refresh(&mut self, context: &mut Context) {
@@ -102,7 +78,7 @@ impl StatusWriter {
 
     /// The fields stay with the tool whose edit this completes, so that its next edit does not conflict with them.
     pub fn patch_spec(&mut self, patch: Value, context: &mut Context) {
-        let manager = self.spec_manager().unwrap_or(OPERATOR).into();
+        let manager = self.spec_manager.as_deref().unwrap_or(OPERATOR).into();
         self.start(Action::PatchSpec { patch, manager, version: self.version }, context);
     }
 

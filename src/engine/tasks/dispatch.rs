@@ -23,8 +23,10 @@ const MAX_RUNNING: usize = 32;
 pub struct Dispatcher {
     /// The tasks that are under way, not counting probes.
     running: usize,
-    is_reading: bool,
-    needs_save: bool,
+    /// Whether an object is being read or is about to be, so that status cannot be sure of it yet.
+    pub is_reading: bool,
+    /// Whether a task waits for status to be written first.
+    pub needs_save: bool,
     started: Vec<(ObjectId, Task)>,
     /// For each blocker, the objects that wait for it, and the task that each would try.
     waiting: BTreeMap<Blocker, Vec<(ObjectId, TaskKind)>>,
@@ -39,24 +41,6 @@ impl Dispatcher {
 
     pub fn is_busy(&self) -> bool {
         self.running > 0
-    }
-
-    /// Whether an object is being read or is about to be, so that status cannot be sure of it yet.
-    pub fn is_reading(&self) -> bool {
-        self.is_reading
-    }
-
-    pub fn expect_read(&mut self) {
-        self.is_reading = true;
-    }
-
-    /// Whether a task waits for status to be written first.
-    pub fn needs_save(&self) -> bool {
-        self.needs_save
-    }
-
-    pub fn wait_for_save(&mut self) {
-        self.needs_save = true;
     }
 
     /// Starts the task, unless the object has to wait for a retry or for room. Returns whether it did.

@@ -113,7 +113,7 @@ impl SharedRetries {
     pub fn schedule_next(&mut self, blocker: &Blocker, context: &mut Context) {
         // A watch tells of the end of most blockers, so a bundle that has very many can probe each of them rarely.
         let longest = LONGEST_DELAY.max(DELAY_PER_BLOCKER * self.0.len() as u32);
-        if let Some(probes) = self.0.get_mut(blocker).filter(|probes| probes.schedule.due_at().is_none()) {
+        if let Some(probes) = self.0.get_mut(blocker).filter(|probes| probes.schedule.due_at.is_none()) {
             let delay = probes.schedule.next_delay(Backoff::between(probes.first_delay, longest));
             probes.spacing = delay.min(longest / 2);
             let time = context.after_about(delay);

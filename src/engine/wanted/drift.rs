@@ -22,7 +22,7 @@ pub struct ReportedDrift {
     /// The object's resource version at the time, if it existed.
     version: Option<u64>,
     is_outdated: bool,
-    needs_a_look: bool,
+    pub needs_a_look: bool,
     looks: Allowance,
 }
 
@@ -47,10 +47,6 @@ impl ReportedDrift {
         self.is_outdated |= version > self.version || version.is_some() != self.version.is_some();
         self.needs_a_look = self.is_outdated && context.is_due_or_wake_at(self.looks.next_at());
     }
-
-    pub fn needs_a_look(&self) -> bool {
-        self.needs_a_look
-    }
 }
 
 #[cfg(test)]
@@ -67,7 +63,7 @@ mod tests {
             for second in 1..60 {
                 context.now = at(100 + second as i64);
                 drift.step(Some(version_at(second)), &mut context);
-                if drift.needs_a_look() {
+                if drift.needs_a_look {
                     looks += 1;
                     drift.found("", Some(version_at(second)), &context);
                 }

@@ -135,7 +135,7 @@ impl WantedObject {
         if self.is_poll_due {
             return Some(TaskKind::Poll);
         }
-        if !may_write || self.observed.paused().is_some() || self.drift.as_ref().is_some_and(|it| !it.needs_a_look()) {
+        if !may_write || self.observed.paused().is_some() || self.drift.as_ref().is_some_and(|it| !it.needs_a_look) {
             return None;
         }
         if let Some(run) = self.run() {

@@ -246,6 +246,6 @@ impl Observed {
 
     /// Why the object has had to be polled for a while, if it has.
     pub fn cause_of_polling(&self) -> Option<&Coverage> {
-        self.polling.as_ref().is_some_and(|polling| polling.is_lasting()).then_some(&self.coverage)
+        self.polling.as_ref().is_some_and(|polling| polling.is_lasting).then_some(&self.coverage)
     }
 }

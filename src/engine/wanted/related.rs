@@ -26,7 +26,7 @@ pub fn step(object: &mut WantedObject, topics: &TopicCache, dispatcher: &mut Dis
         context.listen_to([Topic::PodRefusals(namespace.into())]);
         // After a restart, status may have the refusal already, and must not lose it for a moment.
         if object.applied_at.is_none() && !topics.knows_pod_refusals(namespace) {
-            dispatcher.expect_read();
+            dispatcher.is_reading = true;
         }
     }
     if let Some(class) = &details.class_of_unbound_claim {
@@ -39,7 +39,7 @@ pub fn step(object: &mut WantedObject, topics: &TopicCache, dispatcher: &mut Dis
             other => other,
         };
         if is_unused.is_none() {
-            dispatcher.expect_read();
+            dispatcher.is_reading = true;
         }
         object.observed.overrule_verdict((is_unused == Some(true)).then(|| &*UNUSED_CLAIM));
     }

@@ -49,7 +49,7 @@ pub fn step(
         let Some(kind) = object.next_task(permissions.may_write, manager) else { continue };
         let is_first_try = object.tracked.failure.is_none();
         if kind == TaskKind::Read && is_first_try {
-            dispatcher.expect_read();
+            dispatcher.is_reading = true;
         }
 
         let mut relaxed_gate = None;
@@ -57,7 +57,7 @@ pub fn step(
         if kind == TaskKind::Apply && !object.is_in_place() {
             if !awaited.are_ready_for(node, context) {
                 if awaited.cause(node).is_none() {
-                    dispatcher.expect_read();
+                    dispatcher.is_reading = true;
                 }
                 continue;
             }
@@ -89,7 +89,7 @@ pub fn step(
         let object = &mut ledger.wanted_mut()[position].tracked;
         let is_written_ahead = object.write_ahead.covers(kind, &object.record);
         if !is_written_ahead || (kind == TaskKind::Apply && !permissions.is_revision_stored) {
-            dispatcher.wait_for_save();
+            dispatcher.needs_save = true;
         } else if dispatcher.offer(object, kind, context)
             && is_first_try
             && let Some(wait) = relaxed_gate

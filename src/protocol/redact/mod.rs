@@ -160,11 +160,11 @@ impl Redactor {
     }
 
     fn sets_for_manifests(&self) -> Vec<&SecretSet> {
-        self.all().map(Secrets::in_manifests).collect()
+        self.all().map(|secrets| &secrets.in_manifests).collect()
     }
 
     fn sets(&self, about: Option<&ObjectId>) -> Vec<&SecretSet> {
         let short = self.all().filter_map(|secrets| secrets.short_values_of(about?));
-        self.all().map(Secrets::in_any_text).chain(short).collect()
+        self.all().map(|secrets| &secrets.in_any_text).chain(short).collect()
     }
 }

@@ -33,9 +33,9 @@ const LONGEST_COPY: usize = 4096;
 /// The secret values of one content. Each is held once, however many objects have it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Secrets {
-    in_any_text: SecretSet,
+    pub(super) in_any_text: SecretSet,
     /// The passwords and tokens among them, which a chart may also have written into a manifest that is not secret.
-    in_manifests: SecretSet,
+    pub(super) in_manifests: SecretSet,
     /// Each object that holds a secret value has an entry, with its values that are too short for `in_any_text`.
     short: HashMap<String, SecretSet>,
     /// The words that identify the objects. `Redactor` takes them, and masks nothing inside them.
@@ -128,14 +128,6 @@ impl Secrets {
 
     pub(super) fn take_names(&mut self) -> Vec<String> {
         std::mem::take(&mut self.names)
-    }
-
-    pub(super) fn in_any_text(&self) -> &SecretSet {
-        &self.in_any_text
-    }
-
-    pub(super) fn in_manifests(&self) -> &SecretSet {
-        &self.in_manifests
     }
 
     /// `None` means that the object holds no secret value at all.
