@@ -105,16 +105,7 @@ impl LastFailure {
             Class::WebhookDown(webhook) if !webhook.converts => Some(webhook.name.clone()),
             _ => None,
         };
-        Self {
-            during,
-            severity,
-            reason,
-            message: bounded(message, MAX_UNMASKED_BYTES),
-            refused_by,
-            retry,
-            repeats,
-            conflicts: 0,
-        }
+        Self { refused_by, retry, repeats, ..Self::new(during, severity, reason, message, context.now) }
     }
 
     /// Whether the object seems to change faster than it can be read and then written.
