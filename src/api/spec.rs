@@ -117,23 +117,7 @@ fn default_progress_deadline() -> String {
 
 impl Default for BundleSpec {
     fn default() -> Self {
-        Self {
-            manifests: None,
-            manifests_from: Vec::new(),
-            target_namespace: None,
-            create_namespace: false,
-            service_account_name: None,
-            depends_on: Vec::new(),
-            prune: prune_by_default(),
-            deletion_policy: DeletionPolicy::default(),
-            hooks: None,
-            drift_policy: None,
-            suspend: false,
-            progress_deadline: default_progress_deadline(),
-            values: Vec::new(),
-            images: Vec::new(),
-            overrides: Vec::new(),
-        }
+        serde_json::from_str("{}").expect("every field of the spec has a default")
     }
 }
 

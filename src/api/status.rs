@@ -73,19 +73,7 @@ fn never_observed() -> i64 {
 
 impl Default for BundleStatus {
     fn default() -> Self {
-        Self {
-            observed_generation: never_observed(),
-            conditions: Vec::new(),
-            ready: None,
-            observed_revision: None,
-            content: None,
-            progressing_since: None,
-            last_handled_reconcile_at: None,
-            last_handled_prune_at: None,
-            warnings: Vec::new(),
-            history: Vec::new(),
-            objects: Vec::new(),
-        }
+        serde_json::from_str("{}").expect("every field of the status has a default")
     }
 }
 
