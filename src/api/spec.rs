@@ -1,9 +1,9 @@
 //! What a user writes in a bundle.
 
-use std::{borrow::Cow, time::Duration};
+use std::time::Duration;
 
 use kube::CustomResource;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
@@ -221,22 +221,11 @@ impl BundleSpec {
 }
 
 // Left unparsed, so that no depth of nesting in one bundle can break the watch on all of them.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]
-pub struct InlineManifest(pub Box<RawValue>);
-
-impl JsonSchema for InlineManifest {
-    fn schema_name() -> Cow<'static, str> {
-        "InlineManifest".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "description": "A Kubernetes object, or a string of YAML or JSON documents.",
-            "x-kubernetes-preserve-unknown-fields": true,
-        })
-    }
-}
+#[schemars(description = "A Kubernetes object, or a string of YAML or JSON documents.")]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+pub struct InlineManifest(#[schemars(with = "Value")] pub Box<RawValue>);
 
 /// Another bundle.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

@@ -1,8 +1,6 @@
 //! The items of `spec.values` and `spec.images`.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -65,20 +63,7 @@ pub struct Image {
 }
 
 // Left unparsed, so that no depth of nesting can make a bundle unreadable.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(transparent)]
-pub struct AnyJson(pub Box<RawValue>);
-
-impl JsonSchema for AnyJson {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        "AnyJson".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-preserve-unknown-fields": true})
-    }
-}
+#[schemars(inline, extend("x-kubernetes-preserve-unknown-fields" = true))]
+pub struct AnyJson(#[schemars(with = "serde_json::Value")] pub Box<RawValue>);
