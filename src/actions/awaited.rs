@@ -10,7 +10,6 @@ use crate::{
         request::{Address, Verb},
     },
     readiness::{ReadinessSummary, Verdict},
-    util::json,
 };
 
 pub async fn check(caller: &Caller<'_, impl Host>, awaited: &Awaited) -> AwaitedState {
@@ -31,7 +30,7 @@ async fn look(caller: &Caller<'_, impl Host>, awaited: &Awaited) -> Result<Await
     let namespace = if served.namespaced { &awaited.namespace } else { "" };
     let address = Address::new(&awaited.gvk.api_version, &served.plural, namespace, &awaited.given.name);
     let reply = absent_as_none(caller.send(&address, Verb::Get).await)?;
-    let live = reply.map(|reply| json::parse(&reply)).transpose().map_err(Failure::no_reply)?.unwrap_or_default();
+    let live = reply.map(|reply| reply.json()).transpose()?.unwrap_or_default();
     let state = match ReadinessSummary::checked(&live, &awaited.checks).verdict(served.promise) {
         _ if live.is_null() => Some("does not exist".into()),
         _ if live["metadata"]["deletionTimestamp"].is_string() => Some("is being deleted".into()),

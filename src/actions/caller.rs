@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::host::Host;
 use crate::{
     claims::Identity,
-    manifest::{ObjectId, group_of},
+    manifest::{Gvk, ObjectId, group_of},
     protocol::{
         failure::{Failure, TOO_LARGE},
         paging::PageSize,
@@ -14,7 +14,7 @@ use crate::{
         reply::Reply,
         request::{Actor, Address, Verb},
     },
-    util::json::{self, Lenient},
+    util::json::Lenient,
 };
 
 /// Sends requests for one bundle.
@@ -39,6 +39,15 @@ impl<'a, H: Host> Caller<'a, H> {
         self.host.send(&Actor::Itself, address, verb).await
     }
 
+    /// Reads the metadata of what an owner reference of an object in `namespace` names, whatever its UID is.
+    pub async fn read_owner(&self, actor: &Actor, owner: &Value, namespace: &str) -> Result<Value, Failure> {
+        let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
+        let served = self.host.discover(&gvk, false).await?;
+        let namespace = if served.namespaced { namespace } else { "" };
+        let address = Address::new(&gvk.api_version, &served.plural, namespace, owner["name"].text());
+        Ok(self.host.send(actor, &address, Verb::GetMetadata).await?.json()?["metadata"].clone())
+    }
+
     /// Lists a collection with the operator's rights, a page at a time.
     pub async fn for_each_page(
         &self,
@@ -57,7 +66,7 @@ impl<'a, H: Host> Caller<'a, H> {
                 }
                 reply => reply?,
             };
-            let list = json::parse(&reply).map_err(Failure::no_reply)?;
+            let list = reply.json()?;
             size.on_page(list["items"].items().len(), reply.len());
             visit(list["items"].items());
             page = list["metadata"]["continue"].text().into();
@@ -78,6 +87,6 @@ impl<'a, H: Host> Caller<'a, H> {
             json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
         let review = Verb::Create { object: json!({"spec": {"resourceAttributes": attributes}}), dry_run: false };
         let reply = self.host.send(&other.actor, &Address::of_access_reviews(), review).await?;
-        Ok(json::parse(&reply).map_err(Failure::no_reply)?["status"]["allowed"] == true)
+        Ok(reply.json()?["status"]["allowed"] == true)
     }
 }

@@ -18,10 +18,7 @@ use crate::{
         request::{Address, Verb},
     },
     remote::MAX_FETCHED_BYTES,
-    util::{
-        digest::{Hash, sha256_hex},
-        json,
-    },
+    util::digest::{Hash, sha256_hex},
 };
 
 const MAX_PARTS: usize = MAX_FETCHED_BYTES / PART_BYTES + 2;
@@ -34,7 +31,7 @@ pub struct Copies<'a, H> {
 
 impl<H: Host> Requester for Copies<'_, H> {
     async fn request(&self, address: &Address, verb: Verb) -> Result<Value, Failure> {
-        json::parse(&self.caller.send_as_operator(address, verb).await?).map_err(Failure::no_reply)
+        self.caller.send_as_operator(address, verb).await?.json()
     }
 }
 

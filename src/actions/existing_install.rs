@@ -18,7 +18,7 @@ use crate::{
         failure::{Class, Failure},
         request::{Actor, Address, Verb},
     },
-    util::json::{self, Lenient},
+    util::json::Lenient,
 };
 
 const MAX_LOOKUPS: usize = 16;
@@ -96,7 +96,7 @@ async fn metadata_of(host: &impl Host, actor: &Actor, manifest: &Manifest, names
     let address = Address::new(&manifest.gvk.api_version, &served.plural, namespace, &manifest.name);
     match host.send(actor, &address, Verb::GetMetadata).await {
         Err(failure) if failure.code == 404 => Ok(Value::Null),
-        reply => json::parse(&reply?).map_err(Failure::no_reply),
+        reply => reply?.json(),
     }
 }
 

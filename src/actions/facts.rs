@@ -13,7 +13,6 @@ use crate::{
         failure::{Class, Failure, absent_as_none},
         request::{Actor, Address, Verb},
     },
-    util::json,
 };
 
 const CONCURRENT_LOOKUPS: usize = 8;
@@ -56,6 +55,6 @@ pub async fn gather_facts(
 
 async fn namespace_labels(host: &impl Host, actor: &Actor, name: String) -> Option<(String, Value)> {
     let reply = absent_as_none(host.send(actor, &Address::of_namespace(&name), Verb::GetMetadata).await).ok()?;
-    let namespace = reply.and_then(|reply| json::parse(&reply).ok()).unwrap_or_default();
+    let namespace = reply.and_then(|reply| reply.json().ok()).unwrap_or_default();
     Some((name, namespace["metadata"]["labels"].clone()))
 }

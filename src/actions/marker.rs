@@ -7,10 +7,9 @@ use crate::{
     api::marks,
     protocol::{
         failure::{Class, Failure, absent_as_none},
-        reply::Reply,
         request::{Address, Propagation, Verb},
     },
-    util::json::{self, Lenient},
+    util::json::Lenient,
 };
 
 fn address(caller: &Caller<'_, impl Host>, bundle_uid: &str) -> Address {
@@ -19,8 +18,7 @@ fn address(caller: &Caller<'_, impl Host>, bundle_uid: &str) -> Address {
 
 async fn metadata(caller: &Caller<'_, impl Host>, bundle_uid: &str) -> Result<Option<Value>, Failure> {
     let reply = absent_as_none(caller.send_as_operator(&address(caller, bundle_uid), Verb::GetMetadata).await)?;
-    let parse = |reply: Reply| Ok(json::parse(&reply).map_err(Failure::no_reply)?["metadata"].clone());
-    reply.map(parse).transpose()
+    reply.map(|reply| Ok(reply.json()?["metadata"].clone())).transpose()
 }
 
 /// A marker that exists is never written to, since that could undo the garbage collector's change.

@@ -122,7 +122,7 @@ impl<'a, H: Host> ObjectApi<'a, H> {
                 if is_apply {
                     self.warnings.lock().of_the_server.extend(reply.warnings.iter().cloned());
                 }
-                let object = json::parse(&reply).map_err(Failure::no_reply)?;
+                let object = reply.json()?;
                 if shows_live && self.id.is_secret() {
                     self.caller.live_secrets.lock().push((self.id.clone(), Secrets::of_secret(self.id, &object)));
                 }

@@ -4,13 +4,9 @@ use serde_json::Value;
 
 use super::{host::Host, object_api::ObjectApi};
 use crate::{
-    manifest::Gvk,
     plan::Node,
-    protocol::{
-        failure::{Class, Failure},
-        request::{Address, Verb},
-    },
-    util::json::{self, Lenient},
+    protocol::failure::{Class, Failure},
+    util::json::Lenient,
 };
 
 pub async fn drop_dangling(api: &ObjectApi<'_, impl Host>, node: &Node, desired: &mut Value) -> Result<(), Failure> {
@@ -21,8 +17,8 @@ pub async fn drop_dangling(api: &ObjectApi<'_, impl Host>, node: &Node, desired:
             owners.push(owner);
             continue;
         }
-        let exists = match uid_of(api, &owner).await {
-            Ok(uid) => uid == owner["uid"],
+        let exists = match api.caller.read_owner(&api.caller.identity.actor, &owner, &api.id.namespace).await {
+            Ok(found) => found["uid"] == owner["uid"],
             Err(failure) if failure.code == 404 => false,
             Err(failure) if failure.class == Class::Forbidden => !node.manifest.is_export,
             Err(failure) => return Err(failure),
@@ -38,13 +34,4 @@ pub async fn drop_dangling(api: &ObjectApi<'_, impl Host>, node: &Node, desired:
         desired.get_mut("metadata").map(|metadata| metadata.remove_key("ownerReferences"));
     }
     Ok(())
-}
-
-async fn uid_of(api: &ObjectApi<'_, impl Host>, owner: &Value) -> Result<Value, Failure> {
-    let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
-    let served = api.caller.host.discover(&gvk, false).await?;
-    let namespace = if served.namespaced { &*api.id.namespace } else { "" };
-    let address = Address::new(&gvk.api_version, &served.plural, namespace, owner["name"].text());
-    let reply = api.caller.send(&address, Verb::GetMetadata).await?;
-    Ok(json::parse(&reply).map_err(Failure::no_reply)?["metadata"]["uid"].clone())
 }

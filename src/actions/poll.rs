@@ -8,7 +8,6 @@ use crate::{
         failure::{Failure, absent_as_none},
         request::{Address, Verb},
     },
-    util::json,
 };
 
 pub async fn object(caller: &Caller<'_, impl Host>, node: &Node) -> Result<ObjectResult, Failure> {
@@ -30,7 +29,7 @@ pub async fn sources(caller: &Caller<'_, impl Host>, sources: &[SourceVersion]) 
 
 async fn version(caller: &Caller<'_, impl Host>, address: &Address) -> Result<Option<String>, Failure> {
     let Some(reply) = absent_as_none(caller.send(address, Verb::GetMetadata).await)? else { return Ok(None) };
-    Ok(json::parse(&reply).map_err(Failure::no_reply)?["metadata"]["resourceVersion"].as_str().map(String::from))
+    Ok(reply.json()?["metadata"]["resourceVersion"].as_str().map(String::from))
 }
 
 /// A failure counts only if it happens again just after the API server has answered a read of the bundle. Otherwise

@@ -55,7 +55,8 @@ async fn was_never_applied(caller: &Caller<'_, impl Host>, removal: &Removal) ->
     }
     let Some(api) = ObjectApi::new(caller, &removal.id, &removal.gvk).await? else { return Ok(true) };
     Ok(match caller.send_as_operator(&api.address(), Verb::GetMetadata).await {
-        Ok(reply) => json::parse(&reply)
+        Ok(reply) => reply
+            .json()
             .is_ok_and(|live| !has_applied(&live, api.manager()) && !has_applied(&live, marks::HANDOVER_MANAGER)),
         // If not even the operator may read the kind, waiting would not help.
         Err(failure) => failure.is_not_found() || failure.class == Class::Forbidden,

@@ -11,10 +11,7 @@ use crate::{
         failure::{Class, Failure, absent_as_none},
         request::{Actor, Address, Propagation, Verb},
     },
-    util::{
-        digest::random_salt,
-        json::{self, Lenient},
-    },
+    util::{digest::random_salt, json::Lenient},
 };
 
 const KEY: &str = "salts";
@@ -28,7 +25,7 @@ pub async fn read_salts(host: &impl Host, bundle: &BundleKey, uid: &str) -> Resu
     let Some(reply) = absent_as_none(host.send(&Actor::Itself, &address(bundle, uid), Verb::Get).await)? else {
         return Ok(None);
     };
-    let secret = json::parse(&reply).map_err(Failure::no_reply)?;
+    let secret = reply.json()?;
     let text = BASE64_STANDARD.decode(secret["data"][KEY].text()).unwrap_or_default();
     Ok(Some(Salts::parse(&String::from_utf8_lossy(&text))))
 }
@@ -37,8 +34,8 @@ pub async fn read_salts(host: &impl Host, bundle: &BundleKey, uid: &str) -> Resu
 pub async fn delete(caller: &Caller<'_, impl Host>, uid: &str) -> Result<(), Failure> {
     let address = address(&caller.identity.key, uid);
     let attempt = async {
-        let secret = json::parse(&caller.send_as_operator(&address, Verb::GetMetadata).await?);
-        let delete = Verb::delete(&secret.map_err(Failure::no_reply)?["metadata"], Propagation::Background);
+        let secret = caller.send_as_operator(&address, Verb::GetMetadata).await?.json()?;
+        let delete = Verb::delete(&secret["metadata"], Propagation::Background);
         caller.send_as_operator(&address, delete).await
     };
     match absent_as_none(attempt.await) {

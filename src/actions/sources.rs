@@ -13,10 +13,7 @@ use crate::{
         failure::absent_as_none,
         request::{Address, Verb},
     },
-    util::{
-        digest::sha256_hex,
-        json::{self, Lenient},
-    },
+    util::{digest::sha256_hex, json::Lenient},
 };
 
 /// Each source that was reached is added to `versions`, even if it is unusable, so that a change to it is noticed.
@@ -74,7 +71,7 @@ pub async fn get(
     let address = Address::new("v1", plural, &caller.identity.key.namespace, name);
     let reply = absent_as_none(caller.send(&address, Verb::Get).await);
     let reply = reply.map_err(|failure| BundleBlock::unreadable(format!("{kind} {name}"), &failure))?;
-    let object = reply.and_then(|reply| json::parse(&reply).ok());
+    let object = reply.and_then(|reply| reply.json().ok());
     versions.push((address, object.as_ref().map(|object| object["metadata"]["resourceVersion"].text().into())));
     object.ok_or_else(|| unavailable(format!("{kind} {name} does not exist")))
 }

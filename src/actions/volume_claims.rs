@@ -15,9 +15,9 @@ use crate::{
     object::stateful_sets::RETENTION,
     protocol::{
         failure::{Class, Failure, absent_as_none},
-        request::{Address, Verb},
+        request::{Actor, Address, Verb},
     },
-    util::json::{self, Lenient},
+    util::json::Lenient,
 };
 
 pub enum ClaimOwnership {
@@ -65,8 +65,11 @@ async fn owners(caller: &Caller<'_, impl Host>, namespace: &str) -> Result<Owner
                 continue;
             }
             let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());
-            match owner_metadata(caller, &gvk, owner, metadata["namespace"].text()).await {
-                Ok(found) => queue.extend(found),
+            match caller.read_owner(&Actor::Itself, owner, metadata["namespace"].text()).await {
+                Ok(found) if found["uid"] == owner["uid"] => queue.push(found),
+                Ok(_) => {}
+                // The owner or its kind is gone, or nothing can have such a name, or the kind stores no objects.
+                Err(failure) if matches!(failure.code, 400 | 404 | 405) => {}
                 Err(failure) if may_stay_unreadable(&gvk, &failure) => owners.are_incomplete = true,
                 // The owner may be another tenant's, so the server's words are left out.
                 Err(failure) => {
@@ -96,27 +99,6 @@ async fn owned_claims(caller: &Caller<'_, impl Host>, namespace: &str) -> Result
     };
     caller.for_each_page(address(namespace, ""), "", visit).await?;
     Ok(owned)
-}
-
-/// Follows an owner reference of an object in `namespace`, with the operator's rights.
-async fn owner_metadata(
-    caller: &Caller<'_, impl Host>,
-    gvk: &Gvk,
-    owner: &Value,
-    namespace: &str,
-) -> Result<Option<Value>, Failure> {
-    let read = async {
-        let served = caller.host.discover(gvk, false).await?;
-        let namespace = if served.namespaced { namespace } else { "" };
-        let address = Address::new(&gvk.api_version, &served.plural, namespace, owner["name"].text());
-        json::parse(&caller.send_as_operator(&address, Verb::GetMetadata).await?).map_err(Failure::no_reply)
-    };
-    match read.await {
-        Ok(found) => Ok(Some(found["metadata"].clone()).filter(|metadata| metadata["uid"] == owner["uid"])),
-        // The owner or its kind is gone, or nothing can have such a name, or the kind stores no objects.
-        Err(failure) if matches!(failure.code, 400 | 404 | 405) => Ok(None),
-        Err(failure) => Err(failure),
-    }
 }
 
 /// Takes the next step towards a StatefulSet that owns no claim. Returns whether none was left to take.

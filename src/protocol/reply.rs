@@ -3,6 +3,10 @@
 use std::ops::Deref;
 
 use bytes::Bytes;
+use serde_json::Value;
+
+use super::failure::Failure;
+use crate::util::json;
 
 /// It derefs to its body.
 #[derive(Debug)]
@@ -16,6 +20,10 @@ impl Reply {
     pub fn new(body: Bytes, headers: &http::HeaderMap) -> Self {
         let values = headers.get_all(http::header::WARNING).iter();
         Self { body, warnings: values.filter_map(|value| warning_text(value.as_bytes())).collect() }
+    }
+
+    pub fn json(&self) -> Result<Value, Failure> {
+        json::parse(&self.body).map_err(Failure::no_reply)
     }
 }
 
