@@ -37,7 +37,9 @@ use crate::{
 };
 
 /// The existing object that an apply is meant for.
-struct Target<'a> {
+struct Target<'a, H> {
+    api: &'a ObjectApi<'a, H>,
+    params: &'a ApplyParams,
     uid: &'a str,
     adopted: bool,
     /// It is read only if something depends on it, such as the value of an ignored field.
@@ -94,11 +96,11 @@ async fn apply_again(
             Intent::NewContent => may_leave_a_field(),
             Intent::Reconcile => false,
         };
-    let target = |live, version| Target { uid, adopted: params.adopted, live, version };
+    let target = |live, version| Target { api, params, uid, adopted: params.adopted, live, version };
     // The watch saves a read. If it lags, it may not show that the object has been paused.
     let unpaused = watched.as_ref().filter(|live| !needs_live && *live.uid == *uid && live.paused().is_none());
     if let Some(version) = unpaused.and_then(|live| live.version) {
-        match update(api, params, target(None, Some(version))).await {
+        match update(target(None, Some(version))).await {
             Err(failure) if failure.class == Class::Outdated => {}
             result => return result,
         }
@@ -124,7 +126,7 @@ async fn apply_again(
     let take_over = adoption::take_handed_over(&live, api.manager());
     api.update_metadata(&mut live, take_over).await?;
     let version = if params.intent.has_drifted() && !params.is_busy { version_of(&live) } else { None };
-    update(api, params, target(Some(live), version)).await
+    update(target(Some(live), version)).await
 }
 
 pub async fn add_job_ttl(caller: &Caller<'_, impl Host>, node: &Node, uid: &str) -> Result<ObjectResult, Failure> {
@@ -170,7 +172,7 @@ async fn create_or_adopt(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -
     api.update_metadata(&mut live, take_over).await?;
     let uid = live["metadata"]["uid"].text().to_owned();
     let was_released = !live["metadata"]["labels"][marks::RELEASED_LABEL].is_null();
-    let result = update(api, params, Target { uid: &uid, adopted, live: Some(live), version: None }).await?;
+    let result = update(Target { api, params, uid: &uid, adopted, live: Some(live), version: None }).await?;
     // The label protects the object until it is surely ours.
     if was_released && matches!(result, ObjectResult::Applied(_)) {
         api.merge(json!({"metadata": {"uid": uid, "labels": {marks::RELEASED_LABEL: null}}})).await?;
@@ -178,11 +180,8 @@ async fn create_or_adopt(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -
     Ok(result)
 }
 
-async fn update(
-    api: &ObjectApi<'_, impl Host>,
-    params: &ApplyParams,
-    mut target: Target<'_>,
-) -> Result<ObjectResult, Failure> {
+async fn update(mut target: Target<'_, impl Host>) -> Result<ObjectResult, Failure> {
+    let Target { api, params, .. } = target;
     let node = params.object.node();
     if let Some(live) = &mut target.live
         && params.intent.is_new_content()
@@ -200,21 +199,21 @@ async fn update(
     // If another bundle may have the object, the first try is not forced, so that a conflict names that bundle.
     let is_ours_alone = |live: &Value| bundle_managers(live).all(|(manager, _)| manager == api.manager());
     let force = target.version.is_some() && target.live.as_ref().is_some_and(is_ours_alone);
-    let mut reply = send_first(api, node, &mut target, force).await;
+    let mut reply = send_first(&mut target, force).await;
     let mut overruled = Vec::new();
     if let Err(Failure { class: Class::Conflict(managers), .. }) = reply {
         if let Some(result) = reason_not_to_force(api.caller.host.claims(), node, &managers) {
             return Ok(result);
         }
-        reply = send(api, node, &target, true).await;
+        reply = send(&target, true).await;
         overruled = managers;
     }
     let object = match reply {
         Err(failure) if is_other_instance(&failure) => return Err(Failure::changed_meanwhile()),
         Err(failure) if refusal::may_be_about_the_change(&failure) => {
             let is_valid = refusal::is_valid_as_new(api, node, &failure).await?;
-            if clear_leftovers(api, node, &mut target, &failure).await? {
-                send(api, node, &target, true).await?
+            if clear_leftovers(&mut target, &failure).await? {
+                send(&target, true).await?
             } else if is_valid {
                 let immutable = Failure { class: Class::Immutable, ..failure };
                 return recreate(api, params, target.uid, target.adopted, immutable).await;
@@ -238,27 +237,24 @@ async fn own_what_may_leave(api: &ObjectApi<'_, impl Host>, node: &Node, live: &
     api.update_metadata(live, patch).await
 }
 
-async fn send_first(
-    api: &ObjectApi<'_, impl Host>,
-    node: &Node,
-    target: &mut Target<'_>,
-    force: bool,
-) -> Result<Value, Failure> {
-    let mut reply = send(api, node, target, force).await;
+async fn send_first(target: &mut Target<'_, impl Host>, force: bool) -> Result<Value, Failure> {
+    let mut reply = send(target, force).await;
     if let Some(dropped) = reply.as_ref().err().and_then(Failure::dropped_version) {
-        edit_ownership(api, target, |ownership| ownership.replace_version(dropped)).await?;
-        reply = send(api, node, target, false).await;
+        edit_ownership(target, |ownership| ownership.replace_version(dropped)).await?;
+        reply = send(target, false).await;
     }
     // An autoscaler may have taken the replicas, and only the live object can tell.
     if target.live.is_none() && reply.as_ref().is_err_and(|it| it.fields.iter().any(|field| field == ".spec.replicas"))
     {
-        target.live = Some(read_again(api).await?);
-        reply = send(api, node, target, false).await;
+        target.live = Some(read_again(target.api).await?);
+        reply = send(target, false).await;
     }
     reply
 }
 
-async fn send(api: &ObjectApi<'_, impl Host>, node: &Node, target: &Target<'_>, force: bool) -> Result<Value, Failure> {
+async fn send(target: &Target<'_, impl Host>, force: bool) -> Result<Value, Failure> {
+    let api = target.api;
+    let node = target.params.object.node();
     let mut desired = desired_object(node, api.manager(), target.adopted, target.live.as_ref());
     desired.set(&["metadata", "uid"], target.uid.into());
     // Our own edits to the metadata have given it a new version.
@@ -275,23 +271,19 @@ async fn send(api: &ObjectApi<'_, impl Host>, node: &Node, target: &Target<'_>, 
 }
 
 /// Makes the leftovers that block the apply ours, so that the apply removes them. Returns whether there were any.
-async fn clear_leftovers(
-    api: &ObjectApi<'_, impl Host>,
-    node: &Node,
-    target: &mut Target<'_>,
-    refusal: &Failure,
-) -> Result<bool, Failure> {
+async fn clear_leftovers(target: &mut Target<'_, impl Host>, refusal: &Failure) -> Result<bool, Failure> {
+    let api = target.api;
     if refusal.class != Class::Rejected {
         return Ok(false);
     }
     let live = api.get_existing().await?;
-    let desired = desired_object(node, api.manager(), target.adopted, Some(&live));
+    let desired = desired_object(target.params.object.node(), api.manager(), target.adopted, Some(&live));
     let Some(leftovers) = refusal::blocking_leftovers(api, &live, &desired, refusal).await? else { return Ok(false) };
     // A default comes back by itself if it is needed.
     for leftover in leftovers.iter().filter(|leftover| leftover.is_owned) {
         api.warn(format!("{leftover} was removed, because it clashed with the manifest"));
     }
-    edit_ownership(api, target, |ownership| {
+    edit_ownership(target, |ownership| {
         for leftover in &leftovers {
             ownership.claim(&leftover.path);
         }
@@ -306,11 +298,8 @@ async fn read_again(api: &ObjectApi<'_, impl Host>) -> Result<Value, Failure> {
     if paused(&live).is_some() { Err(Failure::changed_meanwhile()) } else { Ok(live) }
 }
 
-async fn edit_ownership(
-    api: &ObjectApi<'_, impl Host>,
-    target: &mut Target<'_>,
-    edit: impl FnOnce(&mut Ownership),
-) -> Result<(), Failure> {
+async fn edit_ownership(target: &mut Target<'_, impl Host>, edit: impl FnOnce(&mut Ownership)) -> Result<(), Failure> {
+    let api = target.api;
     let live = target.live.insert(read_again(api).await?);
     if live["metadata"]["uid"].text() != target.uid {
         return Err(Failure::changed_meanwhile());
@@ -328,11 +317,11 @@ async fn edit_ownership(
 }
 
 /// There is no `target` for an object that has just been created.
-async fn applied(
-    api: &ObjectApi<'_, impl Host>,
+async fn applied<H: Host>(
+    api: &ObjectApi<'_, H>,
     params: &ApplyParams,
     object: Value,
-    target: Option<Target<'_>>,
+    target: Option<Target<'_, H>>,
     mut overruled: Vec<String>,
 ) -> ObjectResult {
     let node = params.object.node();
