@@ -116,7 +116,8 @@ impl Engine {
         let is_stored = stored.is_about_content(bundle.generation(), &plan.content);
         let is_same_content = self.ledger.plan().content.stamp() == plan.content.stamp();
         self.dependencies.on_plan(bundle.resource().dependencies(), is_same_content, is_stored && stored.is(READY));
-        if !is_stored && !(is_same_content && self.planned_generation == bundle.generation()) {
+        let is_planned = is_same_content && self.planned_generation == bundle.generation();
+        if !is_stored && !is_planned {
             self.progress.reset();
         }
         self.planned_generation = bundle.generation();
