@@ -28,7 +28,7 @@ pub const CLIENT_SIDE_LIMIT: usize = (ANNOTATION_LIMIT - 4096) / 4 * 3;
 /// What the API server allows in one ConfigMap or Secret.
 pub const SERVER_SIDE_LIMIT: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, derive_more::Display)]
 pub enum Store {
     ConfigMap,
     Secret,
@@ -36,13 +36,6 @@ pub enum Store {
 
 impl Store {
     pub const BOTH: [Self; 2] = [Self::ConfigMap, Self::Secret];
-
-    pub fn kind(self) -> &'static str {
-        match self {
-            Self::ConfigMap => "ConfigMap",
-            Self::Secret => "Secret",
-        }
-    }
 
     pub fn plural(self) -> &'static str {
         match self {
@@ -133,7 +126,7 @@ impl Source {
     pub fn object(&self, bundle: &str) -> Value {
         json!({
             "apiVersion": "v1",
-            "kind": self.store.kind(),
+            "kind": self.store,
             "metadata": {"name": self.name, "labels": {marks::SOURCE_LABEL: label_value(bundle)}},
             self.store.data_field(): {KEY: self.data},
         })

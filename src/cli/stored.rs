@@ -48,7 +48,7 @@ impl Stored {
             let live = connection.find(&store.address(&connection.key.namespace, name)).await?;
             let source = Source::of_live(store, name, &live.unwrap_or_default());
             if *sha256 != source.sha256() {
-                let why = format!("{} {name} does not hold what the bundle expects", store.kind());
+                let why = format!("{store} {name} does not hold what the bundle expects");
                 return Err(Failure::new(Class::Outdated, why));
             }
             stored.sources.push(source);
@@ -88,7 +88,7 @@ impl Stored {
     pub fn other_sources(&self) -> impl Iterator<Item = String> {
         let is_held = |store, name: &str| self.sources.iter().any(|it| it.store == store && it.name == name);
         let others = sources_named_in(&self.spec).filter(move |(store, name, _)| !is_held(*store, name));
-        others.map(|(store, name, _)| format!("{} {name}", store.kind()))
+        others.map(|(store, name, _)| format!("{store} {name}"))
     }
 }
 

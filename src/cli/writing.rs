@@ -22,7 +22,7 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What is in the cluster under the source's name, or null. It is an error if that is not this bundle's.
 pub async fn existing(connection: &Connection, store: Store, name: &str) -> OrStop<Value> {
-    let described = format!("{} {name}", store.kind());
+    let described = format!("{store} {name}");
     let live = connection.find(&store.address(&connection.key.namespace, name)).await;
     let live = live.map_err(|failure| Stop::trouble(format!("cannot read {described}: {failure}")))?;
     let Some(live) = live else { return Ok(Value::Null) };

@@ -1,4 +1,6 @@
-use std::{fmt, ops::Deref, sync::Arc};
+use std::{fmt, sync::Arc};
+
+use derive_more::{Deref, Display};
 
 use super::builtin::is_builtin_group;
 use crate::{
@@ -12,7 +14,8 @@ pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 /// What makes two objects the same one. The API version is no part of it.
 ///
 /// The plan, the inventory and the claims all hold it, so a clone shares the same memory.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Deref, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[deref(forward)]
 pub struct ObjectId(Arc<IdParts>);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,14 +25,6 @@ pub struct IdParts {
     /// Empty for a cluster-scoped object.
     pub namespace: Box<str>,
     pub name: Box<str>,
-}
-
-impl Deref for ObjectId {
-    type Target = IdParts;
-
-    fn deref(&self) -> &IdParts {
-        &self.0
-    }
 }
 
 impl ObjectId {
@@ -182,21 +177,15 @@ pub fn group_of(api_version: &str) -> &str {
 }
 
 /// A kind at one API version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Deref, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[deref(forward)]
+#[display("{} ({})", _0.kind, _0.api_version)]
 pub struct Gvk(Arc<GvkParts>);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GvkParts {
     pub api_version: Box<str>,
     pub kind: Box<str>,
-}
-
-impl Deref for Gvk {
-    type Target = GvkParts;
-
-    fn deref(&self) -> &GvkParts {
-        &self.0
-    }
 }
 
 impl Gvk {
@@ -210,11 +199,5 @@ impl Gvk {
 
     pub fn version(&self) -> &str {
         self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
-    }
-}
-
-impl fmt::Display for Gvk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.kind, self.api_version)
     }
 }

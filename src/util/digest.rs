@@ -1,14 +1,16 @@
 //! Short hashes, and the digest that the inventory stores.
 
-use std::{fmt, io, str::FromStr};
+use std::{io, str::FromStr};
 
+use derive_more::Display;
 use ring::{
     digest::{Context, SHA256},
     rand::{SystemRandom, generate},
 };
 
 /// The first 64 bits of a SHA-256.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[display("{_0:016x}")]
 pub struct Hash(u64);
 
 impl Hash {
@@ -23,12 +25,6 @@ impl Hash {
     /// This hash, made unguessable to anyone who does not know `salt`.
     pub fn salted(self, salt: Option<&str>) -> Self {
         salt.map_or(self, |salt| Self::of(&[salt.as_bytes(), &self.0.to_be_bytes()]))
-    }
-}
-
-impl fmt::Display for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
     }
 }
 
@@ -62,7 +58,8 @@ pub fn sha256_hex(bytes: &[u8]) -> String {
 }
 
 /// What the server accepted: the content that we sent, and our fields as it then held them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq)]
+#[display("v1:{content}.{fields}")]
 pub struct Digest {
     pub content: Hash,
     pub fields: Hash,
@@ -72,12 +69,6 @@ impl Digest {
     /// For an object that has had this content, and has been changed since. No fields match it.
     pub fn of_drifted(content: Hash) -> Self {
         Self { content, fields: Hash::of(&[b"drifted"]) }
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "v1:{}.{}", self.content, self.fields)
     }
 }
 

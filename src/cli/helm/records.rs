@@ -3,7 +3,7 @@
 //! `helm uninstall` deletes whatever the last record lists. A record is retired by moving it to a name and an owner
 //! that Helm does not look for. A new label alone would not do, as the name would block a later `helm install`.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -26,18 +26,14 @@ pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 const HELM: &str = "helm";
 
 /// A release that Helm takes to be installed.
+#[derive(derive_more::Display)]
+#[display("the release {namespace}/{name}")]
 pub struct Release {
     store: Store,
     pub namespace: String,
     pub name: String,
     /// The metadata of its records. The oldest comes first.
     records: Vec<Value>,
-}
-
-impl fmt::Display for Release {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the release {}/{}", self.namespace, self.name)
-    }
 }
 
 impl Release {

@@ -6,18 +6,12 @@ use crate::{
     util::text::between,
 };
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(untagged)]
 pub enum Advice {
     /// Safe to paste into a shell.
     Run(String),
     Do(String),
-}
-
-impl Advice {
-    pub fn text(&self) -> &str {
-        let (Self::Run(text) | Self::Do(text)) = self;
-        text
-    }
 }
 
 pub struct Adviser<'a> {

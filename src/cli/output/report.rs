@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::{
-    advice::{Advice, Adviser},
+    advice::Adviser,
     causes::{Branch, Cause, causes},
     exit::OrStop,
     format::Format,
@@ -45,12 +45,12 @@ impl ReportArgs {
         let cause = |cause: &Cause| {
             json!({
                 "waitingFor": cause.outside,
-                "try": adviser.about(cause.first()).as_ref().map(Advice::text),
+                "try": adviser.about(cause.first()),
                 "objects": branches(&cause.branches),
             })
         };
         let mut data = json!({
-            "try": adviser.about_bundle().as_ref().map(Advice::text),
+            "try": adviser.about_bundle(),
             "warnings": status.map(|status| &status.warnings).filter(|warnings| !warnings.is_empty()),
             "unchecked": status.map(|_| entries.iter().filter(|entry| entry.is_unchecked()).count()),
             "causes": causes(entries).iter().map(cause).collect::<Value>(),

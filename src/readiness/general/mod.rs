@@ -11,7 +11,7 @@ mod words;
 
 use serde_json::Value;
 
-use self::signal::Signal;
+use self::signal::{Rank, Signal};
 use super::{
     conditions,
     verdict::{Cause, Verdict, progressing},
@@ -23,7 +23,7 @@ pub fn verdict(object: &Value) -> Option<Verdict> {
     if let Some(verdict) = behind(object).or_else(|| conditions::standard(object)) {
         return Some(verdict);
     }
-    Some(match signals(object).into_iter().min_by_key(Signal::rank)? {
+    Some(match signals(object).into_iter().min_by_key(|signal| Rank::from(signal))? {
         Signal::Terminal(cause) => Verdict::Failed(cause),
         Signal::NotWorking(cause) | Signal::PartNotWorking(cause) => Verdict::Progressing(cause),
         Signal::Working | Signal::PartWorking => Verdict::Ready,
@@ -43,7 +43,8 @@ pub fn behind(object: &Value) -> Option<Verdict> {
 
 /// What looks worst in a status.
 pub fn complaint(object: &Value) -> Option<Cause> {
-    signals(object).iter().filter(|signal| signal.cause().is_some()).min_by_key(|it| it.rank())?.cause().cloned()
+    let complaints = signals(object).into_iter().filter(|signal| signal.cause().is_some());
+    complaints.min_by_key(|signal| Rank::from(signal))?.cause().cloned()
 }
 
 pub fn has_status(object: &Value) -> bool {

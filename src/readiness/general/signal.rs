@@ -3,6 +3,8 @@
 use crate::readiness::verdict::Cause;
 
 /// The strongest comes first.
+#[derive(strum::EnumDiscriminants)]
+#[strum_discriminants(name(Rank), derive(PartialOrd, Ord))]
 pub enum Signal {
     /// Its controller has given up.
     Terminal(Cause),
@@ -16,17 +18,6 @@ pub enum Signal {
 }
 
 impl Signal {
-    pub fn rank(&self) -> u8 {
-        match self {
-            Self::Terminal(_) => 0,
-            Self::NotWorking(_) => 1,
-            Self::Working => 2,
-            Self::PartNotWorking(_) => 3,
-            Self::PartWorking => 4,
-            Self::Outdated => 5,
-        }
-    }
-
     pub fn cause(&self) -> Option<&Cause> {
         match self {
             Self::Terminal(cause) | Self::NotWorking(cause) | Self::PartNotWorking(cause) => Some(cause),

@@ -1,7 +1,8 @@
 //! Text that may leave the process.
 
-use std::{fmt, ops::Deref};
+use std::fmt;
 
+use derive_more::{Debug, Deref, Display, From, Into};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,7 +17,26 @@ pub const MASK: &str = "***";
 
 // Status, events and the plugin's printer take only this type, so text that has not been masked cannot reach them.
 // It comes from masking, from a literal, or from a stored status. A doc comment here would end up in the CRD.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Deserialize,
+    Serialize,
+    JsonSchema,
+    Debug,
+    Deref,
+    Display,
+    From,
+    Into,
+)]
+#[debug("{_0:?}")]
+#[deref(forward)]
+#[from(&'static str)]
 #[serde(transparent)]
 #[schemars(inline)]
 pub struct Masked(String);
@@ -90,26 +110,6 @@ impl Masked {
     }
 }
 
-impl From<&'static str> for Masked {
-    fn from(literal: &'static str) -> Self {
-        Self(literal.into())
-    }
-}
-
-impl From<Masked> for String {
-    fn from(masked: Masked) -> Self {
-        masked.0
-    }
-}
-
-impl Deref for Masked {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
 impl PartialEq<str> for Masked {
     fn eq(&self, other: &str) -> bool {
         self.0 == other
@@ -119,17 +119,5 @@ impl PartialEq<str> for Masked {
 impl PartialEq<&str> for Masked {
     fn eq(&self, other: &&str) -> bool {
         self.0 == *other
-    }
-}
-
-impl fmt::Display for Masked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl fmt::Debug for Masked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

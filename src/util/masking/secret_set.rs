@@ -4,7 +4,7 @@
 //! someone has cut it, and a search takes no longer for it. Space and quoting are left out of both the pieces and the
 //! text, so a value is also found after it has been flattened, folded or quoted.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 use super::{
     names::PublicNames,
@@ -21,7 +21,8 @@ const BYTES_BEFORE_A_CUT: usize = 6 * PIECE_BYTES;
 /// Its bytes, followed by zeros if there are fewer.
 type Piece = u128;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, derive_more::Debug, Default, PartialEq)]
+#[debug("SecretSet({} pieces)", pieces.len())]
 pub struct SecretSet {
     /// Sorted, and without repeats.
     pieces: Vec<Piece>,
@@ -96,12 +97,6 @@ impl SecretSet {
                 }
             }
         }
-    }
-}
-
-impl fmt::Debug for SecretSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SecretSet({} pieces)", self.pieces.len())
     }
 }
 
