@@ -11,10 +11,10 @@ use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::{
     sync::watch,
+    task::JoinSet,
     time::{Instant, timeout_at},
 };
 
-use super::task::OwnedTask;
 use crate::{
     actions::Watched,
     api::marks,
@@ -42,7 +42,7 @@ pub struct KindWatch {
     plural: String,
     cache: watch::Sender<Cache>,
     listing_deadline: Instant,
-    _task: OwnedTask,
+    _task: JoinSet<()>,
 }
 
 #[derive(Default)]
@@ -79,7 +79,7 @@ impl KindWatches {
             plural: served.plural.clone(),
             cache,
             listing_deadline: Instant::now() + FIRST_LISTING_TIMEOUT,
-            _task: OwnedTask::spawn(writer.run(changes)),
+            _task: JoinSet::from_iter([writer.run(changes)]),
         });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(gvk.clone(), Arc::downgrade(&started));

@@ -2,7 +2,6 @@
 
 mod kinds;
 mod named;
-mod task;
 mod topic_data;
 mod topic_table;
 mod topics;

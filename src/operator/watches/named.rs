@@ -11,9 +11,8 @@ use std::{
 
 use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::sleep};
+use tokio::{sync::Notify, task::JoinSet, time::sleep};
 
-use super::task::OwnedTask;
 use crate::{
     cluster::{Change, Client, Object, watch},
     protocol::{
@@ -35,7 +34,7 @@ pub struct NamedWatches {
 /// It runs for as long as a follower holds it.
 struct SharedWatch {
     state: Arc<Mutex<State>>,
-    _task: OwnedTask,
+    _task: JoinSet<()>,
 }
 
 #[derive(Default)]
@@ -82,7 +81,7 @@ impl NamedWatches {
                 watch(&self.client, Selection { skips_listing: true, ..Selection::metadata(collection.clone()) });
             let state = Arc::<Mutex<State>>::default();
             let started =
-                Arc::new(SharedWatch { _task: OwnedTask::spawn(tell_followers(changes, state.clone())), state });
+                Arc::new(SharedWatch { _task: JoinSet::from_iter([tell_followers(changes, state.clone())]), state });
             by_collection.insert(collection, Arc::downgrade(&started));
             started
         })

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, stream::BoxStream};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep, timeout_at},
+};
 
-use super::{named::NamedWatches, task::OwnedTask, topic_data::TopicData, topic_table::watches_of};
+use super::{named::NamedWatches, topic_data::TopicData, topic_table::watches_of};
 use crate::{
     cluster::{Change, Client, watch},
     engine::Topic,
@@ -33,14 +36,15 @@ impl TopicWatches {
     }
 
     pub fn start(&self, topic: &Topic) -> KeepAlive {
-        let spawn = |(position, (selection, data)): (usize, (Selection, TopicData))| {
+        let mut tasks = JoinSet::new();
+        for (position, (selection, data)) in watches_of(topic).into_iter().enumerate() {
             let changes = match &*selection.address.name {
                 "" => watch(&self.client.for_namespace(&selection.address.namespace), selection).boxed(),
                 _ => self.named.follow(selection.address).boxed(),
             };
-            OwnedTask::spawn(feed(self.topics.clone(), topic.clone(), position, data, changes))
-        };
-        Arc::new(Vec::from_iter(watches_of(topic).into_iter().enumerate().map(spawn)))
+            tasks.spawn(feed(self.topics.clone(), topic.clone(), position, data, changes));
+        }
+        Arc::new(tasks)
     }
 
     /// Goes on trying until the actor is allowed to read the topic. The requests count towards `namespace`.
@@ -57,7 +61,7 @@ impl TopicWatches {
             return None;
         }
         let client = self.client.for_namespace(namespace);
-        Some(Arc::new(OwnedTask::spawn(async move {
+        let check = async move {
             for Selection { address, labels, .. } in selections {
                 let list = || Verb::ListMetadata { labels: labels.clone().unwrap_or_default(), limit: 1 };
                 for repeats in 0..u32::MAX {
@@ -67,7 +71,8 @@ impl TopicWatches {
                 }
             }
             on_allowed();
-        })))
+        };
+        Some(Arc::new(JoinSet::from_iter([check])))
     }
 }
 
