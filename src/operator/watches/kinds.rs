@@ -10,7 +10,7 @@ use std::{
 use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::{
-    sync::watch,
+    sync::SetOnce,
     task::JoinSet,
     time::{Instant, timeout_at},
 };
@@ -40,13 +40,22 @@ pub struct KindWatches {
 /// The watch on one kind. It runs for as long as any bundle holds it.
 pub struct KindWatch {
     plural: String,
-    cache: watch::Sender<Cache>,
+    cache: Arc<Cache>,
     listing_deadline: Instant,
     _task: JoinSet<()>,
 }
 
-#[derive(Default)]
+/// Holds one kind's objects, and tells the bundles that claim one when it changes.
 struct Cache {
+    gvk: Gvk,
+    fleet: Arc<Fleet>,
+    state: Mutex<State>,
+    /// This is set once the watch has first worked or failed.
+    first_answer: SetOnce<()>,
+}
+
+#[derive(Default)]
+struct State {
     objects: HashMap<ObjectId, Arc<LiveObject>>,
     /// `objects` is complete, and the watch works.
     is_listed: bool,
@@ -62,7 +71,7 @@ impl KindWatches {
 
     pub fn failures(&self) -> Vec<WatchFailure> {
         let running: Vec<_> = self.running.lock().values().filter_map(Weak::upgrade).collect();
-        running.iter().filter_map(|watch| watch.cache.borrow().failure.clone()).collect()
+        running.iter().filter_map(|watch| watch.cache.state.lock().failure.clone()).collect()
     }
 
     pub fn watch(&self, gvk: &Gvk, served: &Served) -> Arc<KindWatch> {
@@ -73,13 +82,13 @@ impl KindWatches {
         let address = Address::new(&gvk.api_version, &served.plural, "", "");
         let labels = Some(format!("{}=true", marks::MANAGED_LABEL));
         let changes = cluster::watch(&self.client, Selection { labels, ..Selection::whole(address) });
-        let cache = watch::Sender::default();
-        let writer = CacheWriter { gvk: gvk.clone(), cache: cache.clone(), fleet: self.fleet.clone() };
+        let fleet = self.fleet.clone();
+        let cache = Arc::new(Cache { gvk: gvk.clone(), fleet, state: Mutex::default(), first_answer: SetOnce::new() });
         let started = Arc::new(KindWatch {
             plural: served.plural.clone(),
-            cache,
+            cache: cache.clone(),
             listing_deadline: Instant::now() + FIRST_LISTING_TIMEOUT,
-            _task: JoinSet::from_iter([writer.run(changes)]),
+            _task: JoinSet::from_iter([cache.fill(changes)]),
         });
         running.retain(|_, watch| watch.strong_count() > 0);
         running.insert(gvk.clone(), Arc::downgrade(&started));
@@ -89,46 +98,24 @@ impl KindWatches {
 
 impl KindWatch {
     pub async fn get(&self, id: &ObjectId) -> Watched {
-        let mut changes = self.cache.subscribe();
         // However the wait ends, the cache says below whether it is listed.
-        let _ = timeout_at(
-            self.listing_deadline,
-            changes.wait_for(|cache| cache.is_listed || cache.may_have_missed_changes),
-        )
-        .await;
-        edit_quietly(&self.cache, |cache| cache.may_have_missed_changes |= !cache.is_listed);
-        let cache = self.cache.borrow();
-        match &cache.failure {
+        let _ = timeout_at(self.listing_deadline, self.cache.first_answer.wait()).await;
+        let mut state = self.cache.state.lock();
+        state.may_have_missed_changes |= !state.is_listed;
+        match &state.failure {
             Some(failure) => Err(failure.cause.clone()),
-            None if cache.is_listed => Ok(cache.objects.get(id).cloned()),
+            None if state.is_listed => Ok(state.objects.get(id).cloned()),
             None => Err("its first listing has not ended".into()),
         }
     }
 }
 
-/// Changes the cache without waking those who wait for its first listing.
-fn edit_quietly<T: Default>(cache: &watch::Sender<Cache>, edit: impl FnOnce(&mut Cache) -> T) -> T {
-    let mut output = T::default();
-    cache.send_if_modified(|cache| {
-        output = edit(cache);
-        false
-    });
-    output
-}
-
-/// Fills one kind's cache, and tells the bundles that claim an object when it changes.
-struct CacheWriter {
-    gvk: Gvk,
-    cache: watch::Sender<Cache>,
-    fleet: Arc<Fleet>,
-}
-
-impl CacheWriter {
-    async fn run(self, changes: impl Stream<Item = Change>) {
+impl Cache {
+    async fn fill(self: Arc<Self>, changes: impl Stream<Item = Change>) {
         let mut changes = pin!(changes);
         while let Some(change) = changes.next().await {
             match change {
-                Change::Listing => edit_quietly(&self.cache, |cache| cache.objects.clear()),
+                Change::Listing => self.state.lock().objects.clear(),
                 // Every bundle reads its objects again after the listing, whatever their versions.
                 Change::WentBack => {}
                 Change::Listed => self.on_listed(),
@@ -158,38 +145,37 @@ impl CacheWriter {
 
     fn on_failed(&self, failure: &Failure) {
         log::watch_failed(&self.gvk, failure.code);
-        let mut was_working = false;
-        self.cache.send_modify(|cache| {
-            was_working = std::mem::take(&mut cache.is_listed);
-            cache.may_have_missed_changes = true;
-            WatchFailure::record(&mut cache.failure, failure);
-        });
+        let mut state = self.state.lock();
+        let was_working = std::mem::take(&mut state.is_listed);
+        state.may_have_missed_changes = true;
+        WatchFailure::record(&mut state.failure, failure);
+        drop(state);
+        let _ = self.first_answer.set(());
         if was_working {
             self.fleet.post_to_watchers(&self.gvk, &Event::WatchFailed(self.gvk.clone()));
         }
     }
 
     fn on_listed(&self) {
-        let mut may_have_missed_changes = false;
-        self.cache.send_modify(|cache| {
-            may_have_missed_changes = std::mem::take(&mut cache.may_have_missed_changes);
-            cache.is_listed = true;
-            cache.failure = None;
-        });
+        let mut state = self.state.lock();
+        let may_have_missed_changes = std::mem::take(&mut state.may_have_missed_changes);
+        state.is_listed = true;
+        state.failure = None;
+        drop(state);
+        let _ = self.first_answer.set(());
         if may_have_missed_changes {
             self.fleet.post_to_watchers(&self.gvk, &Event::Relisted(self.gvk.clone()));
         }
     }
 
     fn store(&self, id: ObjectId, live: Option<Arc<LiveObject>>) {
-        let is_listed = edit_quietly(&self.cache, |cache| {
-            match &live {
-                Some(live) => cache.objects.insert(id.clone(), live.clone()),
-                None => cache.objects.remove(&id),
-            };
-            cache.is_listed
-        });
-        if is_listed {
+        let mut state = self.state.lock();
+        match &live {
+            Some(live) => state.objects.insert(id.clone(), live.clone()),
+            None => state.objects.remove(&id),
+        };
+        if state.is_listed {
+            drop(state);
             self.fleet.post_to_claimants(&id, &self.gvk, live.as_ref());
         }
     }
