@@ -106,7 +106,7 @@ mod tests {
         let failure = client.send(&Actor::Itself, &Address::of_lease("shop", "a"), create).await.unwrap_err();
 
         assert!(failure.message.contains("did not answer"), "{failure}");
-        let text = metrics.render(true, &[], std::iter::empty()).unwrap();
+        let text = metrics.render(&Default::default(), std::iter::empty()).unwrap();
         assert!(text.contains(r#"api_requests_total{code="0",method="POST"} 1"#), "{text}");
         assert!(fence.close().now_or_never().is_some());
     }

@@ -5,7 +5,11 @@ use std::{io, sync::Arc, time::Duration};
 use axum::{Router, routing::get};
 use http::{StatusCode, header::CONTENT_TYPE};
 
-use super::{fence::Fence, schedule::Shared, telemetry::log};
+use super::{
+    fence::Fence,
+    schedule::Shared,
+    telemetry::{Readings, log},
+};
 
 /// The server runs in the background. An `address` such as `:8080` means every IPv4 interface.
 pub async fn start(address: &str, shared: Arc<Shared>, fence: Arc<Fence>) -> io::Result<()> {
@@ -16,9 +20,15 @@ pub async fn start(address: &str, shared: Arc<Shared>, fence: Arc<Fence>) -> io:
     let for_health = shared.clone();
     let metrics = move || async move {
         let Shared { metrics, client, fleet, .. } = &*for_metrics;
-        metrics.set_usage(client.requests_in_flight(), fleet.content_bytes(), fleet.content_budget());
+        let readings = Readings {
+            is_leader: fence.is_open(),
+            requests_in_flight: client.requests_in_flight(),
+            content_bytes: fleet.content_bytes(),
+            budget_bytes: fleet.content_budget(),
+            failing_watches: &failing_watches(&for_metrics),
+        };
         let summaries = fleet.all().into_iter().map(|bundle| (bundle.key().clone(), bundle.summary.lock().clone()));
-        match metrics.render(fence.is_open(), &failing_watches(&for_metrics), summaries) {
+        match metrics.render(&readings, summaries) {
             Ok(text) => Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text)),
             Err(_) => Err(StatusCode::INTERNAL_SERVER_ERROR),
         }

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use parking_lot::Mutex;
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result, TextEncoder,
     core::Collector,
@@ -25,18 +24,16 @@ pub struct Metrics {
     applies: IntCounterVec,
     drift_repairs: IntCounter,
     api_requests: IntCounterVec,
-    /// Filled for the length of a scrape, so that a webhook's series goes when nothing waits for it.
-    gauges: Mutex<Gauges>,
 }
 
-struct Gauges {
-    leader: IntGauge,
-    requests_in_flight: IntGauge,
-    content_bytes: IntGauge,
-    content_budget_bytes: IntGauge,
-    failing_watches: IntGaugeVec,
-    objects: IntGaugeVec,
-    webhook_waits: IntGaugeVec,
+/// The state of this replica at the time of a scrape.
+#[derive(Default)]
+pub struct Readings<'a> {
+    pub is_leader: bool,
+    pub requests_in_flight: usize,
+    pub content_bytes: usize,
+    pub budget_bytes: usize,
+    pub failing_watches: &'a [(&'a str, usize)],
 }
 
 fn add<C: Collector + Clone + 'static>(registry: &Registry, collector: Result<C>) -> Result<C> {
@@ -48,8 +45,6 @@ impl Metrics {
     pub fn new() -> Result<Self> {
         let registry = Registry::new_custom(Some(PREFIX.into()), None)?;
         let counter = |name, help, labels: &[&str]| add(&registry, IntCounterVec::new(Opts::new(name, help), labels));
-        let gauge = |name, help, labels: &[&str]| add(&registry, IntGaugeVec::new(Opts::new(name, help), labels));
-        let single = |name, help| add(&registry, IntGauge::new(name, help));
         let buckets = vec![0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
         let duration = HistogramOpts::new("pass_duration_seconds", "How long passes took.").buckets(buckets);
         let metrics = Self {
@@ -65,15 +60,6 @@ impl Metrics {
                 "Requests to the API server; code 0 had no reply.",
                 &["method", "code"],
             )?,
-            gauges: Mutex::new(Gauges {
-                leader: single("leader", "1 if this replica may write.")?,
-                requests_in_flight: single("api_requests_in_flight", "Requests under way, apart from watches.")?,
-                content_bytes: single("content_bytes", "The memory that the bundles' content takes, estimated.")?,
-                content_budget_bytes: single("content_budget_bytes", "The memory that the content may take.")?,
-                failing_watches: gauge("failing_watches", "Watches that do not work at present.", &["of"])?,
-                objects: gauge("objects", "Objects in all bundles, by state.", &["state"])?,
-                webhook_waits: gauge("webhook_waiting_objects", "Objects that wait for a webhook.", &["webhook"])?,
-            }),
             registry,
         };
         // A rate over a series that appears only with its first increment misses that increment.
@@ -101,25 +87,22 @@ impl Metrics {
         self.api_requests.with_label_values(&[method.as_str(), &code.to_string()]).inc();
     }
 
-    pub fn set_usage(&self, requests_in_flight: usize, content_bytes: usize, budget_bytes: usize) {
-        let gauges = self.gauges.lock();
-        gauges.requests_in_flight.set(requests_in_flight as i64);
-        gauges.content_bytes.set(content_bytes as i64);
-        gauges.content_budget_bytes.set(budget_bytes as i64);
-    }
-
-    pub fn render(
-        &self,
-        is_leader: bool,
-        failing_watches: &[(&str, usize)],
-        bundles: impl Iterator<Item = (BundleKey, Summary)>,
-    ) -> Result<String> {
-        let gauges = self.gauges.lock();
-        gauges.leader.set(is_leader.into());
-        for (of, count) in failing_watches {
-            gauges.failing_watches.with_label_values(&[of]).set(*count as i64);
+    pub fn render(&self, now: &Readings, bundles: impl Iterator<Item = (BundleKey, Summary)>) -> Result<String> {
+        // Each scrape has gauges of its own, so that a webhook's series goes when nothing waits for it.
+        let gauges = Registry::new_custom(Some(PREFIX.into()), None)?;
+        let labelled = |name, help, label| add(&gauges, IntGaugeVec::new(Opts::new(name, help), &[label]));
+        let set = |name, help, value: usize| add(&gauges, IntGauge::new(name, help)).map(|it| it.set(value as i64));
+        set("leader", "1 if this replica may write.", now.is_leader.into())?;
+        set("api_requests_in_flight", "Requests under way, apart from watches.", now.requests_in_flight)?;
+        set("content_bytes", "The memory that the bundles' content takes, estimated.", now.content_bytes)?;
+        set("content_budget_bytes", "The memory that the content may take.", now.budget_bytes)?;
+        let failing_watches = labelled("failing_watches", "Watches that do not work at present.", "of")?;
+        for (of, count) in now.failing_watches {
+            failing_watches.with_label_values(&[of]).set(*count as i64);
         }
-        let objects = State::ALL.map(|state| gauges.objects.with_label_values(&[state.as_str()]));
+        let objects = labelled("objects", "Objects in all bundles, by state.", "state")?;
+        let objects = State::ALL.map(|state| objects.with_label_values(&[state.as_str()]));
+        let webhook_waits = labelled("webhook_waiting_objects", "Objects that wait for a webhook.", "webhook")?;
         let mut waits = BTreeMap::<String, i64>::new();
         let mut ready = BundleSeries::new("bundle_ready", "1 if the bundle is Ready.");
         let mut stalled = BundleSeries::new("bundle_stalled", "1 if the bundle is Stalled.");
@@ -136,13 +119,11 @@ impl Metrics {
         let mut waits: Vec<_> = waits.into_iter().collect();
         waits.sort_by_key(|(_, count)| -count);
         for (rank, (webhook, count)) in waits.iter().enumerate() {
-            gauges.webhook_waits.with_label_values(&[if rank < MAX_WEBHOOKS { webhook } else { "other" }]).add(*count);
+            webhook_waits.with_label_values(&[if rank < MAX_WEBHOOKS { webhook } else { "other" }]).add(*count);
         }
-        let text = TextEncoder::new().encode_to_string(&self.registry.gather());
-        for gauge in [&gauges.objects, &gauges.webhook_waits] {
-            gauge.reset();
-        }
-        Ok(text? + &ready.text + &stalled.text)
+        let mut families = [self.registry.gather(), gauges.gather()].concat();
+        families.sort_by_key(|family| family.name().to_owned());
+        Ok(TextEncoder::new().encode_to_string(&families)? + &ready.text + &stalled.text)
     }
 }
 

@@ -7,4 +7,4 @@ mod metrics;
 
 pub use events::EventRecorder;
 pub use health::Health;
-pub use metrics::Metrics;
+pub use metrics::{Metrics, Readings};
