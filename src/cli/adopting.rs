@@ -9,7 +9,7 @@ use super::{
     connection::READS_AT_ONCE,
     follow::WaitArgs,
     output::{OrStop, terminal},
-    preview::{self, DryRunHost},
+    preview::DryRun,
     proposal::Proposal,
 };
 use crate::{
@@ -59,7 +59,7 @@ pub async fn announce(proposal: &Proposal, existing: &Existing, output: &WaitArg
     let Proposal { connection, bundle, plan, .. } = proposal;
     let stored = proposal.stored().unwrap_or_default();
     let adopted = existing.found.keys().cloned().collect();
-    let removed = preview::removed_fields(&DryRunHost::new(connection), bundle, &stored, plan, adopted).await;
+    let removed = DryRun { connection, bundle, stored: &stored, plan }.removed_fields(adopted).await;
 
     let mut objects_by_field = BTreeMap::<String, Vec<ObjectId>>::new();
     let mut unknown: Vec<_> = existing.unknown.iter().map(|(id, failure)| (id.clone(), failure.to_string())).collect();

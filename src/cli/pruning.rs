@@ -3,7 +3,7 @@
 use super::{
     follow::WaitArgs,
     output::{OrStop, counted, terminal},
-    preview::{self, DryRunHost, Effect},
+    preview::{DryRun, Effect},
     proposal::Proposal,
 };
 
@@ -14,7 +14,7 @@ pub async fn announce(proposal: &Proposal, output: &WaitArgs, may_ask: bool) -> 
         terminal::warn("cannot tell what this prunes; is the operator newer than this plugin?");
         return Ok(());
     };
-    let mut pruned = preview::removals(&DryRunHost::new(connection), bundle, &stored, plan).await?;
+    let mut pruned = DryRun { connection, bundle, stored: &stored, plan }.removals().await?;
     pruned.retain(|(_, finding)| finding.effect == Effect::Prune);
     if pruned.is_empty() {
         return Ok(());

@@ -12,7 +12,7 @@ use crate::{
         follow::WaitArgs,
         output::{Exit, OrStop, Stop, counted, terminal},
         owner,
-        preview::{self, DryRunHost, Effect, Finding},
+        preview::{DryRun, Effect, Finding},
     },
     manifest::ObjectId,
     protocol::{
@@ -76,7 +76,7 @@ async fn fates(connection: &Connection, bundle: &ManifestBundle) -> OrStop<Vec<(
     let mut emptied = bundle.clone();
     // `prune: false` has no say when the bundle itself goes.
     emptied.spec.prune = true;
-    Ok(preview::removals(&DryRunHost::new(connection), &emptied.into(), &stored, &Arc::default()).await?)
+    Ok(DryRun { connection, bundle: &emptied.into(), stored: &stored, plan: &Arc::default() }.removals().await?)
 }
 
 async fn warn_of_others(connection: &Connection, live: &Value) {

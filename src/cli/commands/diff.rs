@@ -13,7 +13,7 @@ use crate::{
         input::remote::RefetchArgs,
         kubeconfig::ClusterArgs,
         output::{Exit, OrStop, findings, format::Format, masking::mask_literals, terminal},
-        preview::{self, DryRunHost, Effect, Finding, compare},
+        preview::{DryRun, Effect, Finding, compare},
         proposal::{Proposal, ProposalArgs},
         values::{OpenSecrets, PrivateValues},
     },
@@ -88,7 +88,7 @@ async fn findings(proposal: &Proposal) -> OrStop<Findings> {
     let open_secrets = proposal.open_secrets().await?;
     let mut secrets = proposal.live_secrets().await;
     secrets.values.extend(open_secrets.to_mask());
-    let mut findings = preview::findings(&DryRunHost::new(connection), bundle, stored, plan, facts, secrets).await?;
+    let mut findings = DryRun { connection, bundle, stored, plan }.findings(facts, secrets).await?;
     excuse_early_refusals(plan, &mut findings);
     findings.splice(..0, settings(proposal, &open_secrets));
     for (id, finding) in &findings {

@@ -12,4 +12,4 @@ pub use comparison::compare;
 pub use finding::{Effect, Finding};
 pub use host::DryRunHost;
 pub use live_secrets::LiveSecrets;
-pub use run::{findings, removals, removed_fields};
+pub use run::DryRun;

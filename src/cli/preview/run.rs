@@ -18,7 +18,7 @@ use crate::{
     actions::{Host, perform},
     api::{BundleStatus, ManifestBundle, marks},
     claims::Identity,
-    cli::output::secrets::redactor,
+    cli::{connection::Connection, output::secrets::redactor},
     engine::{Action, ActionResult, Applied, ObjectResult, Preview, Removed},
     manifest::ObjectId,
     object::drift::Changes,
@@ -32,53 +32,54 @@ use crate::{
 
 const ACTIONS_AT_ONCE: usize = 8;
 
-type Results = HashMap<ObjectId, Result<ObjectResult, Failure>>;
+/// For each object, the fields that applying it would remove, or why that is not known.
+type RemovedFields = Vec<(ObjectId, Result<Vec<String>, String>)>;
 
-/// One finding for each object of the plan, in its order, and then one for each object that leaves the bundle.
-///
-/// Fails only if the API server could not be asked.
-pub async fn findings(
-    host: &DryRunHost<'_>,
-    bundle: &Arc<ManifestBundle>,
-    stored: &BundleStatus,
-    plan: &Arc<Plan>,
-    facts: &Facts,
-    secrets: LiveSecrets,
-) -> Result<Vec<(ObjectId, Finding)>, Failure> {
-    let mut preview = Preview::new(bundle.clone(), stored, plan.clone());
-    let leaving = run(&mut preview, host).await?;
-    let mut interpreter = Interpreter::new(preview, host, stored, plan, secrets);
-    let mut findings: Vec<_> =
-        plan.nodes.iter().map(|node| (node.id.clone(), interpreter.of_wanted(node, facts).masked(&node.id))).collect();
-    findings.extend(interpreter.of_all_leaving(leaving));
-    Ok(findings)
+/// A plan, to be tried on the cluster. A run fails only if the API server could not be asked.
+pub struct DryRun<'a> {
+    pub connection: &'a Connection,
+    pub bundle: &'a Arc<ManifestBundle>,
+    pub stored: &'a BundleStatus,
+    pub plan: &'a Arc<Plan>,
 }
 
-/// The findings for just the objects that leave the bundle. No request is made if there are none.
-pub async fn removals(
-    host: &DryRunHost<'_>,
-    bundle: &Arc<ManifestBundle>,
-    stored: &BundleStatus,
-    plan: &Arc<Plan>,
-) -> Result<Vec<(ObjectId, Finding)>, Failure> {
-    let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_removals_only();
-    let leaving = run(&mut preview, host).await?;
-    Ok(Interpreter::new(preview, host, stored, plan, LiveSecrets::default()).of_all_leaving(leaving))
-}
+impl<'a> DryRun<'a> {
+    /// One finding for each object of the plan, in its order, and then one for each object that leaves the bundle.
+    pub async fn findings(self, facts: &Facts, secrets: LiveSecrets) -> Result<Vec<(ObjectId, Finding)>, Failure> {
+        let mut interpreter = self.interpreter(self.preview(), secrets).await?;
+        let of_wanted = |node: &Node| (node.id.clone(), interpreter.of_wanted(node, facts).masked(&node.id));
+        let mut findings: Vec<_> = self.plan.nodes.iter().map(of_wanted).collect();
+        findings.extend(interpreter.of_all_leaving());
+        Ok(findings)
+    }
 
-/// For each of these objects, the fields that applying it would remove, or why that is not known.
-pub async fn removed_fields(
-    host: &DryRunHost<'_>,
-    bundle: &Arc<ManifestBundle>,
-    stored: &BundleStatus,
-    plan: &Arc<Plan>,
-    objects: HashSet<ObjectId>,
-) -> Result<Vec<(ObjectId, Result<Vec<String>, String>)>, Failure> {
-    let nodes: Vec<_> = plan.nodes.iter().filter(|node| objects.contains(&node.id)).collect();
-    let mut preview = Preview::new(bundle.clone(), stored, plan.clone()).of_applies_only(objects);
-    run(&mut preview, host).await?;
-    let mut interpreter = Interpreter::new(preview, host, stored, plan, LiveSecrets::default());
-    Ok(nodes.into_iter().map(|node| (node.id.clone(), interpreter.removed_from(node))).collect())
+    /// The findings for just the objects that leave the bundle. No request is made if there are none.
+    pub async fn removals(self) -> Result<Vec<(ObjectId, Finding)>, Failure> {
+        Ok(self.interpreter(self.preview().of_removals_only(), LiveSecrets::default()).await?.of_all_leaving())
+    }
+
+    pub async fn removed_fields(self, objects: HashSet<ObjectId>) -> Result<RemovedFields, Failure> {
+        let nodes: Vec<_> = self.plan.nodes.iter().filter(|node| objects.contains(&node.id)).collect();
+        let mut interpreter = self.interpreter(self.preview().of_applies_only(objects), LiveSecrets::default()).await?;
+        Ok(nodes.into_iter().map(|node| (node.id.clone(), interpreter.removed_from(node))).collect())
+    }
+
+    fn preview(&self) -> Preview {
+        Preview::new(self.bundle.clone(), self.stored, self.plan.clone())
+    }
+
+    async fn interpreter(&self, mut preview: Preview, mut secrets: LiveSecrets) -> Result<Interpreter<'a>, Failure> {
+        let Self { connection, stored, plan, .. } = *self;
+        let host = DryRunHost::new(connection);
+        let leaving = run(&mut preview, &host).await?;
+        let listed = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
+        let only_skipped = stored.objects.iter().filter(|it| it.is_only_skipped()).map(ObjectId::from).collect();
+        let identity = preview.identity().clone();
+        let results = preview.into_results();
+        let versions = results.keys().map(|id| (id.clone(), host.take_versions(id))).collect();
+        secrets.learn_from(plan, &versions);
+        Ok(Interpreter { host, identity, plan, listed, only_skipped, leaving, results, versions, secrets })
+    }
 }
 
 /// Returns the objects that leave the bundle, each with the effect that the spec alone would have on it.
@@ -119,35 +120,20 @@ fn is_unreachable(failure: &Failure) -> bool {
 
 /// Reads the results of a preview that has run.
 struct Interpreter<'a> {
-    host: &'a DryRunHost<'a>,
+    host: DryRunHost<'a>,
     identity: Arc<Identity>,
     plan: &'a Plan,
     /// The objects that the bundle has applied before.
     listed: HashSet<ObjectId>,
     /// Those that it skips, and has never applied.
     only_skipped: HashSet<ObjectId>,
-    results: Results,
+    leaving: BTreeMap<ObjectId, Effect>,
+    results: HashMap<ObjectId, Result<ObjectResult, Failure>>,
     versions: HashMap<ObjectId, Versions>,
     secrets: LiveSecrets,
 }
 
-impl<'a> Interpreter<'a> {
-    fn new(
-        preview: Preview,
-        host: &'a DryRunHost<'a>,
-        stored: &BundleStatus,
-        plan: &'a Plan,
-        mut secrets: LiveSecrets,
-    ) -> Self {
-        let listed = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
-        let only_skipped = stored.objects.iter().filter(|it| it.is_only_skipped()).map(ObjectId::from).collect();
-        let identity = preview.identity().clone();
-        let results = preview.into_results();
-        let versions = results.keys().map(|id| (id.clone(), host.take_versions(id))).collect();
-        secrets.learn_from(plan, &versions);
-        Self { host, identity, plan, listed, only_skipped, results, versions, secrets }
-    }
-
+impl Interpreter<'_> {
     fn take_versions(&mut self, id: &ObjectId) -> Versions {
         self.versions.remove(id).unwrap_or_else(|| self.host.take_versions(id))
     }
@@ -157,9 +143,9 @@ impl<'a> Interpreter<'a> {
         compare(id, versions.before, versions.after)
     }
 
-    fn of_all_leaving(&mut self, leaving: BTreeMap<ObjectId, Effect>) -> Vec<(ObjectId, Finding)> {
+    fn of_all_leaving(mut self) -> Vec<(ObjectId, Finding)> {
         let mut findings = Vec::new();
-        for (id, intended) in leaving {
+        for (id, intended) in std::mem::take(&mut self.leaving) {
             let stays_untouched =
                 matches!(self.results.get(&id), Some(Ok(ObjectResult::Removed(Removed::Absent | Removed::NotOurs))));
             if !(stays_untouched && self.only_skipped.contains(&id)) {
