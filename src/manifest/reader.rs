@@ -24,34 +24,22 @@ use crate::{
 };
 
 /// Collects the objects of one bundle from any number of inputs, under one set of limits.
+#[derive(Default)]
 pub struct Reader {
     pub manifests: Vec<Arc<Manifest>>,
     pub warnings: Vec<Warning>,
     /// The inputs that held no object.
     pub empty: Vec<EmptyFile>,
-    input_budget: usize,
-    output_budget: usize,
-    alias_budget: usize,
-}
-
-impl Default for Reader {
-    fn default() -> Self {
-        Self {
-            manifests: Vec::new(),
-            warnings: Vec::new(),
-            empty: Vec::new(),
-            input_budget: MAX_BYTES,
-            output_budget: MAX_BYTES,
-            alias_budget: yaml::BUNDLE_ALIAS_BUDGET,
-        }
-    }
+    input_bytes: usize,
+    output_bytes: usize,
+    alias_cost: usize,
 }
 
 impl Reader {
     /// Reads a file's bytes: plain or gzip, YAML or JSON.
     pub fn read(&mut self, input: Input, bytes: &[u8]) -> Result<(), Invalid> {
         let origin = Origin { input: Arc::new(input), place: None };
-        let text = decode(bytes, self.input_budget).map_err(|invalid| invalid.at(&origin))?;
+        let text = decode(bytes, MAX_BYTES.saturating_sub(self.input_bytes)).map_err(|invalid| invalid.at(&origin))?;
         let before = self.manifests.len();
         self.read_text(&origin.input, &text, true)?;
         if self.manifests.len() == before {
@@ -76,10 +64,10 @@ impl Reader {
     }
 
     fn read_text(&mut self, input: &Arc<Input>, text: &str, has_lines: bool) -> Result<(), Invalid> {
-        self.input_budget = self.input_budget.saturating_sub(text.len());
+        self.input_bytes += text.len();
         let text = without_byte_order_marks(text);
-        let mut alias_budget = self.alias_budget;
-        for (number, document) in (1..).zip(yaml::documents(&text, &mut alias_budget)) {
+        let mut alias_cost = self.alias_cost;
+        for (number, document) in (1..).zip(yaml::documents(&text, &mut alias_cost)) {
             let origin = |at| Origin { input: input.clone(), place: has_lines.then_some((number, at)) };
             let document = document.map_err(|(invalid, at)| invalid.at(&origin(at)))?;
             for (key, at) in document.repeated_keys {
@@ -89,7 +77,7 @@ impl Reader {
             let origin = origin(document.start);
             self.add(document.value, &origin).map_err(|invalid| invalid.at(&origin))?;
         }
-        self.alias_budget = alias_budget;
+        self.alias_cost = alias_cost;
         Ok(())
     }
 
@@ -108,7 +96,10 @@ impl Reader {
             return Err(Invalid::too_large(format!("a bundle holds at most {MAX_OBJECTS} objects; split it")));
         }
         let (manifest, repeats) = manifest(value, origin)?;
-        self.output_budget = self.output_budget.checked_sub(manifest.body.text_bytes()).ok_or_else(too_large)?;
+        if self.output_bytes + manifest.body.text_bytes() > MAX_BYTES {
+            return Err(too_large());
+        }
+        self.output_bytes += manifest.body.text_bytes();
         let messages = likely_typo(&manifest).or_else(|| version_warning(&manifest.gvk)).into_iter().chain(repeats);
         self.warnings.extend(messages.map(|message| Warning { message, origin: origin.clone() }));
         self.manifests.push(Arc::new(manifest));
@@ -142,9 +133,9 @@ pub fn namespace_warning(Manifest { gvk, name, namespace, .. }: &Manifest) -> Op
 /// The documents of a file that does not hold manifests, read by the same rules. Empty ones are left out.
 pub fn plain_documents(input: Input, text: &str) -> Result<Vec<Value>, Invalid> {
     let input = Arc::new(input);
-    let mut alias_budget = yaml::BUNDLE_ALIAS_BUDGET;
+    let mut alias_cost = 0;
     let text = without_byte_order_marks(text);
-    let values = yaml::documents(&text, &mut alias_budget).zip(1..).map(|(document, number)| {
+    let values = yaml::documents(&text, &mut alias_cost).zip(1..).map(|(document, number)| {
         let origin = |at| Origin { input: input.clone(), place: Some((number, at)) };
         document.map(|document| document.value).map_err(|(invalid, at)| invalid.at(&origin(at)))
     });

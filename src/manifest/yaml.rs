@@ -11,7 +11,7 @@ use crate::util::json::{self, MAP_COST, VALUE_COST};
 // Memory is estimated as values are built, since a few bytes of YAML can stand for far more.
 const DOCUMENT_BUDGET: usize = 96 << 20;
 const DOCUMENT_ALIAS_BUDGET: usize = 16 << 20;
-pub const BUNDLE_ALIAS_BUDGET: usize = 128 << 20;
+const BUNDLE_ALIAS_BUDGET: usize = 128 << 20;
 
 pub struct Document {
     pub value: Value,
@@ -25,13 +25,13 @@ type Fault = (Invalid, Position);
 /// Documents one at a time, so that only one is ever held as a tree. Empty ones are null.
 pub fn documents<'a>(
     text: &'a str,
-    alias_budget: &'a mut usize,
+    bundle_cost: &'a mut usize,
 ) -> Box<dyn Iterator<Item = Result<Document, Fault>> + 'a> {
     if is_json_stream(text) {
         return Box::new(json_documents(text));
     }
     let mut parser = Parser::new_from_str(text);
-    Box::new(std::iter::from_fn(move || Builder::new(alias_budget).document(&mut parser).transpose()))
+    Box::new(std::iter::from_fn(move || Builder::new(bundle_cost).document(&mut parser).transpose()))
 }
 
 fn raw_values(text: &str) -> impl Iterator<Item = serde_json::Result<&RawValue>> {
@@ -118,18 +118,19 @@ struct Builder<'a> {
     repeated_keys: Vec<(String, Position)>,
     cost: usize,
     alias_cost: usize,
-    alias_budget: &'a mut usize,
+    /// What the aliases of all the bundle's documents have cost.
+    bundle_cost: &'a mut usize,
 }
 
 impl<'a> Builder<'a> {
-    fn new(alias_budget: &'a mut usize) -> Self {
+    fn new(bundle_cost: &'a mut usize) -> Self {
         Self {
             open: Vec::new(),
             anchors: HashMap::new(),
             repeated_keys: Vec::new(),
             cost: 0,
             alias_cost: 0,
-            alias_budget,
+            bundle_cost,
         }
     }
 
@@ -220,10 +221,10 @@ impl<'a> Builder<'a> {
 
     fn spend_on_copy(&mut self, cost: usize, at: Position) -> Result<(), Fault> {
         self.alias_cost += cost;
-        if self.alias_cost > DOCUMENT_ALIAS_BUDGET || cost > *self.alias_budget {
+        if self.alias_cost > DOCUMENT_ALIAS_BUDGET || *self.bundle_cost + cost > BUNDLE_ALIAS_BUDGET {
             return Err((Invalid::too_large("aliases expand to too much data"), at));
         }
-        *self.alias_budget -= cost;
+        *self.bundle_cost += cost;
         Ok(())
     }
 
