@@ -303,7 +303,7 @@ impl Proposal {
         let sources = self.live["spec"]["manifestsFrom"].items().iter();
         let remote = sources.filter_map(|source| Remote::of(&Source::deserialize(source).ok()?).ok());
         let mut remote: Vec<_> = remote.map(|remote| remote.name).collect();
-        let given: Vec<_> = self.content.references().iter().flat_map(Remote::of).map(|remote| remote.name).collect();
+        let given: Vec<_> = self.content.references.iter().flat_map(Remote::of).map(|remote| remote.name).collect();
         remote.sort_by_key(|name| !given.contains(name));
         let in_the_cluster = self.hand_written_sources().map(|(store, name)| format!("{store} {name}"));
         in_the_cluster.chain(remote.into_iter().skip(given.len())).collect()

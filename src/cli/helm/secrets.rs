@@ -78,7 +78,7 @@ impl SecretArgs {
         if self.replace_secrets || secrets.is_empty() {
             return Vec::new();
         }
-        let rendered = &Rendered::in_files(proposal.content.files());
+        let rendered = &Rendered::in_files(&proposal.content.files);
         let judge = async |node: &Node| Some((node.id.clone(), objection(proposal, node, rendered).await?));
         let objections: Vec<_> = stream::iter(secrets).map(judge).buffered(READS_AT_ONCE).collect().await;
         objections.into_iter().flatten().collect()
@@ -87,7 +87,7 @@ impl SecretArgs {
 
 /// For a command that has no cluster to compare with.
 pub fn warn_of_unchecked_secrets(content: &GivenContent) {
-    let rendered = Rendered::in_files(content.files());
+    let rendered = Rendered::in_files(&content.files);
     let secrets = content.untailored().manifests.iter().filter(|it| it.is_secret() && rendered.has(it));
     let names: Vec<_> = secrets.map(|secret| &secret.name).collect();
     if !names.is_empty() {

@@ -28,8 +28,8 @@ pub struct GivenContent {
     own_count: usize,
     /// The same for the files that hold no object.
     own_empty_count: usize,
-    references: Vec<Source>,
-    files: Vec<File>,
+    pub references: Vec<Source>,
+    pub files: Vec<File>,
 }
 
 impl GivenContent {
@@ -73,10 +73,6 @@ impl GivenContent {
         &self.content
     }
 
-    pub fn files(&self) -> &[File] {
-        &self.files
-    }
-
     /// Puts the bundle's own salts in the place of the UIDs of Secrets, as the operator does.
     pub fn use_salts(&mut self, salts: &Salts) {
         for manifest in &mut self.content.manifests {
@@ -84,10 +80,6 @@ impl GivenContent {
                 set_salt(manifest, salt);
             }
         }
-    }
-
-    pub fn references(&self) -> &[Source] {
-        &self.references
     }
 
     /// `earlier` are the sources that the bundle has now.

@@ -29,7 +29,7 @@ use crate::{
 /// Requests are made as whoever runs the plugin, and not as the bundle's ServiceAccount.
 pub struct DryRunHost<'a> {
     connection: &'a Connection,
-    other_bundles: OtherBundles<'a>,
+    pub other_bundles: OtherBundles<'a>,
     objects: Mutex<HashMap<Address, Versions>>,
     owner_searches: OwnerSearches,
 }
@@ -49,10 +49,6 @@ impl<'a> DryRunHost<'a> {
             objects: Mutex::default(),
             owner_searches: OwnerSearches::default(),
         }
-    }
-
-    pub fn other_bundles(&self) -> &OtherBundles<'a> {
-        &self.other_bundles
     }
 
     pub fn take_versions(&self, id: &ObjectId) -> Versions {
@@ -186,7 +182,7 @@ impl Host for DryRunHost<'_> {
     }
 
     fn claims(&self) -> &ClaimIndex {
-        self.other_bundles.index()
+        &self.other_bundles.index
     }
 
     fn owner_searches(&self) -> &OwnerSearches {

@@ -15,7 +15,7 @@ use crate::{
 /// Listing every bundle is costly, so it is put off until a removal or a conflict needs it.
 pub struct OtherBundles<'a> {
     connection: &'a Connection,
-    index: ClaimIndex,
+    pub index: ClaimIndex,
     listed: OnceCell<Listed>,
     unreadable: Mutex<Vec<String>>,
 }
@@ -30,10 +30,6 @@ enum Listed {
 impl<'a> OtherBundles<'a> {
     pub fn new(connection: &'a Connection) -> Self {
         Self { connection, index: ClaimIndex::default(), listed: OnceCell::new(), unreadable: Mutex::default() }
-    }
-
-    pub fn index(&self) -> &ClaimIndex {
-        &self.index
     }
 
     pub async fn load(&self) {

@@ -85,7 +85,7 @@ impl<'a> DryRun<'a> {
 /// Returns the objects that leave the bundle, each with the effect that the spec alone would have on it.
 async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<ObjectId, Effect>, Failure> {
     let identity = &preview.identity().clone();
-    host.other_bundles().take(preview.claims());
+    host.other_bundles.take(preview.claims());
     // No status write precedes these removals, and the claims are listed just before them.
     host.claims().watched_up_to(u64::MAX);
     let mut leaving = BTreeMap::new();
@@ -101,7 +101,7 @@ async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<Ob
             let may_recreate =
                 matches!(action, Action::Apply(params) if params.intent.allows_recreate(params.object.node(), false));
             if may_recreate || matches!(action, Action::Remove(_)) {
-                host.other_bundles().load().await;
+                host.other_bundles.load().await;
             }
         }
         let mut results = stream::iter(actions).map(|it| perform(it, identity, host)).buffered(ACTIONS_AT_ONCE);
@@ -210,7 +210,7 @@ impl Interpreter<'_> {
         overruled.retain(|manager| *manager != self.identity.manager && manager != marks::HANDOVER_MANAGER);
         // A bundle that could not be read has to be taken to want its values still.
         let mut bundles = overruled.iter().filter_map(|manager| marks::bundle_of_manager(manager));
-        if let Some(unread) = bundles.find(|bundle| !self.host.other_bundles().covers(bundle)) {
+        if let Some(unread) = bundles.find(|bundle| !self.host.other_bundles.covers(bundle)) {
             return Finding::of_conflict_with(unread);
         }
         let is_new = versions.before.is_null();

@@ -174,7 +174,7 @@ impl<S: Surroundings> Pass<'_, S> {
 
     fn subscribe(&self, state: &mut PassState, topics: BTreeSet<Topic>) {
         let actor = &state.engine.identity().actor;
-        state.subscriptions.retain(|topic, subscription| topics.contains(topic) && subscription.actor() == actor);
+        state.subscriptions.retain(|topic, subscription| topics.contains(topic) && subscription.actor == *actor);
         state.subscriptions.shrink_to(topics.len());
         let subscribe = |it: &Topic| self.fleet.topics.subscribe(it, &self.bundle.mailbox, actor, self.surroundings);
         for topic in topics {

@@ -64,7 +64,8 @@ pub struct Subscription {
     topics: Topics,
     topic: Topic,
     listener: u64,
-    actor: Actor,
+    /// Whose rights decide what the listener is told.
+    pub actor: Actor,
 }
 
 impl Topics {
@@ -169,13 +170,6 @@ impl Listener {
         } else if let Event::Topic(_, TopicState::IsServing(true)) = event {
             self.mailbox.post(Event::Changed(topic.clone()));
         }
-    }
-}
-
-impl Subscription {
-    /// Whose rights decide what the listener is told.
-    pub fn actor(&self) -> &Actor {
-        &self.actor
     }
 }
 
