@@ -211,7 +211,9 @@ impl WantedObject {
             self.observed.forget();
         }
         let is_judged_alike = earlier.options == node.options && earlier.promise == node.promise;
-        if !is_judged_alike && (self.observed.live().is_some() || self.tracked.task.is_some()) {
+        // A Job that has completed is not polled, so what was last seen of it may be long out of date.
+        let was_unwatched = self.tracked.record.run.is_some() && earlier.content != node.content;
+        if (was_unwatched || !is_judged_alike) && (self.observed.live().is_some() || self.tracked.task.is_some()) {
             self.observed.mark_stale();
         }
         if earlier.content != node.content || earlier.options != node.options {

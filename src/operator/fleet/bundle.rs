@@ -29,6 +29,7 @@ pub struct KnownBundle {
     pub(super) between_passes: Mutex<Option<Box<PassState>>>,
     /// How many passes in a row have panicked, or could not read the bundle.
     pub(super) failed_passes: AtomicU32,
+    pub(super) has_had_an_engine: AtomicBool,
     kinds: Mutex<BTreeMap<Gvk, KeepAlive>>,
     as_dependency: Mutex<AsDependency>,
     is_evicted: AtomicBool,
@@ -58,6 +59,7 @@ impl KnownBundle {
             summary: Mutex::default(),
             between_passes: Mutex::default(),
             failed_passes: AtomicU32::new(0),
+            has_had_an_engine: AtomicBool::new(false),
             kinds: Mutex::default(),
             as_dependency: Mutex::default(),
             is_evicted: AtomicBool::new(false),

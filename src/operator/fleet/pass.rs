@@ -152,20 +152,21 @@ impl<S: Surroundings> Pass<'_, S> {
         }
     }
 
-    /// Starts from the newest snapshot among the events, or else from the cluster.
+    /// Only the first engine starts from a snapshot among the events. The watch may lag behind what an earlier one wrote.
     async fn start_engine(&self, events: Vec<Event>) -> Option<Box<PassState>> {
         let posted = events.into_iter().rev().find_map(|event| match event {
             Event::Bundle(snapshot) | Event::BundleRelisted(snapshot) => Some(*snapshot),
             _ => None,
         });
         let snapshot = match posted {
-            Some(snapshot) => snapshot,
-            None => Snapshot::parse(&self.surroundings.read_bundle().await.ok()?).ok()?,
+            Some(snapshot) if !self.bundle.has_had_an_engine.load(Ordering::Relaxed) => snapshot,
+            _ => Snapshot::parse(&self.surroundings.read_bundle().await.ok()?).ok()?,
         };
         // A bundle that has taken this one's name gets passes of its own.
         if snapshot.bundle.metadata.uid.as_deref().unwrap_or_default() != self.bundle.uid {
             return None;
         }
+        self.bundle.has_had_an_engine.store(true, Ordering::Relaxed);
         self.surroundings.on_engine_start(&snapshot);
         let is_trusted = self.fleet.trusted_namespaces.contains(&self.bundle.key().namespace);
         let engine = Engine::start(snapshot, is_trusted, self.surroundings.now());

@@ -34,7 +34,7 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     let is_as_operator = sender.bundle == TENANT && *actor == Actor::Itself;
     assert!(!is_as_operator || is_look, "the tenant reaches {id} with the operator's rights");
     // Only an apply that names no UID can create an object.
-    if let Verb::Apply { body, .. } = verb
+    if let Verb::Apply { body, dry_run: false, .. } = verb
         && let Some(why) = data::against_creating(model, sender, &id)
         && serde_json::from_slice::<Value>(body).unwrap()["metadata"]["uid"].is_null()
     {

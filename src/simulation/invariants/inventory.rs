@@ -8,6 +8,7 @@ use crate::{
         cluster::{model::Model, release::Variants},
         reach::Goal,
     },
+    util::masking::MASK,
 };
 
 /// This has to be called after every write, because it also notes what each bundle orphans.
@@ -53,13 +54,18 @@ pub fn check_entries(model: &Model, name: &str, usable: Option<&Variants>, statu
 
 /// A bundle may leave its marks on an object that has to stay anyway, if it says that it could not remove them.
 pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
-    let mut objects = model.storage.objects.iter();
-    let Some((id, object)) = objects.find(|(id, _)| message.starts_with(&format!("{id} "))) else { return };
-    let pair = (object.uid, bundle.into());
-    let is_skipped = model.storage.past.skipped.contains(&object.uid);
-    if is_kept(model, id, object) || is_skipped || model.storage.past.orphaned.contains(&pair) {
-        model.storage.past.unlisted.insert(pair);
+    // A name is masked if it is also a value in one of the bundle's Secrets.
+    let is_meant =
+        |id: &ObjectId| [id.clone(), id.with_name(MASK)].iter().any(|it| message.starts_with(&format!("{it} ")));
+    let mut unlisted = Vec::new();
+    for (id, object) in model.storage.objects.iter().filter(|(id, _)| is_meant(id)) {
+        let pair = (object.uid, bundle.into());
+        let is_skipped = model.storage.past.skipped.contains(&object.uid);
+        if is_kept(model, id, object) || is_skipped || model.storage.past.orphaned.contains(&pair) {
+            unlisted.push(pair);
+        }
     }
+    model.storage.past.unlisted.extend(unlisted);
 }
 
 fn note_orphans(model: &mut Model) {
