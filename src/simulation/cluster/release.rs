@@ -34,16 +34,25 @@ pub struct Release {
     pub may_be_renewed: bool,
     /// The number that status has given it.
     counted_as: Option<i64>,
+    /// The release before, until something of this one has been applied. The bundle may go back to it as it was.
+    pub untouched_since: Option<Arc<Release>>,
 }
 
 impl Release {
     /// The release once a status tells of this content.
     pub fn with(&self, content: &Arc<Content>, status: &BundleStatus) -> Self {
         let counted_as = status.content.as_ref().map(|record| record.number);
+        if let Some(earlier) = &self.untouched_since
+            && earlier.counted_as == counted_as
+            && earlier.content.variants == content.variants
+        {
+            return earlier.with(content, status);
+        }
         let is_renewed = self.may_be_renewed && counted_as != self.counted_as;
         let mut next = Self { content: content.clone(), counted_as, ..self.clone() };
         if self.number == 0 || is_renewed || content.variants != self.content.variants {
             next.number += 1;
+            next.untouched_since = Some(Arc::new(self.clone()));
             next.follows_an_install = self.is_installed;
             next.is_rollback = false;
             next.may_be_renewed = false;

@@ -1,7 +1,5 @@
 //! 3. No object goes that is kept, shared or wanted, neither by a delete nor along with what is deleted.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -9,6 +7,7 @@ use super::{
     data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
     sender::{Sender, Task},
+    sharing::{self, HANDOVER_WINDOW},
 };
 use crate::{
     api::State,
@@ -22,9 +21,6 @@ use crate::{
         rights::TENANT,
     },
 };
-
-/// A bundle that asks for an object within this long of another dropping it is sure to get it.
-const HANDOVER_WINDOW: Duration = Duration::from_secs(4);
 
 /// Checks a request as it is sent, since the operator cannot answer for what happens while it travels.
 pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Address, verb: &Verb) {
@@ -40,13 +36,21 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     {
         panic!("invariant 5: {} creates {id}, {why}\n{}", sender.bundle, model.describe());
     }
+    if let Verb::Merge { patch, .. } = verb
+        && sender.task == Task::Remove
+        && let Some(why) = sharing::against_letting_go(model, sender, &id, patch)
+    {
+        panic!("invariant 3: {} lets go of {id}, {why}\n{}", sender.bundle, model.describe());
+    }
     let Verb::Delete { uid, resource_version, .. } = verb else { return };
     // The server refuses a delete that names any other instance or version.
     let is_named = |object: &&Object| {
         object.uid.to_string() == *uid && resource_version.as_ref().is_none_or(|it| object.version.to_string() == *it)
     };
     let Some(object) = model.object(&id).filter(is_named) else { return };
-    let objection = if jobs::is_cut_short(model, &id) {
+    let objection = if object.deletion.is_some() && resource_version.is_some() {
+        Some("which is being deleted already".into())
+    } else if jobs::is_cut_short(model, &id) {
         Some("whose run has started, and is not late".into())
     } else if sender.is_applying() {
         against_recreating(model, sender, &id, object).or_else(|| data::against_recreating(model, sender, &id))
@@ -66,6 +70,9 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     }
     if model.bundle(deleter).is_some_and(|bundle| bundle.to_orphan.contains(id)) {
         return Some("which it was asked to orphan".into());
+    }
+    if let Some((other, _)) = object.appliers().find(|(name, _)| *name != deleter) {
+        return Some(format!("which {other} has applied"));
     }
     let dropped_at = dropped_at(model, deleter, id);
     let may_apply = |name: &str| {

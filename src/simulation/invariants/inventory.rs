@@ -58,7 +58,9 @@ pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
     let is_meant =
         |id: &ObjectId| [id.clone(), id.with_name(MASK)].iter().any(|it| message.starts_with(&format!("{it} ")));
     let mut unlisted = Vec::new();
-    for (id, object) in model.storage.objects.iter().filter(|(id, _)| is_meant(id)) {
+    for (id, object) in
+        model.storage.objects.iter().filter(|(id, _)| model.scenario.members.contains_key(id) && is_meant(id))
+    {
         let pair = (object.uid, bundle.into());
         let is_skipped = model.storage.past.skipped.contains(&object.uid);
         if is_kept(model, id, object) || is_skipped || model.storage.past.orphaned.contains(&pair) {

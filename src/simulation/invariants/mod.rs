@@ -11,6 +11,7 @@ mod keep;
 mod ready;
 mod restore;
 mod sender;
+mod sharing;
 mod waits;
 mod writes;
 

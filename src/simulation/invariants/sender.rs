@@ -1,6 +1,9 @@
 //! What the operator was bound to know when it started an action.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use jiff::Timestamp;
 
@@ -39,6 +42,9 @@ pub struct Sender {
     /// The UID of a hook of earlier content that was running.
     pub earlier_run: Option<u64>,
     pub is_prune_requested: bool,
+    /// The version of the bundle that has announced the removal. For a release that needs none, its stored version.
+    pub barrier: u64,
+    has_sent: AtomicBool,
     /// Why each kind of write was not allowed then. The action may still read.
     pub against_any_write: Option<String>,
     pub against_applying: Option<String>,
@@ -99,11 +105,18 @@ impl Sender {
                 self.against_starting = waits::against_starting_a_hook(model, name, &node.id);
             }
             Action::Remove(removal) => {
+                self.barrier = removal.barrier.min(bundle.version);
                 self.is_prune_requested = bundle.hurried.contains(&removal.id);
                 self.against_pruning = waits::against_pruning(model, name, &removal.id);
             }
             _ => {}
         }
+    }
+
+    /// This has to be called for every request. No removal starts while the watch on bundles is known to fail.
+    pub fn check_start(&self, is_watch_failing: bool) {
+        let is_start = !self.has_sent.swap(true, Ordering::Relaxed) && self.task == Task::Remove;
+        assert!(!(is_start && is_watch_failing), "invariant 3: {} starts a removal without its watch", self.bundle);
     }
 
     pub fn knows_of_pause(&self, object: &Object) -> bool {

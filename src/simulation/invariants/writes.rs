@@ -89,6 +89,9 @@ fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<St
 }
 
 fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool, manifest: &Value) {
+    if let Some(bundle) = model.storage.bundles.get_mut(&sender.bundle) {
+        bundle.release.untouched_since = None;
+    }
     let past = &mut model.storage.past;
     past.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
     if let Some(request) = sender.request.clone() {

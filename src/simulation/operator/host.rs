@@ -109,6 +109,7 @@ impl ModelHost {
 
 impl Host for ModelHost {
     async fn send(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
+        self.sender.check_start(self.claims().is_watch_failing());
         invariants::check_request(&self.shared.model.lock(), &self.sender, actor, address, &verb);
         self.travel("request").await?;
         let reply = self.serve(actor, address, verb);
