@@ -113,7 +113,7 @@ impl Sender {
         }
     }
 
-    /// This has to be called for every request. No removal starts while the watch on bundles is known to fail.
+    /// This has to be called for every message. No removal starts while the watch on bundles is known to fail.
     pub fn check_start(&self, is_watch_failing: bool) {
         let is_start = !self.has_sent.swap(true, Ordering::Relaxed) && self.task == Task::Remove;
         assert!(!(is_start && is_watch_failing), "invariant 3: {} starts a removal without its watch", self.bundle);

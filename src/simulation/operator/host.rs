@@ -67,6 +67,7 @@ async fn pause() {
 impl ModelHost {
     /// A message is lost by chance, or because the API server is stopped for a restore while it travels.
     async fn travel(&self, what: &str) -> Result<(), Failure> {
+        self.sender.check_start(self.claims().is_watch_failing());
         let restores = self.shared.model.lock().restores;
         let is_slow = self.shared.model.lock().rng.usize(..SLOW_ODDS) == 0;
         for _ in 0..if is_slow { SLOW_PAUSES } else { 1 } {
@@ -109,7 +110,6 @@ impl ModelHost {
 
 impl Host for ModelHost {
     async fn send(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
-        self.sender.check_start(self.claims().is_watch_failing());
         invariants::check_request(&self.shared.model.lock(), &self.sender, actor, address, &verb);
         self.travel("request").await?;
         let reply = self.serve(actor, address, verb);
