@@ -13,7 +13,7 @@ use super::{
     wanted::{self, step::Permissions},
 };
 use crate::{
-    api::{Entry, marks},
+    api::{Entry, Reason, marks},
     claims::{Claims, Standing},
 };
 
@@ -132,7 +132,9 @@ impl Engine {
         let bundle = &self.context.bundle;
         // Other bundles would wait in vain for a status that cannot be written.
         let has_said_all = self.is_content_stored() || self.writer.is_refused;
-        let is_caught_up = bundle.is_deleting() || (self.content.is_current() && has_said_all);
+        // A read that has met an outage says nothing of what the content names.
+        let is_read = self.content.is_current() && self.content.block().is_none_or(|it| it.reason != Reason::Retrying);
+        let is_caught_up = bundle.is_deleting() || (is_read && has_said_all);
         Standing {
             generation: bundle.generation(),
             version: self.writer.version,

@@ -7,7 +7,12 @@ use super::{
     testing::{at, bundle, config_maps, plan, yaml},
     *,
 };
-use crate::{api::marks, claims::Stance, plan::Facts, protocol::failure::Failure};
+use crate::{
+    api::marks,
+    claims::Stance,
+    plan::Facts,
+    protocol::failure::{Class, Failure},
+};
 
 #[test]
 fn the_finalizer_and_the_inventory_are_stored_before_the_first_apply() {
@@ -62,6 +67,21 @@ fn what_was_only_ever_skipped_is_no_dependent_of_a_recreate() {
     driver.set(&[yaml("apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {new: key}")], RECREATE);
     driver.restart();
     assert_eq!(driver.run_briefly()[0], "apply a");
+}
+
+#[test]
+fn other_bundles_wait_for_content_whose_read_has_met_an_outage_but_not_for_one_that_is_refused() {
+    let rows: [(fn(&str) -> _, _); 2] = [
+        (|line| (line == "load").then(|| Failure::no_reply("lost")), false),
+        (|line| (line == "load").then(|| Failure::new(Class::Forbidden, "")), true),
+    ];
+    for (failure_of, is_caught_up) in rows {
+        let mut driver = Driver::new(&config_maps(&["a"]), "");
+        driver.failure_of = failure_of;
+        driver.run();
+        let standing = driver.engine.step(driver.now, &RecentProbes::default()).standing.unwrap();
+        assert_eq!(standing.is_caught_up, is_caught_up);
+    }
 }
 
 #[test]

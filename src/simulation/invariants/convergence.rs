@@ -55,6 +55,14 @@ pub fn note_spared_parents(model: &mut Model) {
     model.storage.past.spared_parents.extend(spared);
 }
 
+/// A Namespace or CRD is released if the search for kept objects in it still fails at the progress deadline.
+pub fn note_failed_search(model: &mut Model, message: &str) {
+    if model.scenario.has_short_deadline && message.ends_with("whose API is down") {
+        let meant = model.storage.objects.iter().filter(|(id, _)| message.starts_with(&format!("{id} ")));
+        model.storage.past.spared_parents.extend(meant.map(|(_, object)| object.uid));
+    }
+}
+
 /// A skipped object is left alone, so it may stay. This has to be called after every write.
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;

@@ -2,7 +2,7 @@
 
 use super::keep::is_kept;
 use crate::{
-    api::{BundleStatus, State},
+    api::{BundleStatus, State, marks},
     manifest::ObjectId,
     simulation::{
         cluster::{model::Model, release::Variants},
@@ -41,9 +41,8 @@ pub fn check_entries(model: &Model, name: &str, usable: Option<&Variants>, statu
         if usable.is_none() && bundle.entry(id).is_none() {
             model.reach(Goal::ClaimWithoutAValue);
         }
-        let has_forgotten = entry.state == State::Skipped
-            && bundle.named_since.contains_key(id)
-            && bundle.entry(id).is_some_and(|it| it.state == State::Skipped && it.uid.is_some() && entry.uid.is_none());
+        let is_its_own = model.object(id).is_some_and(|it| it.is_applied_by(name) && bundle.has_recorded(id, it.uid));
+        let has_forgotten = entry.state == State::Skipped && entry.uid.is_none() && is_its_own;
         assert!(
             !has_forgotten || bundle.release.may_be_renewed,
             "invariant 2: {name} forgets {id}\n{}",
@@ -63,7 +62,9 @@ pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
     {
         let pair = (object.uid, bundle.into());
         let is_skipped = model.storage.past.skipped.contains(&object.uid);
-        if is_kept(model, id, object) || is_skipped || model.storage.past.orphaned.contains(&pair) {
+        // The mark also stays on an object that one of two bundles has kept.
+        let is_marked = object.field("annotations", marks::ADOPTED_ANNOTATION).is_some();
+        if is_kept(model, id, object) || is_marked || is_skipped || model.storage.past.orphaned.contains(&pair) {
             unlisted.push(pair);
         }
     }

@@ -15,7 +15,7 @@ mod sharing;
 mod waits;
 mod writes;
 
-pub use convergence::{note_skipped, note_spared_parents, unconverged};
+pub use convergence::{note_failed_search, note_skipped, note_spared_parents, unconverged};
 pub use data::{UNLISTED_KEY, check_data};
 pub use deletes::check_request;
 pub use hooks::{note_deleted_by_hand, note_running_workloads};

@@ -11,6 +11,7 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
         }
         bundle.release.may_be_renewed = true;
         restored.past.data.accept_losses(name);
+        restored.past.holds.retain(|hold| hold.holder != *name);
         // Its source may have changed since the backup, though the bundle itself has not.
         if let Some(later) = lost.bundles.get(name).filter(|later| later.uid == bundle.uid) {
             for (revision, content) in &later.history {

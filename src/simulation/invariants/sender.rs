@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::{hooks, waits};
 use crate::{
+    claims::ClaimIndex,
     engine::Action,
     manifest::ObjectId,
     simulation::cluster::{
@@ -24,7 +25,7 @@ pub struct Sender {
     pub bundle: String,
     pub task: Task,
     pub started_at: Timestamp,
-    /// The bundles whose status showed that their content had been read.
+    /// The bundles whose status showed that their content had been read, as far as the watch had delivered that.
     read_bundles: BTreeSet<String>,
     /// The UIDs in the bundle's stored inventory.
     recorded_uids: BTreeSet<u64>,
@@ -63,7 +64,7 @@ pub enum Task {
 }
 
 impl Sender {
-    pub fn new(model: &Model, bundle: &str, action: &Action) -> Self {
+    pub fn new(model: &Model, bundle: &str, action: &Action, claims: &ClaimIndex) -> Self {
         let task = match action {
             Action::Apply(_) => Task::Apply,
             Action::Remove(_) => Task::Remove,
@@ -71,7 +72,8 @@ impl Sender {
             _ => Task::Other,
         };
         let bundles = model.storage.bundles.iter();
-        let read = bundles.filter(|(_, it)| it.is_read());
+        let read =
+            bundles.filter(|(name, it)| it.is_read() && (*name == bundle || claims.is_watched_up_to(it.version)));
         let entries = model.bundle(bundle).into_iter().flat_map(|it| &it.status.objects);
         let mut sender = Self {
             bundle: bundle.into(),

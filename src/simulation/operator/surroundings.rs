@@ -117,7 +117,7 @@ impl Surroundings for ModelSurroundings {
             Action::Remove(removal) => agenda.new_removal = Some((name.into(), removal.id.clone())),
             _ => {}
         }
-        let host = self.host(Sender::new(&model, name, &action));
+        let host = self.host(Sender::new(&model, name, &action, &self.shared.fleet.claims));
         let (to_pass, result) = oneshot::channel();
         agenda.actions.push(RunningAction {
             bundle: name.into(),
@@ -132,7 +132,7 @@ impl Surroundings for ModelSurroundings {
     }
 
     async fn read_bundle(&self) -> Result<Reply, Failure> {
-        let sender = Sender::new(&self.shared.model.lock(), self.name(), &Action::Refresh);
+        let sender = Sender::new(&self.shared.model.lock(), self.name(), &Action::Refresh, &self.shared.fleet.claims);
         let host = self.host(sender);
         host.send(&Actor::Itself, &Address::of_bundle(self.bundle.key()), Verb::Get).await
     }
@@ -152,6 +152,8 @@ impl Surroundings for ModelSurroundings {
             model.trace(|| format!("{} says {reason}: {message}", self.name()));
             if reason == Reason::ReleaseFailed {
                 invariants::note_failed_release(&mut model, self.name(), &message);
+            } else if reason == Reason::Kept {
+                invariants::note_failed_search(&mut model, &message);
             }
         }
     }
