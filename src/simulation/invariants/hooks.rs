@@ -26,7 +26,7 @@ fn is_due(bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> 
         Some(false)
     } else if release.is_rollback {
         None
-    } else if bundle.is_from_a_backup && bundle.reconciles > 0 && !event.is_for_upgrades() {
+    } else if bundle.is_from_a_backup && bundle.reconciles > 0 && event.is_for_upgrades() != event.is_for_installs() {
         // A reconcile that ends a restore starts an install, although the bundle has been Ready.
         None
     } else if release.follows_an_install {

@@ -68,6 +68,13 @@ pub fn note_failed_release(model: &mut Model, bundle: &str, message: &str) {
             unlisted.push(pair);
         }
     }
+    // A bundle that may not read an object does not know its owner.
+    let is_unread = |uid| message.ends_with("forbidden") && unlisted.iter().any(|(it, _)| *it == uid);
+    model
+        .storage
+        .past
+        .holds
+        .retain(|hold| hold.parent.is_namespace() || hold.parent.is_crd() || !is_unread(hold.child_uid));
     model.storage.past.unlisted.extend(unlisted);
 }
 

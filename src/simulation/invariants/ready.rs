@@ -46,8 +46,9 @@ pub fn check_status(
     let content = status.observed_revision.as_ref().and_then(|revision| bundle.history.get(revision));
     inventory::check_entries(model, name, content.map(|content| &content.variants), status);
     let Some(content) = content else {
-        // The source may have been read before an edit, and the values after it. `StaleReady` limits how long that lasts.
-        let is_torn = status.observed_revision.is_some() && bundle.has_source() && bundle.spec["values"].is_array();
+        // An edit or a restore may have come between two reads. `StaleReady` limits how long that lasts.
+        let may_be_torn = bundle.spec["values"].is_array() && (bundle.has_source() || model.restores > 0);
+        let is_torn = status.observed_revision.is_some() && may_be_torn;
         return assert!(is_torn || !status.is(READY), "invariant 1: {name} is Ready with no usable content");
     };
     if let Some(what) = hooks::against_status(model, bundle, &bundle.release.with(content, status), status) {
