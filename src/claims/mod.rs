@@ -1,8 +1,8 @@
 //! Which bundle lists which object.
 //!
 //! A claim is an entry in a stored status, so the index follows from the bundles as the API server has them. An engine
-//! only says whether its status is behind its content, and never reads the index. Actions read it, just before they
-//! force a field or delete an object.
+//! only adds its newest plan and whether its status is behind, and never reads the index. Actions read it, just before
+//! they force a field or delete an object.
 
 mod identity;
 mod index;

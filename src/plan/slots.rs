@@ -126,7 +126,7 @@ fn move_up_what_is_needed(slots: &mut [Slot], graph: &Graph) {
     for (rule, first, then) in graph.edges() {
         needs.entry(then).or_default().push((rule, first));
     }
-    // An object's slot is final once all in earlier slots have had their job_name, so each is visited once.
+    // An object's slot is final once all in earlier slots have had their turn, so each is visited once.
     let mut queue: Vec<_> = (0..slots.len()).collect();
     queue.sort_by(|a, b| slots[*b].cmp(&slots[*a]));
     while let Some(then) = queue.pop() {

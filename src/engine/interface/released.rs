@@ -5,7 +5,7 @@ use crate::{
     manifest::{ObjectId, group_of},
 };
 
-/// Once it has lost the bundle's marks, only this record protects the object.
+/// What the bundle remembers of an object that it has left in the cluster, so that no later removal takes it along.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Released {
     pub child: KeptChild,
