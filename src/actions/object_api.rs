@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::{caller::Caller, host::Host};
 use crate::{
-    api::{OPERATOR, marks},
     engine::{Coverage, Observation},
     manifest::{Gvk, ObjectId},
     object::live::LiveObject,
@@ -17,7 +16,7 @@ use crate::{
         request::{Address, Verb},
         served::Served,
     },
-    util::json::{self, Lenient},
+    util::{json, json::Lenient},
 };
 
 /// One object's place in the API.
@@ -190,21 +189,19 @@ impl<'a, H: Host> ObjectApi<'a, H> {
     }
 
     /// Patches the metadata of `live`, provided that the object has not changed since.
-    pub async fn patch_metadata(&self, live: &Value, mut metadata: Value) -> Result<Value, Failure> {
+    pub async fn patch_metadata(&self, live: &Value, mut metadata: Value, manager: &str) -> Result<Value, Failure> {
         self.add_preconditions(&mut metadata, live);
         // An empty list would mean "leave them as they are".
         if metadata["managedFields"] == json!([]) {
             metadata.set(&["managedFields"], json!([{}]));
         }
-        // The label of a release must not put the bundle's own manager back on the object.
-        let manager = if metadata["labels"][marks::RELEASED_LABEL].is_null() { self.manager() } else { OPERATOR };
         self.send(Verb::Merge { patch: json!({"metadata": metadata}), manager: manager.into() }).await
     }
 
     /// Sends a metadata patch if there is one, and brings `live` up to date with it.
     pub async fn update_metadata(&self, live: &mut Value, metadata: Option<Value>) -> Result<(), Failure> {
         if let Some(metadata) = metadata {
-            let patched = self.patch_metadata(live, metadata).await?;
+            let patched = self.patch_metadata(live, metadata, self.manager()).await?;
             live.set(&["metadata"], patched["metadata"].clone());
         }
         Ok(())

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use super::{
     caller::Caller,
-    delete::{self, Deletion},
+    delete,
+    delete::Deletion,
     delete_guards::{Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
     volume_claims::{ClaimOwnership, ownership},
 };
 use crate::{
-    api::marks,
+    api::{OPERATOR, marks},
     claims::{Claimant, Stance},
     engine::{ObjectResult, Released, Removal, Removed},
     object::{
@@ -146,7 +147,8 @@ async fn withdraw(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<(), Fa
 
 async fn release(api: &ObjectApi<'_, impl Host>, live: &Value, next_owner: NextOwner) -> Result<(), Failure> {
     if let Some(metadata) = release_patch(live, api.manager(), next_owner) {
-        absent_as_none(api.patch_metadata(live, metadata).await)?;
+        // The marks of a release must not put the bundle's own manager back on the object.
+        absent_as_none(api.patch_metadata(live, metadata, OPERATOR).await)?;
     }
     Ok(())
 }

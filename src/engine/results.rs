@@ -193,7 +193,7 @@ impl Engine {
             Removed::Deleted if !self.context.bundle.is_deleting() => {
                 self.context.inform(Reason::Pruned, format!("deleted {id}"));
             }
-            Removed::Released { why, .. } if !self.orphans() && !why.is_empty() => {
+            Removed::Released { why, .. } if !self.orphans() => {
                 self.context.inform(Reason::Kept, format!("{id} stays in the cluster: {why}"));
             }
             _ => {}
@@ -207,12 +207,12 @@ impl Engine {
             failure.class,
             Class::Retry | Class::Outdated | Class::NotFound { .. } | Class::KindNotServed | Class::Unavailable
         );
-        let mut is_wanted = false;
-        if let Some(object) = self.ledger.get_wanted_mut(id) {
-            is_wanted = true;
-            if kind == TaskKind::Read || is_unsure {
-                object.observed.mark_stale();
-            }
+        let wanted = self.ledger.get_wanted_mut(id);
+        let is_wanted = wanted.is_some();
+        if let Some(object) = wanted
+            && (kind == TaskKind::Read || is_unsure)
+        {
+            object.observed.mark_stale();
         }
         let orphans = self.orphans();
         let Some(object) = self.ledger.get_mut(id) else { return };
@@ -227,7 +227,7 @@ impl Engine {
             let released = Box::new(owners::as_released(object));
             let warning = format!("{id} stays in the cluster with this bundle's marks on it: {message}");
             self.context.warn(Reason::ReleaseFailed, warning);
-            self.on_removed(id, &Removed::Released { released, why: String::new(), spared: None });
+            self.on_removed(id, &Removed::LeftMarked(released));
             return;
         }
         let blocker = if is_release { None } else { Blocker::of(failure, &object.gvk) };

@@ -8,12 +8,14 @@ use super::{
     interface::{RecentProbes, Report, Step},
     leaving, params,
     state::Engine,
-    status::{self, Activity},
+    status,
+    status::Activity,
     tasks::dispatch::Dispatcher,
-    wanted::{self, step::Permissions},
+    wanted,
+    wanted::step::Permissions,
 };
 use crate::{
-    api::{Entry, Reason, marks},
+    api::{Entry, READY, Reason, marks},
     claims::{Claims, Standing},
 };
 
@@ -106,7 +108,7 @@ impl Engine {
         let activity = Activity {
             needs_save: dispatcher.needs_save,
             is_new_content: !self.is_revision_stored() || !self.is_content_stored(),
-            is_reading: dispatcher.is_reading,
+            is_reading: dispatcher.is_reading && !self.is_stored_ready_disproved(),
             is_busy: dispatcher.is_busy(),
             is_ready,
             entries: self.ledger.len(),
@@ -152,9 +154,18 @@ impl Engine {
             && self.ledger.named().all(|object| object.write_ahead.is_claimed())
     }
 
+    /// The end of a restore makes new content of the same revision, so the record of the content has to match too.
     fn is_revision_stored(&self) -> bool {
+        let stored = self.writer.stored();
+        let planned = &self.ledger.plan().content;
         self.context.bundle.has_finalizer()
-            && self.writer.stored().observed_revision.as_deref() == self.content.revision()
+            && stored.observed_revision.as_deref() == self.content.revision()
+            && (!self.has_plan() || stored.content.as_ref().is_some_and(|it| it.number == planned.number))
+    }
+
+    fn is_stored_ready_disproved(&self) -> bool {
+        let manager = self.context.bundle.manager_hash();
+        self.writer.stored().is(READY) && self.ledger.wanted().iter().any(|object| object.is_known_unready(manager))
     }
 
     fn knows_enough_for_status(&self) -> bool {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::{
     driver::Driver,
-    testing::{at, bundle, config_maps, plan, yaml},
+    testing::{at, bundle, config_maps, live, observation, plan, yaml},
     *,
 };
 use crate::{
-    api::marks,
+    api::{READY, marks},
     claims::Stance,
     plan::Facts,
     protocol::failure::{Class, Failure},
@@ -282,4 +282,35 @@ fn a_load_that_began_before_a_request_does_not_answer_it() {
     let (_, loaded) = driver.answer(load);
     driver.engine.on_result(loaded, driver.now);
     assert!(matches!(driver.take_load(), Action::Load { facts: Facts { is_reconcile: true, .. }, .. }));
+}
+
+#[test]
+fn a_read_that_hangs_does_not_keep_a_ready_that_is_known_to_be_untrue() {
+    let mut driver = Driver::ready(&config_maps(&["a", "b"]));
+    driver.restart();
+    let load = driver.take_load();
+    let (_, loaded) = driver.answer(load);
+    driver.engine.on_result(loaded, driver.now);
+    let step = |driver: &mut Driver| driver.engine.step(driver.now, &RecentProbes::default()).actions;
+    step(&mut driver);
+
+    let id = driver.plan.nodes[0].id.clone();
+    let drifted = observation(live(&driver.plan.nodes[0], 2, "data: {colour: green}"));
+    let read = ObjectResult::Read { observation: Some(drifted), recovered: None };
+    driver.engine.on_result(ActionResult::Object(id.clone(), Ok(read), Vec::new()), driver.now);
+    assert!(matches!(step(&mut driver)[..], [Action::Apply(_)]));
+    driver.engine.on_result(ActionResult::Object(id, Err(Failure::no_reply("lost")), Vec::new()), driver.now);
+    driver.now = at(1);
+    let is_news = |action: &Action| matches!(action, Action::SaveStatus { status, .. } if !status.is(READY));
+    assert!(step(&mut driver).iter().any(is_news));
+}
+
+#[test]
+fn other_content_of_the_same_revision_is_stored_before_any_of_it_is_applied() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    let mut next = plan(&[yaml("apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {new: key}")], "");
+    next.content.number = 2;
+    driver.plan = next.into();
+    driver.engine.on_event(Event::MemoryChanged, driver.now);
+    assert_eq!(driver.run()[..3], ["load", "save a Pending", "apply a"]);
 }

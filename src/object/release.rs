@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     adoption::was_kept_by_a_sharer,
-    managed_fields::{self, bundle_managers, is_applied_by},
+    managed_fields,
+    managed_fields::{bundle_managers, is_applied_by},
 };
 use crate::{api::marks, util::json::Lenient};
 
@@ -30,7 +31,7 @@ pub fn release_patch(live: &Value, manager: &str, next_owner: NextOwner) -> Opti
     };
     let (ours, mut entries): (Vec<_>, Vec<_>) = managed_fields::entries(live).iter().cloned().partition(is_ours);
     let is_labelled = !live["metadata"]["labels"][marks::MANAGED_LABEL].is_null();
-    if ours.is_empty() && (is_shared || !is_labelled) {
+    if ours.is_empty() && (is_shared || !is_labelled || next_owner == NextOwner::Handover) {
         return None;
     }
     if next_owner == NextOwner::Handover
@@ -41,7 +42,10 @@ pub fn release_patch(live: &Value, manager: &str, next_owner: NextOwner) -> Opti
 
     let mut dropped_marks = vec![("annotations", marks::digest_annotation(manager))];
     if !is_shared {
-        dropped_marks.push(("labels", marks::MANAGED_LABEL.into()));
+        // The label may be the object's only field, and the server drops a manager that owns none.
+        if next_owner != NextOwner::Handover {
+            dropped_marks.push(("labels", marks::MANAGED_LABEL.into()));
+        }
         dropped_marks.push(("annotations", marks::REPLICAS_ANNOTATION.into()));
         // With this mark, a later bundle of the same content would take the hook for its own run.
         dropped_marks.push(("annotations", marks::HOOK_RUN_ANNOTATION.into()));
@@ -88,6 +92,16 @@ mod tests {
         for (next_owner, is_marked) in [(NextOwner::Nobody, false), (NextOwner::NobodyAndKept, true)] {
             let metadata = release_patch(&live, &identity("app").manager, next_owner).unwrap();
             assert_eq!(was_kept_by_a_sharer(&json!({"metadata": metadata})), is_marked);
+        }
+    }
+
+    #[test]
+    fn a_hand_over_leaves_the_label_so_that_its_manager_owns_something() {
+        let metadata =
+            json!({"labels": {marks::MANAGED_LABEL: "true"}, "managedFields": [applied_by("app", &json!({}))]});
+        for (next_owner, is_removed) in [(NextOwner::Nobody, true), (NextOwner::Handover, false)] {
+            let patch = release_patch(&json!({"metadata": metadata}), &identity("app").manager, next_owner).unwrap();
+            assert_eq!(patch["labels"].get(marks::MANAGED_LABEL).is_some(), is_removed);
         }
     }
 }

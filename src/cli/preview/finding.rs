@@ -66,6 +66,7 @@ impl Finding {
             Removed::Absent => Self::noted(Effect::Prune, "it is gone already"),
             Removed::NotOurs => Self::noted(Effect::Release, "it is not the object that the bundle applied"),
             Removed::Released { why, .. } => Self::noted(Effect::Release, format!("it stays in the cluster: {why}")),
+            Removed::LeftMarked(_) => Self::noted(Effect::Release, "it stays in the cluster, with the bundle's marks"),
             Removed::LeftTo(other) => Self::noted(Effect::Release, format!("it stays with the bundle {other}")),
         }
     }

@@ -10,8 +10,7 @@ use crate::{
     manifest::ObjectId,
     object::live::LiveObject,
     plan::{Awaited, Plan},
-    protocol::failure::Failure,
-    protocol::redact::Secrets,
+    protocol::{failure::Failure, redact::Secrets},
     readiness::Promise,
     remote::Blobs,
     util::digest::{Digest, Hash},
@@ -212,6 +211,8 @@ pub enum Removed {
         /// The object, if it stays although the bundle was going to delete it.
         spared: Option<Box<Value>>,
     },
+    /// It stays in the cluster, and the bundle's marks could not be taken off it.
+    LeftMarked(Box<Released>),
     /// It stays in the cluster, because this other bundle has it or wants it.
     LeftTo(BundleKey),
 }

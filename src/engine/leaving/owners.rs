@@ -88,6 +88,7 @@ pub fn note_removed(ledger: &mut Ledger, object: &Tracked, how: &Removed) {
             }
             hold(ledger, released, |it| owns(it, released) || released.is_in(&it.id));
         }
+        Removed::LeftMarked(released) => hold(ledger, released, |it| owns(it, released) || released.is_in(&it.id)),
         // The other bundle's claim protects its Namespace and CRD.
         Removed::LeftTo(_) => {
             let left = as_released(object);

@@ -1,7 +1,7 @@
 //! What status stores about an object, so that it survives a restart.
 
 use crate::{
-    api::{Entry, KeptChild},
+    api::{Entry, KeptChild, Outcome},
     engine::runs::run::Run,
     manifest::{Gvk, ObjectId},
     plan::Node,
@@ -77,6 +77,10 @@ impl Record {
     /// The finished run of a Job, if it was of this content.
     pub fn run_of(&self, node: &Node) -> Option<&Run> {
         if self.has_content_of(node) { self.run.as_deref() } else { None }
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.outcome() == Outcome::Complete)
     }
 
     /// The recorded object is gone, so whatever takes its name starts afresh.

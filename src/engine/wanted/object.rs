@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::{
     conflict::ConflictBackoff,
-    drift::{self, ReportedDrift},
+    drift,
+    drift::ReportedDrift,
     gates::GateWait,
     observed::{Observed, Staleness},
 };
@@ -90,6 +91,12 @@ impl WantedObject {
         let is_at_rest = self.tracked.task.is_none_or(|task| task.kind == TaskKind::Poll);
         let is_certain = self.observed.is_fresh() && is_at_rest && self.tracked.failure.is_none() && !self.is_forced;
         if is_certain { self.verdict_if_unchanged(manager) } else { None }
+    }
+
+    /// Whether no read of another object could make the bundle Ready.
+    pub fn is_known_unready(&self, manager: Hash) -> bool {
+        self.tracked.failure.as_ref().is_some_and(|failure| failure.during == TaskKind::Apply)
+            || self.verdict(manager).is_some_and(|verdict| !verdict.is_ready())
     }
 
     /// The verdict that applies and prunes wait for. Drift that is left on purpose does not hold them up.
@@ -390,6 +397,11 @@ impl WantedObject {
             // The UID stays on record, so that the loss outlasts a restart. Another object of that name ends it.
             None if self.may_lack_its_data() => return,
             None if self.intent(context) == Intent::ReportDrift => return,
+            // Until status tells of this content, the bundle can go back to the one that the hook has run for.
+            None if self.node().hook.is_some() && self.tracked.record.has_succeeded() => {
+                self.tracked.record.uid = None;
+                return self.tracked.retry_now(context.now);
+            }
             None => {}
         }
         if self.tracked.record.has_content_of(self.node()) {

@@ -347,3 +347,15 @@ fn an_adoption_is_kept_and_ends_with_the_object_that_was_adopted() {
         assert_eq!(happen(&mut Subject::new(CONFIG_MAP)).ledger.all().all(|it| it.record.keep), is_kept, "row {row}");
     }
 }
+
+#[test]
+fn a_hook_that_is_gone_keeps_its_outcome_through_content_that_is_never_applied() {
+    let hook = |label: &str| {
+        let metadata = format!("{{name: a, labels: {{v: {label}}}, annotations: {{helm.sh/hook: pre-install}}}}");
+        format!("apiVersion: batch/v1, kind: Job, metadata: {metadata}, spec: {{}}")
+    };
+    let mut subject = Subject::new(&hook("one"));
+    subject.apply().watch(2, Some(COMPLETE)).plan(&hook("two")).read(None).plan(&hook("one"));
+    let manager = subject.context.bundle.manager_hash();
+    assert_eq!(subject.object().verdict(manager), Some(&Verdict::Ready));
+}

@@ -120,6 +120,10 @@ impl Bundle {
         let manifests = &content.manifests;
         self.wanted_since.retain(|id, _| manifests.contains_key(id));
         let dropped = self.stop_naming(|id| !content.variants.contains_key(id), now);
+        // A status may list an object only after its source has dropped it again.
+        for id in self.variants.keys().filter(|id| !content.variants.contains_key(id)) {
+            self.dropped_at.entry(id.clone()).or_insert(now);
+        }
         // Otherwise what is added counts once status lists it.
         if is_read_at_once {
             for id in manifests.keys() {

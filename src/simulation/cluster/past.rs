@@ -73,9 +73,10 @@ impl Past {
     }
 
     /// Such an object protects its Namespace and CRD from every bundle, for as long as it exists. From a bundle that
-    /// could not release it, only a `Hold` does.
+    /// could not release it, only a `Hold` does. From the others its label does, unless someone removes that.
     pub fn is_released(&self, object: &Object, deleter: &str) -> bool {
-        self.kept.contains(&object.uid) && !self.unlisted.contains(&(object.uid, deleter.into()))
+        let is_unseen = |(uid, name): &(u64, String)| *uid == object.uid && (name == deleter || !object.is_labelled());
+        self.kept.contains(&object.uid) && !self.unlisted.iter().any(is_unseen)
     }
 
     pub fn may_be_left_behind(&self, object: &Object) -> bool {

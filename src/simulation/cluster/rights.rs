@@ -35,8 +35,8 @@ impl Rights {
         *actor == Actor::Itself || self.0.get(&id.kind).is_none_or(|(access, _)| *access >= needed)
     }
 
-    /// Whether the bundle has been allowed to write the object without a break.
-    pub fn could_write_since(&self, bundle: &str, id: &ObjectId, time: Timestamp) -> bool {
-        bundle != TENANT || self.0.get(&id.kind).is_none_or(|(access, since)| *access == Access::Write && *since < time)
+    /// Whether the bundle has had this access to the object without a break.
+    pub fn has_had(&self, bundle: &str, needed: Access, id: &ObjectId, time: Timestamp) -> bool {
+        bundle != TENANT || self.0.get(&id.kind).is_none_or(|(access, since)| *access >= needed && *since < time)
     }
 }

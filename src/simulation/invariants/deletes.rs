@@ -7,7 +7,8 @@ use super::{
     data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
     sender::{Sender, Task},
-    sharing::{self, HANDOVER_WINDOW},
+    sharing,
+    sharing::HANDOVER_WINDOW,
 };
 use crate::{
     api::State,
@@ -18,7 +19,7 @@ use crate::{
         model::Model,
         object::Object,
         past::Hold,
-        rights::TENANT,
+        rights::{Access, TENANT},
     },
 };
 
@@ -76,7 +77,7 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     }
     let dropped_at = dropped_at(model, deleter, id);
     let may_apply = |name: &str| {
-        object.is_applied_by(name) || model.rights.could_write_since(name, id, dropped_at.unwrap_or_default())
+        object.is_applied_by(name) || model.rights.has_had(name, Access::Write, id, dropped_at.unwrap_or_default())
     };
     let naming = naming(model, id, dropped_at).find(|name| *name == deleter || may_apply(name))?;
     Some(format!("which {naming} names"))
@@ -90,7 +91,7 @@ fn against_recreating(model: &Model, sender: &Sender, id: &ObjectId, object: &Ob
     }
     let has_it = |name: &str| object.is_applied_by(name) && model.storage.bundles[name].entry(id).is_some();
     let awaits_it = |name: &str| {
-        sender.knows_of_wish(model, name, id) && model.rights.could_write_since(name, id, sender.started_at)
+        sender.knows_of_wish(model, name, id) && model.rights.has_had(name, Access::Write, id, sender.started_at)
     };
     let wants_it = |name: &&str| {
         let bundle = &model.storage.bundles[*name];
@@ -106,8 +107,10 @@ fn against_the_cascade(model: &Model, sender: &Sender, deleted: &ObjectId, paren
     let deleter = sender.bundle.as_str();
     let dropped_at = if sender.is_applying() { None } else { dropped_at(model, deleter, deleted) };
     for (child, object) in model.children(parent).filter(|(child, it)| !is_pod(child) && it.deletion.is_none()) {
-        // The API cannot list what an object owns, so a bundle knows that only of the objects that it has applied.
-        let is_own = sender.has_recorded(object.uid);
+        // The API cannot list what an object owns, so a bundle knows that only of the objects that it has applied,
+        // and may read.
+        let is_own =
+            sender.has_recorded(object.uid) && model.rights.has_had(deleter, Access::Read, child, sender.started_at);
         if is_own && !is_inside(child, parent) && sender.knows_of_pause(object) {
             return Some(format!("and with it {child}, which is paused"));
         }

@@ -36,7 +36,7 @@ pub fn against_letting_go(model: &Model, sender: &Sender, id: &ObjectId, patch: 
             return Some(format!("and leaves its own fields, though {name} has applied its manifest"));
         }
         // If the other bundle followed within the window, it would not learn that the object is to stay.
-        if dropped_at.is_some_and(|dropped| sender.started_at < *dropped + HANDOVER_WINDOW) {
+        if dropped_at.is_some_and(|dropped| (*dropped..*dropped + HANDOVER_WINDOW).contains(&sender.started_at)) {
             return Some(format!("before {name} has had time to give it up too"));
         }
     }
