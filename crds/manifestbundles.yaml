@@ -389,6 +389,15 @@ spec:
                   Whether objects that leave the bundle are deleted. If false they are released,
                   and stay in the cluster.
                 type: boolean
+              pruneLimit:
+                description: >-
+                  An edit that would delete ten or more objects, and shrink the bundle by more
+                  than this, prunes nothing until the `manifestbundle.dev/prune-at` annotation
+                  changes. A count or a percentage. The default is `50%`, and `100%` turns it off.
+                maximum: 1000000.0
+                minimum: 0.0
+                pattern: ^(100%|[0-9]{1,2}%|[0-9]{1,6})$
+                x-kubernetes-int-or-string: true
               serviceAccountName:
                 description: >-
                   The ServiceAccount, in the bundle's namespace, that the bundle reads and writes
@@ -539,10 +548,18 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  hasDeleteHooks:
+                    description: Some of its hooks run when the bundle is deleted.
+                    type: boolean
                   hasOwnSalts:
                     description: >-
                       The bundle's salts are in a Secret, if it needs any. Otherwise they are the
                       UIDs of its sources.
+                    type: boolean
+                  hasSteps:
+                    description: >-
+                      Each object's entry has its `step`. Otherwise only the order of the entries
+                      tells which go first.
                     type: boolean
                   isFetched:
                     description: >-
@@ -571,6 +588,12 @@ spec:
                 - digest
                 - number
                 type: object
+              deleteHooksDone:
+                description: "While the bundle is being deleted: the last event whose hooks are over."
+                enum:
+                - PreDelete
+                - PostDelete
+                type: string
               history:
                 description: The last five contents, the oldest first.
                 items:
@@ -651,6 +674,11 @@ spec:
                     digest:
                       description: Identifies the content that was accepted. Never set for a Secret.
                       type: string
+                    hasNoRights:
+                      description: >-
+                        It is a workload to which the bundle gives no rights, so it need not wait for
+                        the finalizers of lower steps.
+                      type: boolean
                     holds:
                       description: "Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while one of them exists."
                       items:
@@ -674,6 +702,14 @@ spec:
                         - name
                         type: object
                       type: array
+                    isNew:
+                      description: >-
+                        It is a workload that has never been Ready, so no workload that works is pruned
+                        yet.
+                      type: boolean
+                    isOverLimit:
+                      description: It left the bundle in an edit that exceeds `pruneLimit`.
+                      type: boolean
                     keep:
                       description: "True: the object is released rather than deleted when it leaves. False: an override lets it be deleted even if it owns volume claims."
                       type: boolean
@@ -710,6 +746,13 @@ spec:
                       - Skipped
                       - Deleting
                       type: string
+                    step:
+                      description: >-
+                        Objects with a higher step are deleted first. It counts the waves, dependencies
+                        and references that lead to this one.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
                     uid:
                       description: The UID of the object that the API server accepted.
                       type: string
@@ -746,7 +789,9 @@ spec:
                 format: date-time
                 type: string
               ready:
-                description: How many of the wanted objects are Ready or Skipped, such as `41/49`.
+                description: >-
+                  How many of the objects are Ready, such as `41/49`. Those that are Skipped or
+                  Deleting do not count.
                 type: string
               warnings:
                 description: >-

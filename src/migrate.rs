@@ -10,7 +10,7 @@ use std::{
 };
 
 use crate::{
-    api::{AppliedAs, BundleStatus, ContentRecord, Entry, State},
+    api::{AppliedAs, BundleStatus, ContentRecord, DeleteEvent, Entry, State},
     manifest::{Manifest, ObjectId},
     plan::{Facts, unsalted_digest},
     util::digest::{Digest, Hash},
@@ -22,6 +22,26 @@ pub fn content_record(status: &BundleStatus) -> Option<ContentRecord> {
         return Some(ContentRecord { number: 1, applied_as: AppliedAs::Legacy, ..ContentRecord::default() });
     }
     status.content.clone()
+}
+
+/// The step of each entry. Earlier versions stored none, but they listed the objects in the order of the plan.
+pub fn steps(status: &BundleStatus) -> impl Iterator<Item = u32> {
+    let has_steps =
+        status.content.as_ref().is_some_and(|it| it.has_steps) || status.objects.iter().any(|it| it.step > 0);
+    (0..).zip(&status.objects).map(move |(position, entry)| {
+        if has_steps || matches!(entry.state, State::Skipped | State::Deleting) { entry.step } else { position }
+    })
+}
+
+/// How far the delete hooks have got. None runs in a deletion that an earlier version has begun.
+pub fn delete_hooks_done(status: &BundleStatus) -> Option<DeleteEvent> {
+    let is_from_before = !status.content.as_ref().is_some_and(|it| it.has_steps) && !status.objects.is_empty();
+    let is_removing = |entry: &Entry| entry.state == State::Deleting && entry.step == 0;
+    if is_from_before && status.objects.iter().all(is_removing) {
+        Some(DeleteEvent::PostDelete)
+    } else {
+        status.delete_hooks_done
+    }
 }
 
 /// What `Facts::unrecorded` holds.
@@ -183,7 +203,7 @@ mod tests {
         for (stored, objects) in rows {
             let after = |objects| plan(facts_of(&json!({"content": stored})), objects).content;
             assert_eq!(
-                ContentRecord { salt: None, ..after(&objects) },
+                ContentRecord { salt: None, has_steps: false, ..after(&objects) },
                 serde_json::from_value(stored.clone()).unwrap()
             );
             assert_eq!(after(&objects[1..]).applied_as, AppliedAs::Upgrade);

@@ -15,6 +15,8 @@ values: []
 images: []
 overrides: []
 prune: true
+# A count or a percentage. If empty, an edit may shrink the bundle by 50% without being asked about.
+pruneLimit: ""
 deletionPolicy: Delete
 # Run or Ignore. If empty, the hooks among the manifests run.
 hooks: ""

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::Removal,
     manifest::{Gvk, ObjectId},
-    object::{live::owner_uids, stateful_sets::can_adopt_pods},
+    object::{live::owner_uids, pods::has_pods, stateful_sets::can_adopt_pods},
     protocol::{
         failure::{Class, Failure, absent_as_none},
         request::{Propagation, Verb},
@@ -65,7 +65,7 @@ impl<'a> Request<'a> {
         }
         let mut preconditions = Value::Null;
         api.add_preconditions(&mut preconditions, live);
-        let reply = absent_as_none(api.send(Verb::delete(&preconditions, propagation(self.0, live))).await)?;
+        let reply = absent_as_none(api.send(Verb::delete(&preconditions, propagation(self.0, api.id, live))).await)?;
         Ok(Deletion::Sent { may_remain: reply.is_some_and(|reply| reply["kind"] != "Status") })
     }
 }
@@ -125,9 +125,14 @@ async fn objection_for_dependents(
     Ok(None)
 }
 
-/// Anything but `Background` waits for the garbage collector, which any dead API can stall.
-fn propagation(purpose: Purpose, live: &Value) -> Propagation {
-    let (Purpose::Recreate(staying) | Purpose::Clear(staying)) = purpose else { return Propagation::Background };
+/// Anything but `Background` waits for the garbage collector, which a dead API can stall.
+fn propagation(purpose: Purpose, id: &ObjectId, live: &Value) -> Propagation {
+    let staying = match purpose {
+        // The workload stays in the inventory until its pods are gone, and so does all that goes after it.
+        Purpose::Remove(removal) if has_pods(id, live) && !removal.is_late => return Propagation::Foreground,
+        Purpose::Remove(_) => return Propagation::Background,
+        Purpose::Recreate(staying) | Purpose::Clear(staying) => staying,
+    };
     match staying.params.object.node() {
         // The Job keeps its name until its pods are gone, so the next run cannot overlap them.
         node if node.id.is_job() => Propagation::Foreground,

@@ -14,12 +14,12 @@ use crate::{
     manifest::ObjectId,
     object::{
         adoption::{has_adopted_mark, was_kept_by_a_sharer},
-        live::{paused, terminating},
+        live::{paused, terminating, waits_only_for_dependents},
         managed_fields::{applied_fields, bundle_managers, has_applied},
         pods::has_runs,
         stateful_sets::{RETENTION, would_scale_claims_away},
     },
-    plan::{Node, keep_marks},
+    plan::{Node, is_kept_by_default, keep_marks},
     util::json::Lenient,
 };
 
@@ -239,11 +239,28 @@ fn was_adopted(candidate: &Candidate) -> Option<GuardResult> {
     stays.then(|| keep("it existed before any bundle applied it"))
 }
 
-fn is_kept_by_the_spec(candidate: &Candidate) -> Option<GuardResult> {
-    candidate.removal()?.keep.then(|| keep("it is marked keep, or pruning is off"))
+/// The inventory stores only that an object is kept, so the reason has to be worked out again.
+fn is_kept_by_the_spec(candidate @ Candidate { id, live, .. }: &Candidate) -> Option<GuardResult> {
+    let removal = candidate.removal().filter(|removal| removal.keep)?;
+    Some(if let Some(why) = removal.kept_because {
+        keep(why)
+    } else if let Some((_, mark)) = keep_marks(&live["metadata"]).next() {
+        keep(format!("it has the keep mark {mark}"))
+    } else if is_kept_by_default(id) {
+        keep(format!("a {} is kept by default", id.kind))
+    } else if id.is_secret() {
+        keep("it has values that its manifest cannot bring back, or was marked to be kept before it left")
+    } else {
+        keep("it was marked to be kept, or skipped, before it left")
+    })
 }
 
+/// Pods on a dead node never go, so at the progress deadline their workload is deleted again, without waiting for them.
 fn is_terminating(candidate: &Candidate) -> Option<GuardResult> {
+    let is_late = candidate.removal().is_some_and(|removal| removal.is_late);
+    if is_late && candidate.id.is_workload() && waits_only_for_dependents(candidate.live) {
+        return None;
+    }
     terminating(candidate.live).map(|cause| GuardResult::Stop(Objection::Terminating(cause)))
 }
 

@@ -141,7 +141,7 @@ fn a_delete_waits_until_the_claims_of_other_bundles_are_as_new_as_its_barrier() 
         (|it| _ = it.edit_other(10), "too early"),
         (|it| _ = it.edit_other(11), DELETE),
         (|it| it.edit_other(10).removal.is_overdue = true, DELETE),
-        (|it| it.edit_other(10).removal.keep = true, "keep: it is marked keep, or pruning is off"),
+        (|it| it.edit_other(10).removal.keep = true, "keep: it was marked to be kept, or skipped, before it left"),
     ]);
 }
 
@@ -182,7 +182,7 @@ fn a_paused_object_waits_unless_it_stays_anyway() {
     check(&[
         (|it| _ = pause(it), "it is paused: disk\nfull"),
         (|it| it.annotate(marks::PAUSED_ANNOTATION, ""), "it is paused"),
-        (|it| pause(it).removal.keep = true, "keep: it is marked keep, or pruning is off"),
+        (|it| pause(it).removal.keep = true, "keep: it was marked to be kept, or skipped, before it left"),
     ]);
 }
 
@@ -202,7 +202,7 @@ fn an_adopted_object_stays_unless_an_override_said_otherwise() {
 
 #[test]
 fn a_bundle_that_keeps_a_shared_object_waits_to_learn_whether_the_other_gives_it_up_too() {
-    const KEPT: &str = "keep: it is marked keep, or pruning is off";
+    const KEPT: &str = "keep: it was marked to be kept, or skipped, before it left";
     fn shared(scene: &mut Scene, is_wanted: bool) -> &mut Scene {
         scene.removal.keep = true;
         scene.share_with("other");
@@ -341,7 +341,7 @@ fn a_run_may_end_first_until_the_deadline() {
         (|it| of(it, "", "Pod").patch("spec: {restartPolicy: Never}"), WAIT),
         (|it| of(it, "", "Pod").patch("spec: {restartPolicy: Always}"), DELETE),
         (|it| of(it, "batch", "Job").removal.is_late = true, DELETE),
-        (|it| of(it, "batch", "Job").removal.keep = true, "keep: it is marked keep, or pruning is off"),
+        (|it| of(it, "batch", "Job").removal.keep = true, "keep: it was marked to be kept, or skipped, before it left"),
     ]);
 }
 

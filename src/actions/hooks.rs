@@ -34,7 +34,7 @@ pub async fn replace_earlier_run(
         && !has_values_to_keep
         && !has_another_purpose(params)
         && stamp_of(live) != stamp_of(&node.manifest.value())
-        && (HookEvents::of(&live["metadata"]["annotations"]).may_run()
+        && (HookEvents::of(&live["metadata"]["annotations"]).is_hook()
             || (params.uid.is_some() && runs_to_an_end(&node.id)));
     if !is_earlier_run && params.intent != Intent::Rerun {
         return Ok(None);

@@ -21,6 +21,7 @@ mod existing_install;
 mod facts;
 mod hooks;
 mod host;
+mod inquiries;
 mod load;
 mod marker;
 mod object_api;
@@ -45,6 +46,7 @@ mod volume_claims;
 pub use existing_install::is_running_already;
 pub use facts::gather_facts;
 pub use host::{Host, MemoryNeed, Watched};
+pub use inquiries::webhooks_served_by;
 pub use load::read_content;
 pub use owner_searches::OwnerSearches;
 pub use remote_sources::sources_without_a_copy;
@@ -55,6 +57,7 @@ use self::caller::Caller;
 use crate::{
     claims::Identity,
     engine::{Action, ActionResult},
+    protocol::request::Actor,
 };
 
 #[cfg(test)]
@@ -81,13 +84,13 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
             let block = Box::pin(dependencies::check(&caller, &dependencies)).await;
             ActionResult::Dependencies { generation, block }
         }
-        Action::CheckTeardown { uid } => ActionResult::Teardown(Box::pin(teardown::check(&caller, &uid)).await),
+        Action::CheckTeardown { uid, is_refused } => {
+            ActionResult::Teardown(Box::pin(teardown::check(&caller, &uid, is_refused)).await)
+        }
         Action::CreateMarker { uid, may_exist } => {
             ActionResult::MarkerCreated(Box::pin(marker::create(&caller, &uid, may_exist)).await)
         }
-        Action::FindInUse { plan, namespaces } => {
-            ActionResult::InUse(Box::pin(pods::find_in_use(&caller, &plan, &namespaces)).await)
-        }
+        Action::Inquire(inquiry) => ActionResult::Answered(Box::pin(inquiries::answer(&caller, inquiry)).await),
         Action::PollSources(sources) => ActionResult::SourcesPolled(Box::pin(poll::sources(&caller, &sources)).await),
         Action::Refresh => ActionResult::Refreshed(Box::pin(bundle::refresh(&caller)).await),
         Action::SetFinalizers { finalizers, version, orphaned_uid } => {
@@ -125,6 +128,11 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
         Action::DeleteHook(params) => {
             let result = Box::pin(hooks::delete_finished(&caller, &params)).await;
             about_object(params.object.node().id.clone(), result)
+        }
+        Action::Remove(removal) if removal.is_cleared => {
+            let operator = Identity { actor: Actor::Itself, ..identity.clone() };
+            let result = Box::pin(remove::remove(&Caller::new(host, &operator), &removal)).await;
+            about_object(removal.id, result)
         }
         Action::Remove(removal) => {
             let result = Box::pin(remove::remove(&caller, &removal)).await;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{caller::Caller, host::Host, object_api::ObjectApi};
+use super::{caller::Caller, host::Host};
 use crate::{
-    claims::Stance,
-    manifest::{Gvk, ObjectId},
+    manifest::ObjectId,
     object::pods::{PodSources, is_finished, is_pod_running, is_under_way, needed_until_replaced},
     plan::Plan,
     protocol::{failure::Failure, request::Address},
@@ -17,11 +17,11 @@ use crate::{
 pub const UNTIL_RUN_ENDS: &str = "its current run has ended, or the progress deadline has passed";
 
 /// The objects that pods of the plan's workloads refer to, although the workloads themselves no longer do.
-/// Those that another bundle is going to have are left out.
 pub async fn find_in_use(
     caller: &Caller<'_, impl Host>,
     plan: &Plan,
     namespaces: &BTreeSet<String>,
+    now: Timestamp,
 ) -> Result<HashSet<ObjectId>, Failure> {
     let mut in_use = HashSet::new();
     for namespace in namespaces {
@@ -40,32 +40,12 @@ pub async fn find_in_use(
                 .for_each_page(all("batch/v1", "jobs"), "", |jobs| add(PodSources { jobs, ..PodSources::default() }))
                 .await?;
         }
-        caller.for_each_page(all("v1", "pods"), "", |pods| add(PodSources { pods, ..PodSources::default() })).await?;
-        for id in needed {
-            if id.may_be_named_by_pods() && !is_left_to_another_bundle(caller, &id).await? {
-                in_use.insert(id);
-            }
-        }
+        caller
+            .for_each_page(all("v1", "pods"), "", |pods| add(PodSources { pods, now, ..PodSources::default() }))
+            .await?;
+        in_use.extend(needed.into_iter().filter(|id| id.may_be_named_by_pods()));
     }
     Ok(in_use)
-}
-
-/// Such an object will not be deleted, so its removal need not wait for pods.
-async fn is_left_to_another_bundle(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Result<bool, Failure> {
-    for other in caller
-        .host
-        .claims()
-        .claimants(id)
-        .iter()
-        .filter(|it| it.stance != Stance::Leaving && *it.key() != caller.identity.key)
-    {
-        if let Some(api) = ObjectApi::new(caller, id, &Gvk::new("v1", &id.kind)).await?
-            && caller.may_other(&other.claims.identity, "patch", &api.address()).await?
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// Whether a Job, a Pod or one of a CronJob's Jobs has begun its work and not ended it.

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     caller::Caller,
-    delete,
-    delete::Deletion,
+    delete::{self, Deletion},
     delete_guards::{Objection, Purpose},
     host::Host,
     object_api::ObjectApi,
@@ -13,7 +12,7 @@ use super::{
 };
 use crate::{
     api::{OPERATOR, marks},
-    claims::{Claimant, Stance},
+    claims::Stance,
     engine::{ObjectResult, Released, Removal, Removed},
     object::{
         live::{owner_uids, terminating},
@@ -113,8 +112,8 @@ async fn give_up(
         Objection::HandOverTo(other) => {
             release(api, live, NextOwner::Handover).await?;
             // A taker that has never applied the object, and has given it up meanwhile, may not know that it has it.
-            let is_taker = |it: &Claimant| *it.key() == other && it.stance != Stance::Leaving;
-            let is_taken = api.caller.host.claims().claimants(api.id).iter().any(is_taker);
+            let others = api.caller.host.claims().others_naming(api.id, &api.caller.identity.key);
+            let is_taken = others.iter().any(|it| *it.key() == other);
             if !is_taken && !has_applied(live, &marks::field_manager(&other)) {
                 return Ok(ObjectResult::TooEarly);
             }

@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-pub async fn check(caller: &Caller<'_, impl Host>, uid: &str) -> Result<Teardown, Failure> {
+pub async fn check(caller: &Caller<'_, impl Host>, uid: &str, is_refused: bool) -> Result<Teardown, Failure> {
     let key = &caller.identity.key;
     // Deleting either of these deletes the bundle, and whoever does that is not asking for its objects to go.
     for address in [Address::of_crd(CRD_NAME), Address::of_namespace(&key.namespace)] {
@@ -21,6 +21,12 @@ pub async fn check(caller: &Caller<'_, impl Host>, uid: &str) -> Result<Teardown
     }
     if marker::is_orphaned(caller, uid).await? {
         return Ok(Teardown::CascadeOrphan);
+    }
+    if is_refused && let Some(account) = caller.identity.account() {
+        let address = Address::new("v1", "serviceaccounts", &account.namespace, &account.name);
+        if caller.send_as_operator(&address, Verb::GetMetadata).await.is_err_and(|failure| failure.is_not_found()) {
+            return Ok(Teardown::AccountGone);
+        }
     }
     for dependant in caller.host.claims().deleting_dependants(key) {
         if caller.may_other(&dependant, "get", &Address::of_bundle(key)).await? {

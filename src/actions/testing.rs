@@ -47,6 +47,8 @@ pub fn removal(name: &str) -> Removal {
         uid: Some(name.into()),
         adopted: false,
         keep: false,
+        kept_because: None,
+        is_cleared: false,
         is_unprotected: false,
         needed_by: None,
         is_late: false,

@@ -27,6 +27,12 @@ pub struct ContentRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub owes_post_install: bool,
 
+    /// Some of its hooks run when the bundle is deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_delete_hooks: bool,
+    /// Each object's entry has its `step`. Otherwise only the order of the entries tells which go first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_steps: bool,
     /// Some of it came from a URL or a registry, so the operator keeps copies in Secrets.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_fetched: bool,

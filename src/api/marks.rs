@@ -16,8 +16,10 @@ pub const RECONCILE_AT: &str = "manifestbundle.dev/reconcile-at";
 pub const PRUNE_AT: &str = "manifestbundle.dev/prune-at";
 /// On a bundle: why it is suspended.
 pub const SUSPEND_REASON: &str = "manifestbundle.dev/suspend-reason";
-/// On a bundle: which of its generations is a rollback. See `rollback_mark`.
+/// On a bundle: which of its generations is a rollback. See `generation_mark`.
 pub const ROLLBACK_ANNOTATION: &str = "manifestbundle.dev/rollback";
+/// On a bundle: which of its generations may prune more than `pruneLimit`. See `generation_mark`.
+pub const PRUNE_APPROVED_ANNOTATION: &str = "manifestbundle.dev/prune-approved";
 /// On a bundle: fields of the spec that the operator is asked to set. See `ManifestBundle::owed_spec_patch`.
 pub const SPEC_PATCH_ANNOTATION: &str = "manifestbundle.dev/spec-patch";
 /// On a live object: why it is to be neither applied nor deleted.
@@ -94,7 +96,7 @@ pub fn owner_references(bundle: &str, uid: &str) -> Value {
 }
 
 /// A restored bundle counts its generations from 1 again, and has another UID.
-pub fn rollback_mark(bundle_uid: &str, generation: i64) -> String {
+pub fn generation_mark(bundle_uid: &str, generation: i64) -> String {
     format!("{bundle_uid}/{generation}")
 }
 

@@ -51,6 +51,8 @@ pub enum Reason {
     Recreating,
     OrderRelaxed,
     ReleaseFailed,
+    WebhookLeftBehind,
+    AccountGone,
     StatusNotWritten,
     SpecPatched,
     SpecNotPatched,

@@ -12,6 +12,7 @@ use super::{
     marks,
     names::{DNS_LABEL, DNS_SUBDOMAIN},
     overrides::{DriftPolicy, Override},
+    prune_limit::PruneLimit,
     source::Source,
     status::{BundleStatus, READY},
     tailoring::{Image, NamedValue},
@@ -69,6 +70,10 @@ pub struct BundleSpec {
     #[serde(default = "prune_by_default")]
     pub prune: bool,
 
+    /// An edit that would delete ten or more objects, and shrink the bundle by more than this, prunes nothing until the
+    /// `manifestbundle.dev/prune-at` annotation changes. A count or a percentage. The default is `50%`, and `100%` turns it off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prune_limit: Option<PruneLimit>,
     /// What happens to the objects when the bundle is deleted: `Delete`, or `Orphan` to leave them in the cluster.
     #[serde(default)]
     pub deletion_policy: DeletionPolicy,
@@ -170,8 +175,19 @@ impl ManifestBundle {
 
     /// Whether this generation of the spec came from `kubectl bundle rollback`.
     pub fn is_rollback(&self) -> bool {
-        let mark = marks::rollback_mark(self.metadata.uid.as_deref().unwrap_or_default(), self.generation());
-        self.annotation(marks::ROLLBACK_ANNOTATION) == Some(&mark)
+        self.is_generation_marked(marks::ROLLBACK_ANNOTATION)
+    }
+
+    /// Whether someone has seen what this generation of the spec prunes, and has agreed to it.
+    pub fn is_prune_approved(&self) -> bool {
+        let empties_itself =
+            self.spec.manifests.as_ref().is_some_and(Vec::is_empty) && self.spec.manifests_from.is_empty();
+        empties_itself || self.is_generation_marked(marks::PRUNE_APPROVED_ANNOTATION)
+    }
+
+    fn is_generation_marked(&self, key: &str) -> bool {
+        let mark = marks::generation_mark(self.metadata.uid.as_deref().unwrap_or_default(), self.generation());
+        self.annotation(key) == Some(&mark)
     }
 
     /// Whether a restore from a backup has created this bundle, and its status has yet to say so.

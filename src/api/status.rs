@@ -13,6 +13,8 @@ pub const STALLED: &str = "Stalled";
 
 /// The `waitingFor` of an entry that waits for other bundles.
 pub const DEPENDS_ON: &str = "spec.dependsOn";
+/// The `waitingFor` of an entry whose prune waits for a person.
+pub const PRUNE_LIMIT: &str = "spec.pruneLimit";
 
 /// What the cluster holds of the bundle.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -27,7 +29,7 @@ pub struct BundleStatus {
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
 
-    /// How many of the wanted objects are Ready or Skipped, such as `41/49`.
+    /// How many of the objects are Ready, such as `41/49`. Those that are Skipped or Deleting do not count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready: Option<String>,
 
@@ -52,6 +54,9 @@ pub struct BundleStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_prune_at: Option<String>,
 
+    /// While the bundle is being deleted: the last event whose hooks are over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delete_hooks_done: Option<DeleteEvent>,
     /// Things that do not stop the bundle from being Ready, but that are probably not meant. At most 16 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
@@ -212,6 +217,18 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopted: bool,
 
+    /// Objects with a higher step are deleted first. It counts the waves, dependencies and references that lead to this one.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub step: u32,
+    /// It is a workload to which the bundle gives no rights, so it need not wait for the finalizers of lower steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_no_rights: bool,
+    /// It is a workload that has never been Ready, so no workload that works is pruned yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_new: bool,
+    /// It left the bundle in an edit that exceeds `pruneLimit`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_over_limit: bool,
     /// How a Job or hook with this content ended: Complete or Failed. It outlives the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
@@ -220,6 +237,10 @@ pub struct Entry {
     /// CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while one of them exists.
     #[serde(default, rename = "holds", skip_serializing_if = "Vec::is_empty")]
     pub kept_children: Vec<KeptChild>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl Entry {
@@ -287,6 +308,13 @@ impl State {
 pub enum Outcome {
     Complete,
     Failed,
+}
+
+/// The two occasions in a bundle's deletion on which hooks run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum DeleteEvent {
+    PreDelete,
+    PostDelete,
 }
 
 /// An object that has to stay.

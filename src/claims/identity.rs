@@ -2,12 +2,13 @@
 
 use crate::{
     api::{BundleKey, ManifestBundle, marks},
+    manifest::ObjectId,
     protocol::request::Actor,
     util::digest::Hash,
 };
 
 /// The field manager that a bundle writes under, and the account that it acts as.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Identity {
     pub key: BundleKey,
     pub manager: String,
@@ -25,5 +26,11 @@ impl Identity {
         };
         let manager = marks::field_manager(&key);
         Self { key, manager_hash: Hash::of(&[manager.as_bytes()]), manager, actor }
+    }
+
+    /// The ServiceAccount that it acts as, unless it acts as the operator.
+    pub fn account(&self) -> Option<ObjectId> {
+        let Actor::User(user) = &self.actor else { return None };
+        Some(ObjectId::new("", "ServiceAccount", &self.key.namespace, user.rsplit(':').next()?))
     }
 }

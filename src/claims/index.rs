@@ -146,6 +146,13 @@ impl ClaimIndex {
         self.0.lock().by_object.get(id).cloned().unwrap_or_default()
     }
 
+    /// The bundles other than `own` that list the object, and are not giving it up.
+    pub fn others_naming(&self, id: &ObjectId, own: &BundleKey) -> Vec<Claimant> {
+        let mut claimants = self.claimants(id);
+        claimants.retain(|claimant| claimant.stance != Stance::Leaving && claimant.key() != own);
+        claimants
+    }
+
     /// Whether an object that passes `matches` is named by any bundle, or is leaving a bundle other than `own`.
     pub fn is_any_claimed(&self, own: &BundleKey, matches: impl Fn(&ObjectId) -> bool) -> bool {
         let counts = |claimant: &Claimant| claimant.stance != Stance::Leaving || claimant.key() != own;

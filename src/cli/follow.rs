@@ -30,6 +30,7 @@ use crate::{
 };
 
 const REDRAW_EVERY: Duration = Duration::from_millis(250);
+const MOST_LISTED: usize = 12;
 const LOG_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Args, Debug)]
@@ -86,7 +87,20 @@ impl WaitArgs {
         self.tell(line)
     }
 
-    /// The same for a command that is made only of names and of the user's own flags. A Secret may hold one of its
+    pub fn lists_all(&self) -> bool {
+        self.follow.report.all
+    }
+
+    /// Announces a list. A long one is folded unless `--all` is given.
+    pub fn announce_list(&self, margin: &str, mut lines: Vec<String>) -> OrStop<()> {
+        if !self.lists_all() && lines.len() > MOST_LISTED + 1 {
+            let hidden = lines.split_off(MOST_LISTED).len();
+            lines.push(format!("… and {hidden} more; --all lists them"));
+        }
+        lines.iter().try_for_each(|line| self.announce(&format!("{margin}{line}")))
+    }
+
+    /// Announces a command that is made only of names and of the user's own flags. A Secret may hold one of its
     /// words by chance, and with a mask in it the command would do something else.
     pub fn announce_command(&self, command: &str) -> OrStop<()> {
         if self.follow.report.output.is_none() {

@@ -3,6 +3,7 @@
 mod adopting;
 mod commands;
 mod connection;
+mod farewell;
 mod follow;
 mod helm;
 mod input;
@@ -21,9 +22,10 @@ mod stored;
 mod values;
 mod writing;
 
+use clap::CommandFactory;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 use console::Term;
 
 use self::{

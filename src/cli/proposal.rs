@@ -1,9 +1,9 @@
 //! What `apply`, `diff` and `rollback` share: manifests and flags, laid over the bundle that is in the cluster.
 
+use serde::Deserialize;
 use std::sync::Arc;
 
 use clap::Args;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
@@ -191,6 +191,16 @@ fn has_same_content(layout: &Layout, spec: &Value, live_spec: &Value) -> bool {
     ["manifests", "manifestsFrom", "values", "images"].iter().all(is_same_list)
         && ["targetNamespace", "createNamespace"].iter().all(|field| spec[*field] == live_spec[*field])
         && patches(&spec) == patches(live_spec)
+}
+
+/// The plan of the bundle as it is.
+pub async fn live_plan(connection: &Connection, live: &Value) -> OrStop<Plan> {
+    let bundle = spec::bundle(&connection.key, &live["spec"])?;
+    let content = Stored::of_spec(&live["spec"]).content(connection, live, RefetchArgs::default()).await?;
+    let (values, _) = values::read(connection, &bundle, &PrivateValues::default()).await?;
+    let content = GivenContent::of_stored(content).tailored(&bundle, &values)?;
+    let facts = facts(connection, &content, &bundle, &live["status"], Facts::default()).await?;
+    content.plan(&bundle, &facts).map_err(|invalid| Stop::bad_input(invalid.message))
 }
 
 impl Proposal {

@@ -93,7 +93,7 @@ impl Stored {
 }
 
 /// These say how a bundle is looked after, and not what it holds. A rollback must not take a protection away.
-pub const UNVERSIONED_FIELDS: [&str; 3] = ["suspend", "prune", "deletionPolicy"];
+pub const UNVERSIONED_FIELDS: [&str; 4] = ["suspend", "prune", "pruneLimit", "deletionPolicy"];
 
 /// Equal for two specs that are the same revision. It covers the packed sources, because the spec has their hashes.
 pub fn digest(spec: &Value) -> String {

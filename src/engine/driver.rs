@@ -1,7 +1,7 @@
 //! Runs a whole engine for its tests, with a clock that jumps from one timer to the next.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -34,6 +34,7 @@ pub struct Driver {
     pub until: Timestamp,
     /// How an action fails, given its line in the log.
     pub failure_of: fn(&str) -> Option<Failure>,
+    pub answer_to: fn(Inquiry) -> Answer,
     /// Each object as it was last applied.
     objects: HashMap<ObjectId, Arc<LiveObject>>,
 }
@@ -57,6 +58,7 @@ impl Driver {
             now: at(0),
             until: at(60),
             failure_of: |_| None,
+            answer_to: find_nothing,
             objects: HashMap::new(),
         }
     }
@@ -197,8 +199,18 @@ impl Driver {
                 line.extend(dependents.iter().map(|dependent| format!(" with {}", dependent.id.name)));
                 (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how)), Vec::new()))
             }
-            Action::FindInUse { .. } => (String::new(), ActionResult::InUse(Ok(Default::default()))),
+            Action::Inquire(inquiry) => (String::new(), ActionResult::Answered((self.answer_to)(inquiry))),
             other => panic!("these tests do not expect {other:?}"),
         }
+    }
+}
+
+pub fn find_nothing(inquiry: Inquiry) -> Answer {
+    match inquiry {
+        Inquiry::InUse { .. } => Answer::InUse(Ok(HashSet::new())),
+        Inquiry::Working { .. } => Answer::Working(Ok(Working::default())),
+        Inquiry::LeftToOthers(_) => Answer::LeftToOthers(Ok(HashSet::new())),
+        Inquiry::MayDelete(_) => Answer::MayDelete(Ok(HashSet::new())),
+        Inquiry::Webhooks(_) => Answer::Webhooks(Ok(Vec::new())),
     }
 }

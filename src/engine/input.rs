@@ -24,10 +24,10 @@ impl Engine {
             ledger: Default::default(),
             retries: Default::default(),
             topics: Default::default(),
-            rollouts: Default::default(),
+            survey: None,
             marker: Default::default(),
             teardown: Default::default(),
-            last_content: Default::default(),
+            deletion: None,
             progress: Progress { since: snapshot.status.progressing_since },
             spec_patch: Default::default(),
             writer: Default::default(),
@@ -92,9 +92,11 @@ impl Engine {
             ActionResult::Dependencies { generation, block } => {
                 self.dependencies.checked(generation, block, &self.context);
             }
-            ActionResult::Teardown(answer) => self.teardown.checked(answer, now),
+            ActionResult::Teardown(answer) => self.teardown.checked(answer, &mut self.context),
             ActionResult::MarkerCreated(result) => self.marker.finished(result, &mut self.context),
-            ActionResult::InUse(answer) => self.rollouts.checked(answer, &self.context),
+            ActionResult::Answered(answer) => {
+                self.survey.get_or_insert_default().on_answer(answer, &self.ledger, &mut self.context)
+            }
             ActionResult::SourcesPolled(poll) => self.content.polled(&poll, now),
             ActionResult::Refreshed(Ok(snapshot)) => self.on_refreshed(snapshot),
             ActionResult::Refreshed(Err(failure)) => self.writer.failed(&failure, &mut self.context),

@@ -7,6 +7,7 @@
 mod content;
 mod context;
 mod current_bundle;
+mod deleting;
 mod dependencies;
 #[cfg(test)]
 pub mod driver;
@@ -36,5 +37,6 @@ mod versions;
 mod wanted;
 
 pub use interface::*;
+pub use leaving::{delete_hooks::is_uninstall, order::order_of_removal};
 pub use preview::Preview;
 pub use state::Engine;

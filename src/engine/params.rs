@@ -59,7 +59,7 @@ fn of_apply(ledger: &Ledger, object: &WantedObject, task: Task, context: &Contex
 
 fn of_removal(ledger: &Ledger, object: &LeavingObject, orphans: bool, context: &Context) -> Removal {
     let tracked = &object.tracked;
-    let is_late = object.waits_since.is_some_and(|since| context.now >= since + context.bundle.progress_deadline());
+    let is_late = object.is_late(context);
     let alone = of_dependent(ledger, tracked, is_late, context);
     if alone.keep || orphans {
         return Removal { keep: true, is_in_grace: orphans && context.now < object.grace_ends, ..alone };
@@ -70,8 +70,12 @@ fn of_removal(ledger: &Ledger, object: &LeavingObject, orphans: bool, context: &
     } else {
         possible_dependents(tracked, ledger.all(), |_| false)
     };
+    let mut named_inside = Vec::new();
+    if tracked.id.is_namespace() || tracked.id.is_crd() {
+        named_inside.extend(ledger.named().map(|it| &it.id).filter(|id| may_hold(&tracked.id, id)).cloned());
+    }
     Removal {
-        named_inside: ledger.named().map(|it| &it.id).filter(|id| may_hold(&tracked.id, id)).cloned().collect(),
+        named_inside,
         dependents: dependents.into_iter().map(|it| of_dependent(ledger, it, is_late, context)).collect(),
         ..alone
     }
@@ -87,6 +91,8 @@ fn of_dependent(ledger: &Ledger, object: &Tracked, is_late: bool, context: &Cont
         uid: record.uid.clone(),
         adopted: record.adopted,
         keep: record.keep || leaving.is_none(),
+        kept_because: record.kept_because,
+        is_cleared: false,
         is_unprotected: record.is_unprotected,
         needed_by: ledger.plan().needed.get(id).cloned(),
         is_late,

@@ -2,6 +2,7 @@
 
 use super::{
     interface::{BundleBlock, Load, Loaded, Report},
+    leaving::limit,
     ledger::objects::Idleness,
     runs::hooks,
     state::Engine,
@@ -69,11 +70,7 @@ impl Engine {
         // A load that began before a request does not answer it.
         let is_outdated = self.content.is_outdated() || (is_overtaken && matches!(content, Ok(Some(_))));
         if !self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
-            if self.last_content.finished(generation, content.as_ref().err(), self.context.now)
-                && let Some(plan) = content.ok().flatten().map(|loaded| loaded.plan).or(draft)
-            {
-                self.ledger.keep_as_planned(&plan);
-            }
+            self.on_last_content(generation, content, draft);
         } else if is_outdated {
             self.content.replan();
         } else {
@@ -127,9 +124,20 @@ impl Engine {
             for object in self.ledger.leaving_mut() {
                 object.is_hurried = true;
             }
+            limit::lift(&mut self.ledger);
         }
+        let before = limit::Before::of(&self.ledger);
         self.ledger.take_plan(plan, self.context.now);
-        self.rollouts.on_workloads_changed();
+        // The approval is for the content that came with the spec, and not for what a source brings later.
+        before.judge_edit(
+            &mut self.ledger,
+            bundle,
+            bundle.resource().is_prune_approved() && !stored.has_content_of(bundle.generation()),
+        );
+        if let Some(survey) = &mut self.survey {
+            survey.rollouts.on_workloads_changed();
+            survey.successors.question.forget();
+        }
         if bundle.resource().has_just_been_restored(stored) {
             self.ledger.expect_restore();
         }

@@ -11,7 +11,7 @@ use super::{
     context::Context,
     current_bundle::CurrentBundle,
     interface::{Action, ActionResult, ObjectResult},
-    leaving::{order::Front, owners, step::keep_what_the_spec_keeps},
+    leaving::{order::Front, own_rights, owners, step::keep_what_the_spec_keeps},
     ledger::objects::Ledger,
     params,
     tasks::task::{Task, TaskKind},
@@ -154,7 +154,8 @@ impl Preview {
         self.part = Part::Removals;
         self.ledger.drop_aliases();
         owners::note_named_dependents(&mut self.ledger);
-        let front = Front::new(&self.ledger, |_| false);
+        let own_rights = own_rights::find(&self.ledger, self.context.bundle.identity());
+        let front = Front::new(&self.ledger, &own_rights, |_| false);
         let due = self.ledger.leaving().map(|object| &object.tracked).filter(|object| front.contains(object));
         due.map(|object| (object.id.clone(), TaskKind::Remove)).collect()
     }

@@ -107,7 +107,7 @@ impl Engine {
                     None => self.ledger.get_mut(id)?.on_applied(&applied, context),
                 }
                 if id.may_run_pods() {
-                    self.rollouts.on_workloads_changed();
+                    self.on_workloads_changed();
                 }
             }
             (ObjectResult::Drifted { description, version }, Some(object)) => {
@@ -155,6 +155,9 @@ impl Engine {
             }
             (ObjectResult::Terminating(_), Some(object)) => object.observed.mark_stale(),
             (ObjectResult::Terminating(cause), None) => {
+                if let Some(object) = self.ledger.get_leaving_mut(id) {
+                    object.terminating_since.get_or_insert(context.now);
+                }
                 return Some(Setback(Transient, Reason::Terminating, cause, WHILE_TERMINATING));
             }
             (ObjectResult::WaitsToDelete(cause), None) => {

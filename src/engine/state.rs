@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    content::{ContentLoader, LastContent},
+    content::ContentLoader,
     context::Context,
     dependencies::Dependencies,
-    leaving::{orphan_marker::OrphanMarker, rollouts::Rollouts, teardown::TeardownCheck},
+    leaving::{delete_hooks::Deletion, orphan_marker::OrphanMarker, survey::Survey, teardown::TeardownCheck},
     ledger::objects::Ledger,
     status::{Pace, Progress, SpecPatch, StatusWriter},
     tasks::retries::SharedRetries,
@@ -26,10 +26,11 @@ pub struct Engine {
     pub(super) ledger: Ledger,
     pub(super) retries: SharedRetries,
     pub(super) topics: TopicCache,
-    pub(super) rollouts: Rollouts,
+    pub(super) survey: Option<Box<Survey>>,
     pub(super) marker: OrphanMarker,
     pub(super) teardown: TeardownCheck,
-    pub(super) last_content: LastContent,
+    /// This is set once the bundle is being deleted.
+    pub(super) deletion: Option<Box<Deletion>>,
     pub(super) progress: Progress,
     pub(super) spec_patch: SpecPatch,
     pub(super) writer: StatusWriter,
@@ -48,6 +49,12 @@ impl Engine {
 
     pub(super) fn has_plan(&self) -> bool {
         self.content.has_plan(&self.context.bundle)
+    }
+
+    pub(super) fn on_workloads_changed(&mut self) {
+        if let Some(survey) = &mut self.survey {
+            survey.rollouts.on_workloads_changed();
+        }
     }
 
     /// Whether every removal is a release.

@@ -1,15 +1,12 @@
 //! One step: asks each part of the engine what it needs, and then decides whether to write to the bundle.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use super::{
-    interface::{RecentProbes, Report, Step},
+    interface::{Action, RecentProbes, Report, Step},
     leaving, params,
     state::Engine,
-    status,
-    status::Activity,
+    status::{self, Activity},
     tasks::dispatch::Dispatcher,
     wanted,
     wanted::step::Permissions,
@@ -30,7 +27,7 @@ impl Engine {
         }
         let mut dispatcher = Dispatcher::new(&self.ledger);
         if self.context.bundle.is_deleting() {
-            self.step_teardown(&mut dispatcher);
+            self.step_deleting(&mut dispatcher);
         } else {
             self.step_converging(&mut dispatcher);
         }
@@ -38,7 +35,10 @@ impl Engine {
         dispatcher.start_probes(&mut self.ledger, &mut self.retries, other_bundles, &mut self.context);
         let orphans = self.orphans();
         for (id, task) in dispatcher.take_started() {
-            if let Some(action) = params::action(&mut self.ledger, &id, task, orphans, &self.context) {
+            if let Some(mut action) = params::action(&mut self.ledger, &id, task, orphans, &self.context) {
+                if let (Action::Remove(removal), Some(survey)) = (&mut action, &self.survey) {
+                    removal.is_cleared = !removal.keep && survey.own_rights.covers(&id);
+                }
                 self.context.start(action);
             }
         }
@@ -67,29 +67,17 @@ impl Engine {
         let may_write =
             !self.context.bundle.spec().suspend && self.dependencies.are_met() && !self.writer.suspects_restore;
         let permissions = Permissions { may_write, is_revision_stored: self.is_revision_stored() };
-        let Self { ledger, topics, awaited, rollouts, context, .. } = self;
+        let Self { ledger, topics, awaited, survey, context, .. } = self;
         wanted::step::step(ledger, permissions, topics, awaited, dispatcher, context);
-        leaving::step::prune(ledger, rollouts, may_write, dispatcher, context);
-        if self.content.allows_removals() {
+        if ledger.leaving().len() == 0 {
+            if let Some(survey) = survey {
+                survey.webhooks.forget();
+            }
+        } else if leaving::step::prune(ledger, survey.get_or_insert_default(), may_write, dispatcher, context)
+            && self.content.allows_removals()
+        {
             leaving::step::start_removals(ledger, dispatcher, context);
         }
-    }
-
-    fn step_teardown(&mut self, dispatcher: &mut Dispatcher) {
-        if !self.context.bundle.has_finalizer() {
-            return;
-        }
-        if self.ledger.named().next().is_some() {
-            self.ledger.take_plan(Arc::default(), self.context.now);
-        }
-        let may_delete = !self.orphans() && self.ledger.all().any(|object| !object.record.keep);
-        let needs_content = may_delete || self.context.lacks_secrets();
-        if needs_content && self.last_content.is_due(&mut self.context) {
-            let facts = self.facts();
-            self.last_content.start_load(facts, &mut self.context);
-        }
-        let are_keeps_known = !needs_content || self.last_content.is_done;
-        leaving::step::tear_down(&mut self.ledger, &mut self.teardown, are_keeps_known, dispatcher, &mut self.context);
     }
 
     fn step_writing(&mut self, dispatcher: &Dispatcher) {
@@ -185,7 +173,7 @@ impl Engine {
             // The orphan marker goes with the finalizer, and until then it may be all that protects a stored entry.
             let needs_marker =
                 self.teardown.is_cascade_orphan && !self.writer.stored().objects.iter().all(Entry::is_kept);
-            (bundle.is_deleting() && self.ledger.is_empty() && !needs_marker).then(|| others.collect())
+            (self.is_torn_down() && !needs_marker).then(|| others.collect())
         } else {
             let is_needed = self.has_plan() || !self.ledger.is_empty();
             // The server lets no finalizer be added to what is being deleted.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    api::AppliedAs,
+    api::{AppliedAs, DeleteEvent},
     util::{json::Lenient, text::comma_list},
 };
 
@@ -29,19 +29,16 @@ pub const HOOK_EVENTS: [(&str, HookPhase, Option<AppliedAs>); 7] = [
     ("post-upgrade", HookPhase::AfterApplied, Some(AppliedAs::Upgrade)),
     ("PostSync", HookPhase::AfterReady, None),
 ];
-const NEVER_RUN: [&str; 11] = [
-    "test",
-    "test-success",
-    "test-failure",
-    "pre-delete",
-    "post-delete",
-    "pre-rollback",
-    "post-rollback",
-    "PreDelete",
-    "PostDelete",
-    "SyncFail",
-    "Skip",
+const DELETE_EVENTS: [(&str, DeleteEvent); 4] = [
+    ("pre-delete", DeleteEvent::PreDelete),
+    ("PreDelete", DeleteEvent::PreDelete),
+    ("post-delete", DeleteEvent::PostDelete),
+    ("PostDelete", DeleteEvent::PostDelete),
 ];
+
+const NEVER_RUN: [&str; 7] =
+    ["test", "test-success", "test-failure", "pre-rollback", "post-rollback", "SyncFail", "Skip"];
+
 /// Helm 2 installed such an object first, and since then it is an ordinary one.
 const CRD_INSTALL: &str = "crd-install";
 const ARGO: &str = "argocd.argoproj.io/hook";
@@ -71,8 +68,18 @@ impl<'a> HookEvents<'a> {
         self.words().any(|word| word.eq_ignore_ascii_case(event))
     }
 
+    /// Whether some content would run it. A deletion does not count.
     pub fn may_run(self) -> bool {
         HOOK_EVENTS.iter().any(|(event, ..)| self.has(event))
+    }
+
+    /// Its name for the event, if it runs then.
+    pub fn name_of(self, event: DeleteEvent) -> Option<&'static str> {
+        DELETE_EVENTS.iter().find(|(name, its)| *its == event && self.has(name)).map(|(name, _)| *name)
+    }
+
+    pub fn runs_on_deletion(self) -> bool {
+        DELETE_EVENTS.iter().any(|(name, _)| self.has(name))
     }
 
     pub fn first_unknown(self) -> Option<&'a str> {
@@ -85,7 +92,8 @@ impl<'a> HookEvents<'a> {
 }
 
 fn is_known(word: &str) -> bool {
-    HOOK_EVENTS.iter().map(|(event, ..)| event).chain(&NEVER_RUN).any(|event| event.eq_ignore_ascii_case(word))
+    let run = HOOK_EVENTS.iter().map(|(event, ..)| event).chain(DELETE_EVENTS.iter().map(|(event, _)| event));
+    run.chain(&NEVER_RUN).any(|event| event.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

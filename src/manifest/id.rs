@@ -99,6 +99,14 @@ impl ObjectId {
         )
     }
 
+    pub fn is_service_account(&self) -> bool {
+        self.is("", "ServiceAccount")
+    }
+
+    pub fn is_role_binding(&self) -> bool {
+        &*self.group == RBAC_GROUP && self.kind.ends_with("Binding")
+    }
+
     /// Where a workload has the spec of its pods.
     pub fn pod_spec_pointer(&self) -> Option<&'static str> {
         self.is_workload().then_some(match &*self.kind {
@@ -126,6 +134,16 @@ impl ObjectId {
     /// For a CRD, the API group of the kind that it defines.
     pub fn defined_group(&self) -> Option<&str> {
         if self.is_crd() { self.name.split_once('.').map(|(_, group)| group) } else { None }
+    }
+
+    /// As kubectl takes it, such as `deployment/web`. Only a custom resource needs its group to be unambiguous.
+    pub fn to_argument(&self) -> String {
+        let kind = if self.is_crd() { "crd".into() } else { self.kind.to_lowercase() };
+        if is_builtin_group(&self.group) {
+            format!("{kind}/{}", self.name)
+        } else {
+            format!("{kind}.{}/{}", self.group, self.name)
+        }
     }
 
     pub fn to_kept_child(&self, gvk: &Gvk) -> KeptChild {

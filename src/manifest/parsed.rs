@@ -19,6 +19,7 @@ pub struct Manifest {
     pub namespace: Option<Box<str>>,
     pub origin: Origin,
     pub may_run_as_hook: bool,
+    pub runs_on_deletion: bool,
     /// It came with a UID, so it was read from a cluster.
     pub is_export: bool,
     /// It lacks the namespace.

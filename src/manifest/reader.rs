@@ -201,6 +201,7 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
     }
     let events = HookEvents::of(&metadata["annotations"]);
     let may_run_as_hook = events.may_run();
+    let runs_on_deletion = events.runs_on_deletion();
     let name = match (&metadata["name"], &metadata["generateName"]) {
         (Value::Null, generated @ Value::String(_)) if events.is_hook() => generated,
         (Value::Null, Value::String(_)) => {
@@ -229,6 +230,7 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
         namespace,
         origin: origin.clone(),
         may_run_as_hook,
+        runs_on_deletion,
         is_export,
         body: Body::new(&value),
         secret_values: Box::default(),

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     api::marks,
     manifest::ObjectId,
-    plan::Node,
+    plan::{Node, bound_accounts, bound_role, is_kept_by_default},
     readiness::{Promise, ReadinessSummary, Verdict, class_of_unbound_claim, lacks_pods, replica_failure},
     util::{
         digest::{Digest, Hash},
@@ -18,6 +18,10 @@ use crate::{
         text::{MAX_UNMASKED_BYTES, bounded, some_of},
     },
 };
+
+const FOREGROUND: &str = "foregroundDeletion";
+pub const HELD_BY_FINALIZER: &str = "held by finalizer";
+pub const WAITS_FOR_PODS: &str = "it goes once its pods have shut down";
 
 /// What is remembered of a live object: digests and verdicts, never its content.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +55,18 @@ pub struct KindDetails {
     pub class_of_unbound_claim: Option<Box<str>>,
     /// The names under which an admission configuration refuses requests.
     pub admission_names: Vec<String>,
+    /// Some controller has to let it go.
+    pub has_finalizer: bool,
+    pub grant: Option<Box<Grant>>,
     /// The garbage collector deletes it when the objects with these UIDs are gone.
     pub owner_uids: Vec<Box<str>>,
+}
+
+/// What a role binding gives, and to which users and groups.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grant {
+    pub role: ObjectId,
+    pub subjects: Vec<Box<str>>,
 }
 
 impl LiveObject {
@@ -157,16 +171,47 @@ pub fn owner_uids(object: &Value) -> Vec<Box<str>> {
     object["metadata"]["ownerReferences"].items().iter().map(|owner| owner["uid"].text().into()).collect()
 }
 
+/// Those of Kubernetes itself, and any on what holds others, wait for the object's users to go first.
+fn has_a_controllers_finalizer(id: &ObjectId, object: &Value) -> bool {
+    let is_built_in = |name: &Value| [FOREGROUND, "orphan", "batch.kubernetes.io/job-tracking"].contains(&name.text());
+    !is_kept_by_default(id) && !object["metadata"]["finalizers"].items().iter().all(is_built_in)
+}
+
+/// Whether it is being deleted in the foreground, and nothing else holds it.
+pub fn waits_only_for_dependents(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string() && object["metadata"]["finalizers"].items() == [FOREGROUND]
+}
+
 /// What an object that is being deleted still waits for.
 pub fn terminating(object: &Value) -> Option<String> {
     object["metadata"]["deletionTimestamp"].as_str()?;
     let finalizers = object["metadata"]["finalizers"].items();
+    if waits_only_for_dependents(object) {
+        return Some(WAITS_FOR_PODS.into());
+    }
     if !finalizers.is_empty() {
-        return Some(format!("held by finalizer {}", some_of(finalizers.iter().map(Lenient::text), 3)));
+        return Some(format!("{HELD_BY_FINALIZER} {}", some_of(finalizers.iter().map(Lenient::text), 3)));
     }
     let conditions = if object["kind"] == "Namespace" { object["status"]["conditions"].items() } else { &[] };
     let blocking = conditions.iter().rfind(|condition| condition["status"] == "True");
     Some(blocking.map_or("being deleted", |condition| condition["message"].text()).into())
+}
+
+impl Grant {
+    fn of(id: &ObjectId, binding: &Value) -> Self {
+        let accounts =
+            bound_accounts(id, binding).map(|it| format!("system:serviceaccount:{}:{}", it.namespace, it.name));
+        let others = binding["subjects"].items().iter().filter(|subject| subject["kind"] != "ServiceAccount");
+        let others = others.map(|subject| subject["name"].text()).filter(|name| name.starts_with("system:"));
+        Self { role: bound_role(id, binding), subjects: accounts.map(Box::from).chain(others.map(Box::from)).collect() }
+    }
+
+    pub fn is_for(&self, account: &ObjectId) -> bool {
+        let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
+        let neighbours = format!("system:serviceaccounts:{}", account.namespace);
+        let names = [&*user, &*neighbours, "system:serviceaccounts", "system:authenticated"];
+        self.subjects.iter().any(|subject| names.contains(&&**subject))
+    }
 }
 
 impl KindDetails {
@@ -174,6 +219,8 @@ impl KindDetails {
         let mut details = Self {
             paused: paused(object).map(Into::into),
             owner_uids: owner_uids(object),
+            has_finalizer: has_a_controllers_finalizer(id, object),
+            grant: id.is_role_binding().then(|| Grant::of(id, object).into()),
             is_shared_with_outsiders: is_shared_with_outsiders(object),
             is_handed_over: managed_fields::has_applied(object, marks::HANDOVER_MANAGER),
             ..Self::default()

@@ -11,5 +11,7 @@ pub mod managed_fields;
 pub mod ownership;
 pub mod pods;
 pub mod release;
+pub mod servers;
 pub mod stateful_sets;
 pub mod sticky;
+pub mod way_out;

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
@@ -22,6 +23,12 @@ pub fn is_finished(job: &Value) -> bool {
 /// Whether the object does its work in runs that come to an end by themselves.
 pub fn has_runs(id: &ObjectId, live: &Value) -> bool {
     id.is_job() || id.is_cron_job() || (id.is("", "Pod") && live["spec"]["restartPolicy"] != "Always")
+}
+
+/// Whether it is a workload whose status counts any pod.
+pub fn has_pods(id: &ObjectId, live: &Value) -> bool {
+    let counts = ["replicas", "currentNumberScheduled", "active", "terminating", "terminatingReplicas"];
+    id.is_workload() && counts.iter().map(|it| &live["status"][it]).any(|it| it.number() > 0 || !it.items().is_empty())
 }
 
 /// A pod that cannot be scheduled or pulled is not running.
@@ -45,6 +52,7 @@ pub struct PodSources<'a> {
     pub pods: &'a [Value],
     pub replica_sets: &'a [Value],
     pub jobs: &'a [Value],
+    pub now: Timestamp,
 }
 
 impl PodSources<'_> {
@@ -53,7 +61,10 @@ impl PodSources<'_> {
         let is_staying = |object: &&Value| object["metadata"]["deletionTimestamp"].is_null();
         // A StatefulSet may create the next pod of that name from the old template again.
         let may_return = |pod: &Value| controller(&pod["metadata"]).is_some_and(|owner| owner["kind"] == "StatefulSet");
-        let pods = self.pods.iter().filter(move |pod| (!has_ended(pod) && is_staying(pod)) || may_return(pod));
+        // A pod's deletion timestamp is the end of its time to shut down. On a dead node it is listed long after that.
+        let is_killed =
+            |pod: &Value| pod["metadata"]["deletionTimestamp"].text().parse().is_ok_and(|at: Timestamp| at < self.now);
+        let pods = self.pods.iter().filter(move |pod| (!has_ended(pod) && !is_killed(pod)) || may_return(pod));
         let replica_sets = self.replica_sets.iter().filter(|set| set["spec"]["replicas"].number() > 0);
         let templates = replica_sets.chain(self.jobs.iter().filter(|job| !is_finished(job))).filter(is_staying);
         pods.map(|pod| (&pod["metadata"], &pod["spec"]))
@@ -160,12 +171,14 @@ mod tests {
         let selector = "selector: {matchLabels: {app: db}}";
         let plan = plan(&[workload("Deployment", ""), workload("CronJob", ""), workload("StatefulSet", selector)], "");
         let owned_by = |kind| format!("ownerReferences: [{{controller: true, kind: {kind}, name: app}}]");
-        let terminating = |kind| owned_by(kind) + ", deletionTimestamp: now";
+        let terminating = |kind| owned_by(kind) + ", deletionTimestamp: '2025-12-31T23:59:00Z'";
+        let shutting_down = |kind| owned_by(kind) + ", deletionTimestamp: '2026-01-01T00:00:20Z'";
         let cases = [
             ("Pod", "labels: {app: db}".into(), "", true),
             ("Pod", "labels: {app: other}".into(), "", false),
             ("Pod", terminating("StatefulSet"), "", true),
             ("Pod", terminating("Deployment"), "", false),
+            ("Pod", shutting_down("Deployment"), "", true),
             ("ReplicaSet", owned_by("Deployment"), "spec: {replicas: 1}", true),
             ("ReplicaSet", owned_by("Deployment"), "spec: {replicas: 0}", false),
             ("Job", owned_by("CronJob"), "", true),
@@ -178,7 +191,12 @@ mod tests {
             let mut source = [yaml(&format!("metadata: {{{metadata}}}, spec: {spec}"))];
             json_patch::merge(&mut source[0], &yaml(patch));
             let of = |listed| if kind == listed { &source[..] } else { &[] };
-            let sources = PodSources { pods: of("Pod"), replica_sets: of("ReplicaSet"), jobs: of("Job") };
+            let sources = PodSources {
+                pods: of("Pod"),
+                replica_sets: of("ReplicaSet"),
+                jobs: of("Job"),
+                now: "2026-01-01T00:00:00Z".parse().unwrap(),
+            };
             let needed = needed_until_replaced(&plan, "shop", &sources);
             assert_eq!(needed.contains(&config_map_id("old")), is_needed, "{kind} {metadata} {patch}");
         }

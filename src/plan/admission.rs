@@ -10,9 +10,8 @@ use super::{
     objects::{Objects, pod_template},
     selector::{selects, selects_known},
 };
-use crate::manifest::ADMISSION_GROUP;
 use crate::{
-    manifest::{ObjectId, is_builtin_group},
+    manifest::{ADMISSION_GROUP, ObjectId, is_builtin_group},
     protocol::failure::{ServiceName, Webhook},
     util::json::Lenient,
 };

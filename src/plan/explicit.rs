@@ -23,6 +23,11 @@ pub fn overrides(objects: &Objects, overrides: &[Override], graph: &mut Graph) -
             }
             let members = matching(objects, target);
             if members.is_empty() {
+                // There is nothing to wait for in an object that is skipped.
+                let matcher = Matcher::new(target);
+                if objects.skipped.iter().any(|node| matcher.matches(&node.id)) {
+                    continue;
+                }
                 let target = serde_json::to_string(target).unwrap_or_default();
                 return Err(Invalid::new(format!(
                     "overrides[{index}]: dependsOn {target} matches no object in the bundle"
@@ -53,8 +58,10 @@ pub fn annotations(objects: &Objects, graph: &mut Graph) -> Result<(), Invalid> 
                 [group, "namespaces", namespace, kind, name] => ObjectId::new(group, kind, namespace, name),
                 _ => return Err(invalid("is neither GROUP/KIND/NAME nor GROUP/namespaces/NAMESPACE/KIND/NAME")),
             };
-            let first = objects.find(&first).ok_or_else(|| invalid("matches no object in the bundle"))?;
-            graph.edge(Rule::DependsOn, first, index);
+            if objects.find(&first).is_none() && !objects.skipped.iter().any(|node| node.id == first) {
+                return Err(invalid("matches no object in the bundle"));
+            }
+            graph.edge(Rule::DependsOn, objects.find(&first), index);
         }
     }
     Ok(())

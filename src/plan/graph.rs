@@ -140,12 +140,7 @@ fn first_cycle(graph: &DiGraph<(), ()>, count: usize) -> Option<Vec<usize>> {
 fn add_without_cycles(graph: &mut DiGraph<(), ()>, soft: Vec<Wait>, count: usize) -> Vec<Wait> {
     let mut with_all = graph.clone();
     with_all.extend_with_edges(soft.iter().map(|&wait| ends(wait, count)));
-    let mut component_of = vec![0; graph.node_count()];
-    for (component, vertices) in kosaraju_scc(&with_all).into_iter().enumerate() {
-        for vertex in vertices {
-            component_of[vertex.index()] = component;
-        }
-    }
+    let component_of = components(&with_all);
     let mut space = DfsSpace::new(&*graph);
     let mut try_adding = |wait: &Wait| {
         let (gate, object) = ends(*wait, count);
@@ -166,4 +161,15 @@ fn depths(graph: &DiGraph<(), ()>, count: usize) -> Vec<usize> {
         }
     }
     depths
+}
+
+/// For each vertex, the number of its strongly connected component.
+pub fn components<E>(graph: &DiGraph<(), E>) -> Vec<usize> {
+    let mut component_of = vec![0; graph.node_count()];
+    for (component, vertices) in kosaraju_scc(graph).into_iter().enumerate() {
+        for vertex in vertices {
+            component_of[vertex.index()] = component;
+        }
+    }
+    component_of
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    api::AppliedAs,
-    manifest::{HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL},
+    api::{AppliedAs, DeleteEvent},
+    manifest::{HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL, is_builtin_group},
     util::{json::Lenient, text::comma_list},
 };
 
@@ -36,6 +36,9 @@ pub struct Hook {
     pub has_generated_name: bool,
     pub goes_on_success: bool,
     pub goes_on_failure: bool,
+    pub is_for_deletion: bool,
+    /// It is what a delete hook has made, such as a backup, so it stays when the bundle has gone.
+    pub outlasts_the_bundle: bool,
 }
 
 /// Whether the object does its work by running to an end.
@@ -64,17 +67,6 @@ impl Hook {
     /// One for each phase in which the object runs for this content.
     pub fn all_of(id: &ObjectId, annotations: &Value, wave: i64, applied_as: AppliedAs) -> Vec<Self> {
         let events = HookEvents::of(annotations);
-        let is_helms = events.is_helms;
-        let lists = |key: &str, policy| comma_list(annotations[key].text()).any(|it| it.eq_ignore_ascii_case(policy));
-        let has_policy = |helm, argo| {
-            lists("helm.sh/hook-delete-policy", helm) || lists("argocd.argoproj.io/hook-delete-policy", argo)
-        };
-        let goes_on_success = has_policy("hook-succeeded", "HookSucceeded");
-        let goes_on_failure = has_policy("hook-failed", "HookFailed");
-        // A Job can run again only as a new object, so it is replaced where Helm would fail.
-        let is_replaced = has_policy("before-hook-creation", "BeforeHookCreation")
-            || !(goes_on_success || goes_on_failure)
-            || runs_to_an_end(id);
         let runs = |(event, _, only): &(&str, HookPhase, Option<AppliedAs>)| {
             let is_for_this_content = match applied_as {
                 AppliedAs::Adoption | AppliedAs::Restore | AppliedAs::Rollback => *only == Some(applied_as),
@@ -83,21 +75,50 @@ impl Hook {
             };
             events.has(event) && is_for_this_content
         };
-        let hook = |(event, phase, _)| Self {
+        let hook = |(event, phase, _)| Self::new(id, annotations, event, phase, wave);
+        let mut hooks: Vec<_> = HOOK_EVENTS.into_iter().filter(runs).map(hook).collect();
+        hooks.dedup_by_key(|hook| hook.slot.phase);
+        hooks
+    }
+
+    /// The next thing to happen is that objects go for good, so even Helm's custom resources are waited for.
+    pub fn of_deletion(id: &ObjectId, annotations: &Value, event: DeleteEvent) -> Option<Self> {
+        let wave = wave_of_hook(annotations).ok().flatten().unwrap_or_default();
+        let hook = Self::new(id, annotations, HookEvents::of(annotations).name_of(event)?, HookPhase::Before, wave);
+        let is_custom = !is_builtin_group(&id.group);
+        Some(Self {
+            must_be_ready: hook.must_be_ready || is_custom,
+            is_for_deletion: true,
+            outlasts_the_bundle: is_custom && !hook.goes_on_success,
+            ..hook
+        })
+    }
+
+    fn new(id: &ObjectId, annotations: &Value, event: &'static str, phase: HookPhase, wave: i64) -> Self {
+        let is_helms = HookEvents::of(annotations).is_helms;
+        let lists = |key: &str, policy| comma_list(annotations[key].text()).any(|it| it.eq_ignore_ascii_case(policy));
+        let has_policy = |helm, argo| {
+            lists("helm.sh/hook-delete-policy", helm) || lists("argocd.argoproj.io/hook-delete-policy", argo)
+        };
+        let goes_on_success = has_policy("hook-succeeded", "HookSucceeded");
+        let goes_on_failure = has_policy("hook-failed", "HookFailed");
+        Self {
             event,
             slot: Slot { phase, wave, job_name: (is_helms && runs_to_an_end(id)).then(|| id.name.clone()) },
             // Argo CD deletes what has succeeded only once the whole sync has.
             last_phase: if is_helms { phase } else { HookPhase::AfterReady },
             is_helms,
             must_be_ready: !is_helms || runs_to_an_end(id),
-            is_replaced,
+            // A Job can run again only as a new object, so it is replaced where Helm would fail.
+            is_replaced: has_policy("before-hook-creation", "BeforeHookCreation")
+                || !(goes_on_success || goes_on_failure)
+                || runs_to_an_end(id),
             has_generated_name: false,
             goes_on_success,
             // Any other object can turn unhealthy long after it has done its work as a hook.
             goes_on_failure: goes_on_failure && runs_to_an_end(id),
-        };
-        let mut hooks: Vec<_> = HOOK_EVENTS.into_iter().filter(runs).map(hook).collect();
-        hooks.dedup_by_key(|hook| hook.slot.phase);
-        hooks
+            is_for_deletion: false,
+            outlasts_the_bundle: false,
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Turns the manifests that are hooks into the objects that run for this content.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
@@ -9,7 +12,7 @@ use super::{
     node::{Node, Outlined, Skip},
 };
 use crate::{
-    api::{AppliedAs, ContentRecord, marks},
+    api::{AppliedAs, ContentRecord, DeleteEvent, marks},
     manifest::{Body, HookEvents, Invalid, Manifest, ObjectId, Warning},
     readiness::Checks,
     util::{digest::Hash, json::Lenient},
@@ -30,7 +33,7 @@ pub fn resolve(
     let mut runs = Vec::new();
     for (mut node, outline) in all {
         let annotations = &outline["metadata"]["annotations"];
-        node.skip = node.skip.take().or_else(|| Skip::of(annotations).map(Box::new));
+        node.skip = node.skip.take().or_else(|| Skip::of(&node.id, annotations).map(Box::new));
         if let Some(event) = HookEvents::of(annotations).first_unknown() {
             let message = format!("{}: there is no hook event {event:?}", node.id);
             warnings.push(Warning { message, origin: node.manifest.origin.clone() });
@@ -49,7 +52,7 @@ pub fn resolve(
                     format!("{} would run on an upgrade, but no hook runs when a release is adopted", node.id);
                 warnings.push(Warning { message, origin: node.manifest.origin.clone() });
             }
-            node.skip = Some(Skip::of_idle_hook(annotations, applied_as).into());
+            node.skip = Some(Skip::of_idle_hook(&node.id, annotations, applied_as).into());
         } else if node.skip.is_none() && outline["metadata"]["name"].is_null() {
             let message = format!("{} has no metadata.name; only a hook that runs can have generateName", node.id.kind);
             return Err(Invalid::new(message).at(&node.manifest.origin));
@@ -64,7 +67,8 @@ pub fn resolve(
     let mut positions: HashMap<_, _> = applied.map(|(position, (node, _))| (node.id.clone(), position)).collect();
     for (mut hook, node, outline) in runs {
         hook.has_generated_name = outline["metadata"]["name"].is_null();
-        let name = if hook.has_generated_name { generated_name(&node, &hook, content) } else { node.id.name.clone() };
+        let name =
+            if hook.has_generated_name { generated_name(&node, &hook, &content.stamp()) } else { node.id.name.clone() };
         let mut id = node.id.with_name(&name);
         if let Some(&position) = positions.get(&id) {
             let first = &mut resolved[position].0;
@@ -78,9 +82,33 @@ pub fn resolve(
             id = id.with_name(&with_suffix(&id.name, &format!("-{}", hook.event.to_lowercase())));
         }
         positions.insert(id.clone(), resolved.len());
-        resolved.push((stamped(node, id, hook, content), outline));
+        resolved.push((stamped(node, id, hook, &content.stamp()), outline));
     }
     Ok(resolved)
+}
+
+/// The same for a delete event, in which all but the hooks of that are skipped.
+pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &ContentRecord) -> Vec<Outlined> {
+    let stamp = format!("{}-{event:?}", content.stamp());
+    let is_hook = |outline: &Value| HookEvents::of(&outline["metadata"]["annotations"]).is_hook();
+    // A chart may ship a delete hook with the name of one of its objects, and that object serves as it is.
+    let ordinary: HashSet<_> = all.iter().filter(|(_, it)| !is_hook(it)).map(|(node, _)| node.id.clone()).collect();
+    let resolve = |(node, outline): Outlined| {
+        let annotations = &outline["metadata"]["annotations"];
+        let may_run =
+            node.skip.is_none() && Skip::of_local_config(annotations).is_none() && !ordinary.contains(&node.id);
+        let Some(mut hook) = Hook::of_deletion(&node.id, annotations, event).filter(|_| may_run) else {
+            return (Node { skip: Some(Skip::of_other_event().into()), ..node }, outline);
+        };
+        hook.has_generated_name = outline["metadata"]["name"].is_null();
+        let id = if hook.has_generated_name {
+            node.id.with_name(&generated_name(&node, &hook, &stamp))
+        } else {
+            node.id.clone()
+        };
+        (stamped(node, id, hook, &stamp), outline)
+    };
+    all.into_iter().map(resolve).collect()
 }
 
 /// Helm takes a weight that it cannot read for 0.
@@ -110,9 +138,9 @@ fn merge_copy(first: &mut Node, hook: Hook, copy: &Node) -> Option<Warning> {
     (content(first) != content(copy)).then(|| Warning { message, origin: copy.manifest.origin.clone() })
 }
 
-fn generated_name(node: &Node, hook: &Hook, content: &ContentRecord) -> Box<str> {
+fn generated_name(node: &Node, hook: &Hook, stamp: &str) -> Box<str> {
     // A salt keeps the name from giving away anything about a manifest that came from a Secret.
-    let hash = Hash::of(&[content.stamp().as_bytes(), hook.event.as_bytes(), node.content.to_string().as_bytes()]);
+    let hash = Hash::of(&[stamp.as_bytes(), hook.event.as_bytes(), node.content.to_string().as_bytes()]);
     with_suffix(&node.id.name, &hash.to_string()[..SUFFIX_BYTES])
 }
 
@@ -130,13 +158,13 @@ fn with_suffix(name: &str, suffix: &str) -> Box<str> {
 }
 
 /// The stamp makes the hook new for each content. On the live object, it shows which content that was created for.
-fn stamped(mut node: Node, id: ObjectId, hook: Hook, content: &ContentRecord) -> Node {
+fn stamped(mut node: Node, id: ObjectId, hook: Hook, stamp: &str) -> Node {
     let mut object = node.manifest.value();
     object.set(&["metadata", "name"], (*id.name).into());
-    object.set(&["metadata", "annotations", marks::HOOK_RUN_ANNOTATION], content.stamp().into());
+    object.set(&["metadata", "annotations", marks::HOOK_RUN_ANNOTATION], stamp.into());
     node.manifest = Arc::new(Manifest { name: id.name.clone(), body: Body::new(&object), ..(*node.manifest).clone() });
     // The stamp covers every manifest. Unlike a hash of this one, it may be stored in status even for a Secret.
-    node.content = Hash::of(&[content.stamp().as_bytes()]);
+    node.content = Hash::of(&[stamp.as_bytes()]);
     if id.is("", "Pod") {
         node.options.checks = Some(Checks::of_a_pod_that_must_succeed().into());
     }

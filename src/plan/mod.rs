@@ -1,6 +1,7 @@
 //! From a pile of manifests to the order they go in. The result does not depend on the order they came in.
 
 mod admission;
+mod after_deletion;
 mod autoscalers;
 mod awaited;
 mod explicit;
@@ -19,6 +20,7 @@ mod objects;
 mod options;
 mod overrides;
 mod references;
+mod removal;
 mod restarts;
 mod selector;
 mod settings;
@@ -28,7 +30,10 @@ mod slots;
 mod tests;
 mod unused;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 pub use facts::Facts;
 pub use gate::{Gate, Rule, Until};
@@ -37,17 +42,18 @@ pub use hook::runs_to_an_end;
 pub use hook_runs::is_other_run_of;
 pub use matcher::Matcher;
 pub use needs::Candidates;
-pub use node::Node;
-pub use objects::pod_template;
+pub use node::{Node, Place};
+pub use objects::{pod_template, server_pod_spec};
 pub use options::{Awaited, is_kept_by_default, keep_marks};
 pub use overrides::expressions;
-pub use references::named_by_pod;
+pub use references::{bound_accounts, bound_role, named_by_pod};
+pub use removal::Phase;
 pub use selector::selects;
 pub use settings::Settings;
 pub use unused::{Unused, no_match};
 
 use crate::{
-    api::{ContentRecord, Override},
+    api::{ContentRecord, DeleteEvent, Override},
     manifest::{Invalid, Manifest, ObjectId, Warning},
 };
 
@@ -70,20 +76,78 @@ pub struct Plan {
     pub needed: HashMap<ObjectId, ObjectId>,
     /// The overrides, if values have changed what they target.
     pub resolved_overrides: Option<Vec<Override>>,
+    /// This is `None` if it has no delete hooks, or if they cannot be planned.
+    pub delete_hooks: Option<Arc<DeleteHooks>>,
     /// Positions in `nodes`, ordered by identity.
     by_id: Vec<usize>,
 }
 
+/// A plan for the hooks of each delete event.
+#[derive(Debug)]
+pub struct DeleteHooks {
+    pub before: Arc<Plan>,
+    pub after: Arc<Plan>,
+    /// The bundle's objects that the hooks in `after` cannot do without.
+    pub needed_after: HashSet<ObjectId>,
+}
+
+impl DeleteHooks {
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.before.nodes.iter().chain(&self.after.nodes)
+    }
+}
+
 impl Plan {
     pub fn new(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -> Result<Self, Invalid> {
-        let Settings { target_namespace, overrides, hooks, .. } = *settings;
-        let mut content = history::record(manifests, target_namespace, hooks, facts);
-        let (mut objects, skipped) = objects::Objects::resolve(manifests, settings, &content, facts)?;
+        let content = history::record(manifests, settings.target_namespace, settings.hooks, facts);
+        let mut plan = Self::of_content(manifests, settings, content, facts)?;
+        removal::set_places(&mut plan.nodes, &plan.gates);
+        plan.content.has_steps = true;
+        plan.needed = needs::find(&plan.nodes, &plan.skipped, facts.wanted.iter().chain(&facts.leaving));
+        if let Some(first) = manifests.iter().find(|manifest| manifest.runs_on_deletion) {
+            // A fault in them must not stop the bundle from being installed.
+            match plan.plan_delete_hooks(manifests, settings, facts) {
+                Ok(hooks) if hooks.nodes().next().is_none() => return Ok(plan),
+                Ok(hooks) => plan.delete_hooks = Some(hooks.into()),
+                Err(invalid) => {
+                    let message = format!("the delete hooks cannot run: {}", invalid.message);
+                    plan.warnings.push(Warning { message, origin: first.origin.clone() });
+                }
+            }
+            plan.content.has_delete_hooks = true;
+        }
+        Ok(plan)
+    }
+
+    fn plan_delete_hooks(
+        &self,
+        manifests: &[Arc<Manifest>],
+        settings: &Settings,
+        facts: &Facts,
+    ) -> Result<DeleteHooks, Invalid> {
+        let of_event = |event| {
+            let settings = Settings { deleting: Some(event), ..settings.clone() };
+            let Self { nodes, gates, by_id, .. } = Self::of_content(manifests, &settings, self.content.clone(), facts)?;
+            Ok::<_, Invalid>(Arc::new(Self { nodes, gates, by_id, ..Self::default() }))
+        };
+        let (before, after) = (of_event(DeleteEvent::PreDelete)?, of_event(DeleteEvent::PostDelete)?);
+        let needed_after = after_deletion::needed_by(&after.nodes, &Vec::from_iter(self.named()));
+        Ok(DeleteHooks { before, after, needed_after })
+    }
+
+    fn of_content(
+        manifests: &[Arc<Manifest>],
+        settings: &Settings,
+        mut content: ContentRecord,
+        facts: &Facts,
+    ) -> Result<Self, Invalid> {
+        let Settings { target_namespace, overrides, .. } = *settings;
+        let mut objects = objects::Objects::resolve(manifests, settings, &content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;
         awaited::apply(&mut objects.nodes, overrides, target_namespace)?;
         autoscalers::mark_targets(&mut objects);
 
-        let unused = unused::find(overrides, &objects.nodes, &skipped);
+        let unused = unused::find(overrides, &objects.nodes, &objects.skipped);
 
         let mut graph = graph::Graph::default();
         references::namespaces(&objects, &mut graph);
@@ -103,17 +167,15 @@ impl Plan {
         admission::policies(&objects, &mut graph);
 
         let graph::Order { nodes, gates, by_id } = graph.order(objects.nodes)?;
-        let needed = needs::find(&nodes, &skipped, facts.wanted.iter().chain(&facts.leaving));
         Ok(Self {
-            needed,
-            resolved_overrides: None,
             nodes,
             gates,
-            skipped,
+            skipped: objects.skipped,
             content,
             warnings: objects.warnings,
             unused,
             by_id,
+            ..Self::default()
         })
     }
 
@@ -123,9 +185,9 @@ impl Plan {
         let overrides = settings.overrides;
         let content = history::record(manifests, settings.target_namespace, settings.hooks, facts);
         let settings = Settings { overrides: &[], ..settings };
-        let (mut objects, skipped) = objects::Objects::resolve(manifests, &settings, &content, facts)?;
+        let mut objects = objects::Objects::resolve(manifests, &settings, &content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;
-        Ok(Self { nodes: objects.nodes, skipped, ..Self::default() })
+        Ok(Self { nodes: objects.nodes, skipped: objects.skipped, ..Self::default() })
     }
 
     /// Where the object is in `nodes`.
@@ -155,7 +217,8 @@ impl Plan {
             let links = node.waits.len() + node.options.ignore_fields.len() + node.options.awaited.len() + checks;
             BYTES_PER_OBJECT + node.manifest.body.stored_bytes() + BYTES_PER_LINK * links
         };
-        let nodes: usize = self.named().map(of_node).sum();
+        let nodes: usize =
+            self.named().chain(self.delete_hooks.iter().flat_map(|hooks| hooks.nodes())).map(of_node).sum();
         let gates: usize = self.gates.iter().map(|gate| size_of::<Gate>() + size_of_val(&gate.members[..])).sum();
         nodes + gates + self.warnings.iter().map(|warning| size_of::<Warning>() + warning.message.len()).sum::<usize>()
     }

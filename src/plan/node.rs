@@ -1,11 +1,11 @@
 //! One object of a plan.
 
-use serde_json::Value;
-
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::{
-    hook::{Hook, Slot, runs_to_an_end},
+    hook::{Hook, Slot},
     options::Options,
 };
 use crate::{
@@ -27,6 +27,9 @@ pub struct Node {
     pub promise: Promise,
     /// An autoscaler of the same bundle sets its replicas.
     pub is_autoscaled: bool,
+    /// It has a template for pods that run until they are stopped.
+    pub is_server: bool,
+    pub place: Place,
     pub hook: Option<Box<Hook>>,
     /// The slot of a hook that is a copy of this object.
     pub early_slot: Option<Box<Slot>>,
@@ -39,10 +42,19 @@ pub struct Node {
 /// A node, and its manifest without the bulk that no rule reads.
 pub type Outlined = (Node, Value);
 
+/// When an object is deleted. `Entry` says what the fields mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Place {
+    pub step: u32,
+    pub has_no_rights: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Skip {
     pub reason: Reason,
     pub message: String,
+    /// The object is released when it leaves.
+    pub is_for_good: bool,
 }
 
 impl Node {
@@ -52,9 +64,13 @@ impl Node {
         !is_generated && !self.id.to_string().contains("${")
     }
 
-    /// Whether it is skipped, and so is released when it leaves. A hook's earlier run holds nothing, and is deleted.
+    /// Whether it is skipped, and so is released when it leaves.
     pub fn is_left_alone_for_good(&self) -> bool {
-        self.skip.as_ref().is_some_and(|skip| skip.reason != Reason::Hook || !runs_to_an_end(&self.id))
+        self.skip.as_ref().is_some_and(|skip| skip.is_for_good)
+    }
+
+    pub fn is_delete_hook(&self) -> bool {
+        self.hook.as_ref().is_some_and(|hook| hook.is_for_deletion)
     }
 
     pub fn is_irreplaceable(&self) -> bool {

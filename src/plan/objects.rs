@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{facts::Facts, hook_runs, node::Node, options::Options, settings::Settings, skip};
+use super::{Place, facts::Facts, hook_runs, node::Node, options::Options, settings::Settings, skip};
 use crate::{
     api::{AppliedAs, ContentRecord, marks},
     manifest::{Invalid, Manifest, ObjectId, Warning, builtin_kind, is_builtin_group},
@@ -19,6 +19,8 @@ pub struct Objects<'a> {
     pub nodes: Vec<Node>,
     /// For each node, its manifest without the bulk that no rule reads.
     pub outlines: Vec<Value>,
+    /// What is listed and not applied. It takes no part in the order.
+    pub skipped: Vec<Node>,
     pub warnings: Vec<Warning>,
     /// The outlines of the bundle's CRDs, by the group and kind that they define.
     definitions: HashMap<(String, String), Value>,
@@ -26,25 +28,34 @@ pub struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
-    /// Also returns what is skipped, which takes no part in the order.
     pub fn resolve(
         manifests: &[Arc<Manifest>],
-        Settings { target_namespace, overrides, own_parts, .. }: &Settings,
+        Settings { target_namespace, overrides, own_parts, deleting, .. }: &Settings,
         content: &ContentRecord,
         facts: &'a Facts,
-    ) -> Result<(Self, Vec<Node>), Invalid> {
+    ) -> Result<Self, Invalid> {
         let outlines = outlines(manifests)?;
         let crds = outlines.iter().filter(|outline| outline["kind"] == "CustomResourceDefinition");
         let defined = |crd: &Value| (crd["spec"]["group"].text().into(), crd["spec"]["names"]["kind"].text().into());
         let definitions = crds.map(|crd| (defined(crd), crd.clone())).collect();
-        let mut objects = Self { nodes: Vec::new(), outlines: Vec::new(), warnings: Vec::new(), definitions, facts };
+        let mut objects = Self {
+            nodes: Vec::new(),
+            outlines: Vec::new(),
+            skipped: Vec::new(),
+            warnings: Vec::new(),
+            definitions,
+            facts,
+        };
 
         let node =
             |(manifest, outline)| (objects.node(manifest, &outline, target_namespace, content.applied_as), outline);
         let mut all: Vec<_> = manifests.iter().zip(outlines).map(node).collect();
         skip::by_overrides(&mut all, overrides)?;
         skip::own_parts(&mut all, own_parts, &mut objects.warnings);
-        let mut all = hook_runs::resolve(all, content, &mut objects.warnings)?;
+        let mut all = match deleting {
+            Some(event) => hook_runs::resolve_for_deletion(all, *event, content),
+            None => hook_runs::resolve(all, content, &mut objects.warnings)?,
+        };
         all.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
 
         let mut skipped = Vec::new();
@@ -61,7 +72,7 @@ impl<'a> Objects<'a> {
         // A chart may install an object, and ship a delete hook of the same name.
         skipped.dedup_by(|a, b| a.id == b.id);
         skipped.retain(|hook| objects.find(&hook.id).is_none());
-        Ok((objects, skipped))
+        Ok(Self { skipped, ..objects })
     }
 
     fn node(&self, manifest: &Arc<Manifest>, outline: &Value, target_namespace: &str, applied_as: AppliedAs) -> Node {
@@ -79,8 +90,11 @@ impl<'a> Objects<'a> {
         if applied_as == AppliedAs::Legacy {
             options.recreate = None;
         }
+        let id = ObjectId::new(group, kind, namespace, &manifest.name);
         Node {
-            id: ObjectId::new(group, kind, namespace, &manifest.name),
+            is_server: server_pod_spec(&id, outline).is_some(),
+            place: Place::default(),
+            id,
             manifest: manifest.clone(),
             content: manifest.hash(),
             options,
@@ -165,7 +179,10 @@ fn outline(manifest: &Manifest) -> Value {
         return json!({
             "metadata": object["metadata"].take(),
             "type": object["type"].take(),
-            "spec": {"scaleTargetRef": object["spec"]["scaleTargetRef"]},
+            "spec": {
+                "scaleTargetRef": object["spec"]["scaleTargetRef"],
+                "template": object["spec"]["template"]["spec"]["containers"].is_array().then(|| json!({"spec": {"containers": [], "restartPolicy": object["spec"]["template"]["spec"]["restartPolicy"]}})),
+            },
         });
     }
     for version in object.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -181,4 +198,15 @@ pub fn pod_template<'v>(id: &ObjectId, workload: &'v Value) -> Option<&'v Value>
         "CronJob" => &workload["spec"]["jobTemplate"]["spec"]["template"],
         _ => &workload["spec"]["template"],
     })
+}
+
+/// The spec of the pods that a workload or a custom resource keeps running.
+pub fn server_pod_spec<'v>(id: &ObjectId, object: &'v Value) -> Option<&'v Value> {
+    let spec = if id.is("", "Pod") { &object["spec"] } else { &object["spec"]["template"]["spec"] };
+    let is_server = if id.is_workload() {
+        &*id.group != "batch"
+    } else {
+        !is_builtin_group(&id.group) && spec["containers"].is_array()
+    };
+    (is_server && spec["restartPolicy"].as_str().is_none_or(|policy| policy == "Always")).then_some(spec)
 }

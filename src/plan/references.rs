@@ -9,8 +9,10 @@ use super::{
     graph::Graph,
     objects::{Objects, pod_template},
 };
-use crate::manifest::RBAC_GROUP;
-use crate::{manifest::ObjectId, util::json::Lenient};
+use crate::{
+    manifest::{ObjectId, RBAC_GROUP},
+    util::json::Lenient,
+};
 
 pub fn namespaces(objects: &Objects, graph: &mut Graph) {
     for (index, id, _) in objects.iter() {
@@ -102,14 +104,25 @@ fn bindings(objects: &Objects) -> impl Iterator<Item = usize> {
 fn bindings_by_account(objects: &Objects) -> HashMap<ObjectId, Vec<usize>> {
     let mut by_account = HashMap::<_, Vec<_>>::new();
     for binding in bindings(objects) {
-        for subject in objects.outlines[binding]["subjects"].items().iter().filter(|it| it["kind"] == "ServiceAccount")
-        {
-            let namespace = subject["namespace"].as_str().unwrap_or(&objects.nodes[binding].id.namespace);
-            let account = ObjectId::new("", "ServiceAccount", namespace, subject["name"].text());
+        for account in bound_accounts(&objects.nodes[binding].id, &objects.outlines[binding]) {
             by_account.entry(account).or_default().push(binding);
         }
     }
     by_account
+}
+
+/// The ServiceAccounts among a binding's subjects.
+pub fn bound_accounts(id: &ObjectId, binding: &Value) -> impl Iterator<Item = ObjectId> {
+    let accounts = binding["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount");
+    accounts.map(|it| {
+        ObjectId::new("", "ServiceAccount", it["namespace"].as_str().unwrap_or(&id.namespace), it["name"].text())
+    })
+}
+
+pub fn bound_role(id: &ObjectId, binding: &Value) -> ObjectId {
+    let role = &binding["roleRef"];
+    let namespace = if role["kind"] == "Role" { &*id.namespace } else { "" };
+    ObjectId::new(RBAC_GROUP, role["kind"].text(), namespace, role["name"].text())
 }
 
 pub fn other_references(objects: &Objects, graph: &mut Graph) {
@@ -132,9 +145,7 @@ pub fn other_references(objects: &Objects, graph: &mut Graph) {
         }
     }
     for binding in bindings(objects) {
-        let role = &objects.outlines[binding]["roleRef"];
-        let namespace = if role["kind"] == "Role" { &*objects.nodes[binding].id.namespace } else { "" };
-        let role = ObjectId::new(RBAC_GROUP, role["kind"].text(), namespace, role["name"].text());
+        let role = bound_role(&objects.nodes[binding].id, &objects.outlines[binding]);
         graph.edge(Rule::Reference, objects.find(&role), binding);
     }
 }

@@ -1,18 +1,20 @@
 //! What a bundle's spec says about its plan.
 
 use crate::{
-    api::{self, HookPolicy, ManifestBundle, Override},
+    api::{self, DeleteEvent, HookPolicy, ManifestBundle, Override},
     manifest::{ObjectId, group_of},
 };
 
 /// All that planning takes from the bundle, apart from its manifests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings<'a> {
     pub target_namespace: &'a str,
     pub overrides: &'a [Override],
     pub hooks: HookPolicy,
     /// The bundle's own resource, and the ConfigMaps and Secrets that hold its manifests.
     pub own_parts: Vec<ObjectId>,
+    /// If this is set, the plan is for the hooks of that event alone.
+    pub deleting: Option<DeleteEvent>,
 }
 
 impl<'a> Settings<'a> {
@@ -29,6 +31,7 @@ impl<'a> Settings<'a> {
             overrides: &bundle.spec.overrides,
             hooks: bundle.spec.hooks.unwrap_or_default(),
             own_parts,
+            deleting: None,
         }
     }
 

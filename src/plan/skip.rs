@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{
+    hook::runs_to_an_end,
     matcher::Matcher,
     node::{Outlined, Skip},
     unused::no_match,
@@ -22,7 +23,7 @@ pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), 
             let why = no_match(&given.target, all.iter().map(|(node, _)| &node.id));
             return Err(Invalid::new(format!("overrides[{index}] has skip, but {why}")));
         }
-        let skip = || Box::new(Skip { reason: Reason::Override, message: format!("overrides[{index}] skips it") });
+        let skip = || Box::new(Skip::for_good(Reason::Override, format!("overrides[{index}] skips it")));
         for (node, _) in all.iter_mut().filter(|(node, _)| matcher.matches(&node.id)) {
             node.skip = skips.then(skip);
         }
@@ -34,25 +35,44 @@ pub fn by_overrides(all: &mut [Outlined], overrides: &[Override]) -> Result<(), 
 pub fn own_parts(all: &mut [Outlined], own: &[ObjectId], warnings: &mut Vec<Warning>) {
     const WHY: &str = "a bundle applies neither itself nor its own sources";
     for (node, _) in all.iter_mut().filter(|(node, _)| node.skip.is_none() && own.contains(&node.id)) {
-        node.skip = Some(Box::new(Skip { reason: Reason::Itself, message: WHY.into() }));
+        node.skip = Some(Box::new(Skip::for_good(Reason::Itself, WHY.into())));
         warnings
             .push(Warning { message: format!("{} is skipped: {WHY}", node.id), origin: node.manifest.origin.clone() });
     }
 }
 
 impl Skip {
-    /// The reason that holds whichever hooks run.
-    pub fn of(annotations: &Value) -> Option<Self> {
-        let events = HookEvents::of(annotations);
-        if events.is_hook() && !events.may_run() {
-            return Some(Self { reason: Reason::Hook, message: format!("a {} hook is never applied", events.text) });
-        }
-        let is_local = annotations[LOCAL_CONFIG].as_str().is_some_and(|value| value != "false");
-        let local = || Self { reason: Reason::LocalConfig, message: format!("it has the annotation {LOCAL_CONFIG}") };
-        is_local.then(local)
+    fn for_good(reason: Reason, message: String) -> Self {
+        Self { reason, message, is_for_good: true }
     }
 
-    pub fn of_idle_hook(annotations: &Value, applied_as: AppliedAs) -> Self {
+    /// An earlier run holds nothing, and a delete hook is meant to go with the bundle. Pods may need any other hook.
+    fn of_hook(id: &ObjectId, events: HookEvents, what: &str) -> Self {
+        let is_for_good = !runs_to_an_end(id) && !events.runs_on_deletion();
+        Self { reason: Reason::Hook, message: format!("a {} hook {what}", events.text), is_for_good }
+    }
+
+    pub fn of_local_config(annotations: &Value) -> Option<Self> {
+        let is_local = annotations[LOCAL_CONFIG].as_str().is_some_and(|value| value != "false");
+        is_local.then(|| Self::for_good(Reason::LocalConfig, format!("it has the annotation {LOCAL_CONFIG}")))
+    }
+
+    /// The reason that holds for every content.
+    pub fn of(id: &ObjectId, annotations: &Value) -> Option<Self> {
+        let events = HookEvents::of(annotations);
+        if !events.is_hook() || events.may_run() {
+            return Self::of_local_config(annotations);
+        }
+        let what = if events.runs_on_deletion() { "runs when the bundle is deleted" } else { "is never applied" };
+        Some(Self::of_hook(id, events, what))
+    }
+
+    /// In the plan for a delete event, this stands for all but the hooks of that.
+    pub fn of_other_event() -> Self {
+        Self { reason: Reason::Hook, message: String::new(), is_for_good: false }
+    }
+
+    pub fn of_idle_hook(id: &ObjectId, annotations: &Value, applied_as: AppliedAs) -> Self {
         let when = match applied_as {
             AppliedAs::Install => "on an install",
             AppliedAs::Adoption => "when a bundle adopts objects that are running",
@@ -60,9 +80,6 @@ impl Skip {
             AppliedAs::Rollback => "on a rollback",
             _ => "on an upgrade",
         };
-        Self {
-            reason: Reason::Hook,
-            message: format!("a {} hook does not run {when}", HookEvents::of(annotations).text),
-        }
+        Self::of_hook(id, HookEvents::of(annotations), &format!("does not run {when}"))
     }
 }

@@ -124,6 +124,8 @@ pub enum Verb {
     },
     /// Asks what the server would make of the object after this JSON patch.
     DryRunPatch(Value),
+    /// Asks whether the object could be deleted.
+    DryRunDelete,
     /// A JSON patch of the status subresource. The reply is the object's metadata.
     PatchStatus(Vec<u8>),
     /// Deletes only that instance, at that version if one is given.
@@ -165,7 +167,7 @@ impl Verb {
             Self::Create { .. } | Self::Post { .. } => "create",
             Self::Merge { .. } | Self::DryRunPatch(_) => "patch",
             Self::PatchStatus(_) => "status",
-            Self::Delete { .. } => "delete",
+            Self::Delete { .. } | Self::DryRunDelete => "delete",
         }
     }
 
@@ -199,6 +201,8 @@ impl Verb {
                 ("PATCH", address.path(), METADATA, "application/merge-patch+json", patch.to_string().into())
             }
             Self::DryRunPatch(patch) => ("PATCH", address.path(), JSON, JSON_PATCH, patch.to_string().into()),
+            // The options in the body stand in the place of any in the query.
+            Self::DryRunDelete => ("DELETE", address.path(), JSON, JSON, json!({"dryRun": ["All"]}).to_string().into()),
             Self::PatchStatus(patch) => ("PATCH", address.path() + "/status", METADATA, JSON_PATCH, patch),
             Self::Delete { uid, resource_version, propagation } => {
                 let preconditions = json!({"uid": uid, "resourceVersion": resource_version});

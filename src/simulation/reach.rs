@@ -19,6 +19,11 @@ pub enum Goal {
     /// A bundle that lacks a value has got an entry for an object that it has not applied.
     ClaimWithoutAValue,
     Eviction,
+    HeldByLimit,
+    HeldForASuccessor,
+    DeleteHooksUnknown,
+    /// An object has been deleted after one that depended on it, and had left with it.
+    DeletedInOrder,
 }
 
 /// Why the operator has deleted an object.
@@ -28,6 +33,8 @@ pub enum Occasion {
     /// An outdated pod or an object that is not applied would have held it.
     RequestedPrune,
     Teardown,
+    /// The operator has deleted the bundle's own rights in its place.
+    OwnRights,
     Recreate,
     Rerun,
     HookReplaced,
@@ -47,13 +54,15 @@ pub struct Reach(BTreeMap<Goal, usize>);
 impl Reach {
     pub fn of(reached: impl Iterator<Item = Goal>) -> Self {
         use Occasion::*;
-        let occasions = [Prune, RequestedPrune, Teardown, Recreate, Rerun, HookReplaced, HookSucceeded, HookFailed];
+        let occasions =
+            [Prune, RequestedPrune, Teardown, OwnRights, Recreate, Rerun, HookReplaced, HookSucceeded, HookFailed];
         let goals = (0..GUARDS)
             .map(Goal::Guard)
             .chain(occasions.map(Goal::Delete))
             .chain(HookEvent::ALL.map(Goal::HookRun))
             .chain(REASONS.map(Goal::Reason))
-            .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::ClaimWithoutAValue, Goal::Eviction]);
+            .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::ClaimWithoutAValue, Goal::Eviction])
+            .chain([Goal::HeldByLimit, Goal::HeldForASuccessor, Goal::DeleteHooksUnknown, Goal::DeletedInOrder]);
         let mut counts: BTreeMap<_, _> = goals.map(|goal| (goal, 0)).collect();
         for goal in reached {
             *counts.entry(goal).or_default() += 1;

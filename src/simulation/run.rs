@@ -264,6 +264,7 @@ impl Run {
             invariants::note_spared_parents(model);
             invariants::note_skipped(model);
             invariants::note_awaited(model);
+            invariants::note_contested(model);
             invariants::note_running_workloads(model);
             invariants::check_inventories(model);
             invariants::check_runs(model);

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::cluster::kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, id_in, is_inside};
+use super::cluster::{
+    kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, id_in, is_inside, own_rights},
+    rights::TENANT,
+};
 use crate::manifest::ObjectId;
 
 pub const BUNDLES: [&str; 3] = ["first", "second", "tenant"];
+pub const SECOND_WORKLOAD: &str = "web2";
 const LATE_NAMESPACE: &str = "late";
 
 /// The choices that hold for a whole seed. Each seed leaves some kinds of trouble out, so that the others get far.
@@ -64,13 +68,15 @@ pub struct Member {
     /// It is a Secret with an ignored key, which cannot be made again.
     pub has_password: bool,
     pub hook: Option<Hook>,
+    /// No other bundle lists it.
+    pub only_in: Option<&'static str>,
+    /// It is one of many plain objects, which make an edit large enough for `pruneLimit`.
+    pub is_filler: bool,
 }
 
 /// A Job that is a hook.
 #[derive(Clone, Debug)]
 pub struct Hook {
-    /// No other bundle lists it.
-    pub bundle: &'static str,
     pub event: HookEvent,
     pub policy: Policy,
 }
@@ -84,6 +90,8 @@ pub enum HookEvent {
     PostInstall,
     PostUpgrade,
     PostSync,
+    PreDelete,
+    PostDelete,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -92,6 +100,7 @@ pub enum Phase {
     Main,
     AfterApplied,
     AfterReady,
+    Deletion,
 }
 
 /// When a hook is deleted, besides before it runs again.
@@ -103,7 +112,7 @@ pub enum Policy {
 }
 
 impl HookEvent {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::PreInstall,
         Self::PreUpgrade,
         Self::PreSync,
@@ -111,6 +120,8 @@ impl HookEvent {
         Self::PostInstall,
         Self::PostUpgrade,
         Self::PostSync,
+        Self::PreDelete,
+        Self::PostDelete,
     ];
 
     pub fn phase(self) -> Phase {
@@ -119,6 +130,7 @@ impl HookEvent {
             Self::Sync => Phase::Main,
             Self::PostInstall | Self::PostUpgrade => Phase::AfterApplied,
             Self::PostSync => Phase::AfterReady,
+            Self::PreDelete | Self::PostDelete => Phase::Deletion,
         }
     }
 
@@ -150,6 +162,13 @@ impl Scenario {
         if rng.usize(..5) < 2 {
             add_hooks(&mut members, bundles[0], rng);
         }
+        if rng.usize(..16) == 0 {
+            add_fillers(&mut members, bundles[0]);
+        }
+        if bundles.contains(&TENANT) && rng.usize(..6) == 0 {
+            let member = Member { keep: Keep::No, only_in: Some(TENANT), ..Member::default() };
+            members.extend(own_rights().map(|id| (id, member.clone())));
+        }
         Self {
             members,
             bundles,
@@ -178,7 +197,16 @@ impl Scenario {
     }
 
     pub fn may_list(&self, bundle: &str, id: &ObjectId) -> bool {
-        self.hook(id).is_none_or(|hook| hook.bundle == bundle)
+        self.members[id].only_in.is_none_or(|name| name == bundle)
+    }
+
+    /// Whether the tenant's bundle holds its own account and binding.
+    pub fn has_own_rights(&self) -> bool {
+        self.members.keys().any(ObjectId::is_role_binding)
+    }
+
+    pub fn is_delete_hook(&self, id: &ObjectId) -> bool {
+        self.hook(id).is_some_and(|hook| hook.event.phase() == Phase::Deletion)
     }
 
     pub fn listable(&self, bundle: &str) -> impl Iterator<Item = &ObjectId> {
@@ -248,15 +276,28 @@ fn add_workload(members: &mut BTreeMap<ObjectId, Member>, rng: &mut Rng) {
     let id = id_in(rng.choice(["deployments", "statefulsets"]).unwrap(), BUNDLE_NAMESPACE, "web").unwrap();
     let is_immutable = id.is_stateful_set();
     members.insert(settings.clone(), Member::default());
+    if rng.bool() {
+        members.insert(id_in("deployments", BUNDLE_NAMESPACE, SECOND_WORKLOAD).unwrap(), Member::default());
+    }
     members.insert(id, Member { is_immutable, recreate: is_immutable, mounts: Some(settings), ..Member::default() });
 }
 
 fn add_hooks(members: &mut BTreeMap<ObjectId, Member>, bundle: &'static str, rng: &mut Rng) {
-    for number in 0..rng.usize(1..4) {
-        let event = rng.choice(HookEvent::ALL).unwrap();
+    let mut events: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.choice(HookEvent::ALL).unwrap()).collect();
+    if rng.usize(..4) == 0 {
+        events.extend([HookEvent::PreDelete, HookEvent::PostDelete]);
+    }
+    for (number, event) in events.into_iter().enumerate() {
         let policy = rng.choice([Policy::Never, Policy::Succeeded, Policy::Failed]).unwrap();
         let id = id_in("jobs", BUNDLE_NAMESPACE, &format!("hook{number}")).unwrap();
-        members
-            .insert(id, Member { is_immutable: true, hook: Some(Hook { bundle, event, policy }), ..Member::default() });
+        let hook = Some(Hook { event, policy });
+        members.insert(id, Member { is_immutable: true, hook, only_in: Some(bundle), ..Member::default() });
+    }
+}
+
+fn add_fillers(members: &mut BTreeMap<ObjectId, Member>, bundle: &'static str) {
+    for letter in 'a'..='k' {
+        let id = id_in("configmaps", BUNDLE_NAMESPACE, &format!("filler{letter}")).unwrap();
+        members.insert(id, Member { is_filler: true, only_in: Some(bundle), ..Member::default() });
     }
 }

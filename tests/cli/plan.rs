@@ -91,3 +91,22 @@ fn a_wrong_api_version_or_hook_event_is_a_warning() {
         piped("plan --strict", manifest).exits(2);
     }
 }
+
+#[test]
+fn delete_shows_the_hooks_and_the_order_backwards() {
+    let hook = "{apiVersion: batch/v1, kind: Job, \
+                metadata: {name: backup, namespace: shop, annotations: {helm.sh/hook: pre-delete}}}";
+    let expected = "\
+Step 1: run
+  Job shop/backup: pre-delete hook
+Step 2: delete
+  Deployment shop/web
+Step 3: delete
+  ConfigMap shop/settings
+Kept
+  Namespace shop
+";
+    let run = piped("plan --delete", &format!("{SHOP}\n---\n{hook}")).exits(0);
+    assert!(run.stdout.starts_with(expected), "{run:?}");
+    assert_eq!(piped("plan --delete -o json", SHOP).exits(0).json()["steps"][1]["objects"][0]["name"], "settings");
+}

@@ -2,15 +2,12 @@
 
 use crate::support::*;
 
-fn held(manifest: &str) -> String {
-    with(manifest, "metadata: {finalizers: [example.com/cleanup]}")
-}
-
 #[test]
 fn custom_resources_go_before_their_operator_and_a_stuck_finalizer_is_named() {
     let t = shared_cluster!();
     let spec = "overrides: [{target: {}, keep: false, readyWhen: [create]}]";
-    let manifests = [widget_crd(), service_account("controller"), deployment("controller"), held(&widget("db", ""))];
+    let manifests =
+        [widget_crd(), service_account("controller"), deployment("controller"), finalized(&widget("db", ""))];
     let bundle = t.bundle_with("addon", spec, &each(&manifests));
     bundle.wait_ready();
     let audit = t.audit();
@@ -77,24 +74,6 @@ fn an_object_recorded_at_a_version_that_is_no_longer_served_is_still_deleted() {
 }
 
 #[test]
-fn a_bundle_whose_account_is_gone_says_why_it_cannot_delete_until_it_is_orphaned() {
-    let t = shared_cluster!();
-    t.grant("$NS", "deployer", "configmaps");
-    let bundle = t.bundle_with("app", "serviceAccountName: deployer", &[&config_map("settings", "")]);
-    bundle.wait_ready();
-    t.object("RoleBinding deployer").delete();
-    t.object("ServiceAccount deployer").delete();
-
-    bundle.delete();
-    bundle.wait_entry_naming("ConfigMap settings", "Deleting", &["deployer"]);
-
-    bundle.patch("spec: {deletionPolicy: Orphan}");
-    bundle.wait_gone();
-    // Releasing it would have taken the operator's own rights.
-    assert_eq!(t.managed_config_maps(), ["settings"]);
-}
-
-#[test]
 fn a_bundle_is_deleted_while_it_waits_is_suspended_or_is_invalid() {
     let t = shared_cluster!();
     let cases = [
@@ -123,7 +102,7 @@ fn a_bundle_is_deleted_while_it_waits_is_suspended_or_is_invalid() {
 fn a_bundle_waits_for_dependants_that_are_also_being_deleted() {
     let t = shared_cluster!();
     let base = t.bundle("base", &[&config_map("base", "")]);
-    let app = t.bundle_with("app", "dependsOn: [{name: base}]", &[&held(&config_map("app", ""))]);
+    let app = t.bundle_with("app", "dependsOn: [{name: base}]", &[&finalized(&config_map("app", ""))]);
     app.wait_ready();
 
     base.delete();

@@ -4,16 +4,8 @@ use crate::support::*;
 
 const MIGRATION: &str = "pre-install,pre-upgrade";
 
-fn helm(manifest: &str, events: &str) -> String {
-    annotated(manifest, "helm.sh/hook", events)
-}
-
 fn deleted_if(manifest: &str, policy: &str) -> String {
     annotated(manifest, "helm.sh/hook-delete-policy", policy)
-}
-
-fn end(t: &Cluster, job: &str, phase: &str) {
-    t.report_pods(&format!("job-name={job}"), &json!({"phase": phase}));
 }
 
 fn creations(audit: &Audit, job: &str) -> usize {
@@ -25,21 +17,21 @@ fn a_pre_hook_holds_back_each_new_content_and_runs_once_for_it() {
     let t = shared_cluster!();
     let audit = t.audit();
     let manifests =
-        |version: u8| [helm(&job("migrate", "app:1"), MIGRATION), config_map("code", &format!("v: v{version}"))];
+        |version: u8| [helm_hook(&job("migrate", "app:1"), MIGRATION), config_map("code", &format!("v: v{version}"))];
     let bundle = t.bundle("app", &each(&manifests(1)));
     bundle.wait_entry_naming("ConfigMap code", "Pending", &["pre-install hook", "migrate"]);
     assert!(!t.object("ConfigMap code").exists());
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     bundle.wait_ready();
 
     bundle.set_manifests(&each(&manifests(2)));
     bundle.wait_entry_naming("ConfigMap code", "Pending", &["pre-upgrade hook"]);
-    end(&t, "migrate", "Failed");
+    t.end_job("migrate", "Failed");
     assert_names(&bundle.wait_stalled("BackoffLimitExceeded").message(), &["migrate"]);
     assert_eq!(t.object("ConfigMap code").field("/data/v"), "v1");
 
     bundle.reconcile();
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     bundle.wait_ready();
     assert_eq!(t.object("ConfigMap code").field("/data/v"), "v2");
 
@@ -54,13 +46,13 @@ fn a_pre_hook_holds_back_each_new_content_and_runs_once_for_it() {
 #[test]
 fn an_edit_that_mends_a_failed_install_is_still_an_install() {
     let t = shared_cluster!();
-    let manifests = |image| [helm(&job("seed", image), "pre-install"), config_map("code", "")];
+    let manifests = |image| [helm_hook(&job("seed", image), "pre-install"), config_map("code", "")];
     let bundle = t.bundle("app", &each(&manifests("app:1")));
-    end(&t, "seed", "Failed");
+    t.end_job("seed", "Failed");
     bundle.wait_entry("Job seed", "Failed");
 
     bundle.set_manifests(&each(&manifests("app:2")));
-    end(&t, "seed", "Succeeded");
+    t.end_job("seed", "Succeeded");
     bundle.wait_ready();
 
     let seed = t.object("Job seed").uid();
@@ -78,8 +70,8 @@ fn a_helm_post_hook_does_not_wait_for_readiness_and_a_post_sync_hook_does() {
         "argocd.argoproj.io/hook",
         "PostSync",
     );
-    let bundle = t.bundle("app", &[&deployment("web"), &helm(&job("patch", "app:1"), "post-install"), &check]);
-    end(&t, "patch", "Succeeded");
+    let bundle = t.bundle("app", &[&deployment("web"), &helm_hook(&job("patch", "app:1"), "post-install"), &check]);
+    t.end_job("patch", "Succeeded");
     bundle.wait_entry("Job patch", "Ready");
     assert!(t.list("/apis/batch/v1/namespaces/$NS/jobs?labelSelector=role=check").is_empty());
 
@@ -92,24 +84,24 @@ fn a_helm_post_hook_does_not_wait_for_readiness_and_a_post_sync_hook_does() {
 fn hooks_go_as_their_policies_say_and_their_verdicts_outlive_them_and_a_restart() {
     let t = own_cluster!();
     let operator = t.start_operator();
-    let both_phases = |manifest: &str| deleted_if(&helm(manifest, "pre-install,post-install"), "hook-succeeded");
+    let both_phases = |manifest: &str| deleted_if(&helm_hook(manifest, "pre-install,post-install"), "hook-succeeded");
     let manifests = [
         both_phases(&service_account("installer")),
         both_phases(&secret("token", "key: value")),
-        deleted_if(&helm(&job("before", "app:1"), "pre-install"), "hook-succeeded"),
-        deleted_if(&helm(&job("after", "app:1"), "post-install"), "hook-failed"),
+        deleted_if(&helm_hook(&job("before", "app:1"), "pre-install"), "hook-succeeded"),
+        deleted_if(&helm_hook(&job("after", "app:1"), "post-install"), "hook-failed"),
         config_map("code", ""),
     ];
     let bundle = t.bundle("app", &each(&manifests));
-    end(&t, "before", "Succeeded");
+    t.end_job("before", "Succeeded");
     t.object("Job before").wait_gone();
-    end(&t, "after", "Failed");
+    t.end_job("after", "Failed");
     t.object("Job after").wait_gone();
     bundle.wait_entry("Job after", "Failed");
     t.object("ServiceAccount installer").uid();
 
     bundle.reconcile();
-    end(&t, "after", "Succeeded");
+    t.end_job("after", "Succeeded");
     t.object("ServiceAccount installer").wait_gone();
     t.object("Secret token").wait_gone();
     bundle.wait_ready();
@@ -124,7 +116,7 @@ fn a_pod_that_is_a_hook_has_to_finish() {
     let t = shared_cluster!();
     let pod = "{apiVersion: v1, kind: Pod, metadata: {name: prepare, labels: {app: prepare}},
         spec: {restartPolicy: Never, containers: [{name: main, image: 'app:1'}]}}";
-    let bundle = t.bundle("app", &[&helm(pod, MIGRATION), &config_map("code", "")]);
+    let bundle = t.bundle("app", &[&helm_hook(pod, MIGRATION), &config_map("code", "")]);
     t.report_pods_ready("app=prepare");
     bundle.wait_entry_naming("Pod prepare", "Progressing", &["not finished"]);
     stays_true(seconds(2), "the rest waits", || !t.object("ConfigMap code").exists());
@@ -161,7 +153,8 @@ fn new_content_neither_overlaps_nor_kills_a_running_hook() {
 #[test]
 fn a_running_hook_keeps_its_account_and_is_not_overlapped_by_one_of_another_name() {
     let t = shared_cluster!();
-    let manifests = |name| [helm(&service_account("installer"), MIGRATION), helm(&job(name, "app:1"), MIGRATION)];
+    let manifests =
+        |name| [helm_hook(&service_account("installer"), MIGRATION), helm_hook(&job(name, "app:1"), MIGRATION)];
     let bundle = t.bundle("app", &each(&manifests("migrate-1")));
     t.report_pods_ready("job-name=migrate-1");
     let account = t.object("ServiceAccount installer").uid();
@@ -171,17 +164,17 @@ fn a_running_hook_keeps_its_account_and_is_not_overlapped_by_one_of_another_name
     assert_eq!(t.object("ServiceAccount installer").uid(), account);
     assert!(!t.object("Job migrate-2").exists());
 
-    end(&t, "migrate-1", "Succeeded");
-    end(&t, "migrate-2", "Succeeded");
+    t.end_job("migrate-1", "Succeeded");
+    t.end_job("migrate-2", "Succeeded");
     bundle.wait_ready();
 }
 
 #[test]
 fn a_kept_hook_says_why_it_cannot_run_again() {
     let t = shared_cluster!();
-    let migrate = annotated(&helm(&job("migrate", "app:1"), MIGRATION), "helm.sh/resource-policy", "keep");
+    let migrate = annotated(&helm_hook(&job("migrate", "app:1"), MIGRATION), "helm.sh/resource-policy", "keep");
     let bundle = t.bundle("app", &[&migrate, &config_map("code", "v: a")]);
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     bundle.wait_ready();
     bundle.set_manifests(&[&migrate, &config_map("code", "v: b")]);
     bundle.wait_entry_naming("Job migrate", "Failed", &["marked keep", "keep: false"]);
@@ -190,11 +183,11 @@ fn a_kept_hook_says_why_it_cannot_run_again() {
 #[test]
 fn an_object_that_is_also_a_hook_goes_early_and_stays() {
     let t = shared_cluster!();
-    let copy = deleted_if(&helm(&config_map("settings", "from: hook"), "pre-install"), "hook-succeeded");
-    let migrate = annotated(&helm(&job("migrate", "app:1"), MIGRATION), "helm.sh/hook-weight", "1");
+    let copy = deleted_if(&helm_hook(&config_map("settings", "from: hook"), "pre-install"), "hook-succeeded");
+    let migrate = annotated(&helm_hook(&job("migrate", "app:1"), MIGRATION), "helm.sh/hook-weight", "1");
     let bundle = t.bundle("app", &[&copy, &config_map("settings", "from: chart"), &migrate]);
     t.object("ConfigMap settings").wait_exists();
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     assert_names(&bundle.wait_ready().warnings[0], &["settings", "other content"]);
     assert_eq!(t.object("ConfigMap settings").field("/data/from"), "chart");
 }
@@ -204,7 +197,7 @@ fn no_hook_runs_when_a_running_release_is_adopted() {
     let t = shared_cluster!();
     let idle = |replicas: u8| with(&deployment("web"), &format!("spec: {{replicas: {replicas}}}"));
     t.apply(&idle(0));
-    let migrate = helm(&job("migrate", "app:1"), MIGRATION);
+    let migrate = helm_hook(&job("migrate", "app:1"), MIGRATION);
     t.apply(&migrate);
     let earlier_run = t.object("Job migrate").uid();
     let bundle = t.bundle("app", &[&idle(0), &migrate]);
@@ -223,14 +216,14 @@ fn no_hook_runs_when_a_running_release_is_adopted() {
 fn a_bundle_of_0_1_0_runs_no_hook_until_its_content_changes() {
     let t = own_cluster!();
     let operator = t.start_operator();
-    let role = deleted_if(&helm(&service_account("installer"), MIGRATION), "hook-succeeded");
+    let role = deleted_if(&helm_hook(&service_account("installer"), MIGRATION), "hook-succeeded");
     let manifests = |version: u8| {
-        [helm(&job("migrate", "app:1"), MIGRATION), role.clone(), config_map("code", &format!("v: v{version}"))]
+        [helm_hook(&job("migrate", "app:1"), MIGRATION), role.clone(), config_map("code", &format!("v: v{version}"))]
     };
     // With `Ignore`, the objects and the inventory are as 0.1.0 left them.
     let bundle = t.bundle_with("app", "hooks: Ignore", &each(&manifests(1)));
     t.object("ConfigMap code").wait_exists();
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     bundle.wait_ready();
     operator.kill();
     bundle.patch("spec: {hooks: null}");
@@ -249,7 +242,7 @@ fn a_bundle_of_0_1_0_runs_no_hook_until_its_content_changes() {
     assert_eq!(audit.writes().iter().filter(is_to_an_object).count(), 0);
 
     bundle.set_manifests(&each(&manifests(2)));
-    end(&t, "migrate", "Succeeded");
+    t.end_job("migrate", "Succeeded");
     bundle.wait_ready();
     assert_eq!(creations(&audit, "migrate"), 1);
 }
@@ -260,14 +253,14 @@ fn reconcile_runs_a_failed_job_again_even_after_its_ttl_has_removed_it() {
     let fleeting = with(&job("fleeting", "app:1"), "spec: {ttlSecondsAfterFinished: 0}");
     let bundle = t.bundle("app", &[&job("lasting", "app:1"), &fleeting]);
     for name in ["lasting", "fleeting"] {
-        end(&t, name, "Failed");
+        t.end_job(name, "Failed");
         bundle.wait_entry(&format!("Job {name}"), "Failed");
     }
     t.object("Job fleeting").wait_gone();
 
     bundle.reconcile();
     for name in ["lasting", "fleeting"] {
-        end(&t, name, "Succeeded");
+        t.end_job(name, "Succeeded");
     }
     bundle.wait_ready();
 }
@@ -279,8 +272,8 @@ fn a_prune_waits_for_a_pre_hook_and_not_for_a_post_sync_hook() {
     bundle.wait_ready();
 
     let check = annotated(&job("check", "app:1"), "argocd.argoproj.io/hook", "PostSync");
-    bundle.set_manifests(&[&helm(&job("copy", "app:1"), "pre-upgrade")]);
-    end(&t, "copy", "Failed");
+    bundle.set_manifests(&[&helm_hook(&job("copy", "app:1"), "pre-upgrade")]);
+    t.end_job("copy", "Failed");
     bundle.wait_entry("Job copy", "Failed");
     bundle.wait_entry("ConfigMap old", "Deleting/PruneHeld");
 
@@ -292,12 +285,12 @@ fn a_prune_waits_for_a_pre_hook_and_not_for_a_post_sync_hook() {
 #[test]
 fn an_edit_before_anything_is_applied_is_still_an_install() {
     let t = shared_cluster!();
-    let manifests = |data| [helm(&job("welcome", "app:1"), "post-install"), config_map("code", data)];
+    let manifests = |data| [helm_hook(&job("welcome", "app:1"), "post-install"), config_map("code", data)];
     let bundle = t.bundle_with("app", "suspend: true", &each(&manifests("v: a")));
     bundle.wait_entry("ConfigMap code", "Pending");
     bundle.set_manifests(&each(&manifests("v: b")));
     bundle.patch("spec: {suspend: false}");
-    end(&t, "welcome", "Succeeded");
+    t.end_job("welcome", "Succeeded");
     bundle.wait_ready();
 }
 
@@ -306,7 +299,8 @@ fn someone_elses_object_with_a_hooks_name_is_not_deleted() {
     let t = shared_cluster!();
     t.apply(&service_account("installer"));
     let uid = t.object("ServiceAccount installer").uid();
-    let account = deleted_if(&helm(&service_account("installer"), MIGRATION), "before-hook-creation,hook-succeeded");
+    let account =
+        deleted_if(&helm_hook(&service_account("installer"), MIGRATION), "before-hook-creation,hook-succeeded");
     let bundle = t.bundle_with("app", RECREATE, &[&account, &config_map("code", "v: a")]);
     bundle.wait_ready();
     bundle.set_manifests(&[&account, &config_map("code", "v: b")]);
@@ -314,14 +308,14 @@ fn someone_elses_object_with_a_hooks_name_is_not_deleted() {
     assert_eq!(t.object("ServiceAccount installer").uid(), uid);
 
     t.apply(&frozen("theirs", "v: theirs"));
-    t.bundle("other", &[&helm(&frozen("theirs", "v: ours"), MIGRATION)]).wait_stalled("Immutable");
+    t.bundle("other", &[&helm_hook(&frozen("theirs", "v: ours"), MIGRATION)]).wait_stalled("Immutable");
     assert_eq!(t.object("ConfigMap theirs").field("/data/v"), "theirs");
 }
 
 #[test]
 fn a_hook_with_ignored_fields_is_not_replaced() {
     let t = shared_cluster!();
-    let login = |password| helm(&secret("login", &format!("password: {password}")), MIGRATION);
+    let login = |password| helm_hook(&secret("login", &format!("password: {password}")), MIGRATION);
     let bundle = t.bundle_with("app", "overrides: [{ignoreFields: [/data/password]}]", &[&login("first")]);
     bundle.wait_ready();
     let data = t.object("Secret login").field("/data");
@@ -333,13 +327,14 @@ fn a_hook_with_ignored_fields_is_not_replaced() {
 #[test]
 fn a_post_install_hook_that_the_install_never_reached_runs_once_that_is_mended() {
     let t = shared_cluster!();
-    let manifests =
-        |name, data| [helm(&job("welcome", "app:1"), "post-install"), config_map("code", data), config_map(name, "")];
+    let manifests = |name, data| {
+        [helm_hook(&job("welcome", "app:1"), "post-install"), config_map("code", data), config_map(name, "")]
+    };
     let bundle = t.bundle("app", &each(&manifests("Not_Valid", "v: a")));
     bundle.wait_entry("ConfigMap code", "Ready");
 
     bundle.set_manifests(&each(&manifests("valid", "v: a")));
-    end(&t, "welcome", "Succeeded");
+    t.end_job("welcome", "Succeeded");
     bundle.wait_ready();
 
     bundle.set_manifests(&each(&manifests("valid", "v: b")));
@@ -357,7 +352,7 @@ fn an_argo_cd_hook_that_has_succeeded_stays_until_the_whole_sync_has() {
     let bundle = t.bundle("app", &[&argo(role, "PreSync"), &argo(&job("check", "app:1"), "PostSync")]);
     t.object("Job check").wait_exists();
     stays_true(seconds(2), "the role stays", || t.object("ClusterRole $NS").exists());
-    end(&t, "check", "Succeeded");
+    t.end_job("check", "Succeeded");
     t.object("ClusterRole $NS").wait_gone();
     t.object("Job check").wait_gone();
     bundle.wait_ready();
@@ -366,7 +361,7 @@ fn an_argo_cd_hook_that_has_succeeded_stays_until_the_whole_sync_has() {
 #[test]
 fn a_hook_that_is_no_job_is_not_deleted_for_turning_unhealthy() {
     let t = shared_cluster!();
-    let database = deleted_if(&helm(&config_map("database", "state: broken"), MIGRATION), "hook-failed");
+    let database = deleted_if(&helm_hook(&config_map("database", "state: broken"), MIGRATION), "hook-failed");
     let bundle = t.bundle_with("app", "overrides: [{failedWhen: ['jsonpath={.data.state}=broken']}]", &[&database]);
     bundle.wait_entry("ConfigMap database", "Failed");
     let audit = t.audit();
@@ -382,7 +377,7 @@ fn an_account_that_gets_its_rights_late_still_adopts_the_release() {
     t.apply(&code);
     t.apply(&service_account("deployer"));
     let bundle =
-        t.bundle_with("app", "serviceAccountName: deployer", &[&code, &helm(&job("seed", "app:1"), MIGRATION)]);
+        t.bundle_with("app", "serviceAccountName: deployer", &[&code, &helm_hook(&job("seed", "app:1"), MIGRATION)]);
     bundle.wait_status("the refusal", |status| status.is_current() && status.message().contains("forbidden"));
 
     t.grant("$NS", "deployer", "configmaps");
@@ -395,7 +390,7 @@ fn an_account_that_gets_its_rights_late_still_adopts_the_release() {
 #[test]
 fn an_object_with_an_idle_hook_copy_goes_with_its_bundle() {
     let t = shared_cluster!();
-    let copy = helm(&config_map("settings", ""), "pre-install");
+    let copy = helm_hook(&config_map("settings", ""), "pre-install");
     let bundle = t.bundle("app", &[&copy, &config_map("settings", ""), &config_map("code", "v: a")]);
     bundle.wait_ready();
     bundle.set_manifests(&[&copy, &config_map("settings", ""), &config_map("code", "v: b")]);
@@ -408,7 +403,7 @@ fn an_object_with_an_idle_hook_copy_goes_with_its_bundle() {
 fn a_reconcile_request_that_comes_with_an_edit_runs_no_failed_job_again() {
     let t = shared_cluster!();
     let bundle = t.bundle("app", &[&job("once", "app:1")]);
-    end(&t, "once", "Failed");
+    t.end_job("once", "Failed");
     bundle.wait_entry("Job once", "Failed");
     let uid = t.object("Job once").uid();
 

@@ -14,6 +14,7 @@ mod real_node;
 mod run;
 mod webhook_pod;
 
+mod add_on;
 mod argocd;
 mod argocd_health;
 mod bundle_chart;

@@ -1,24 +1,15 @@
 //! One shuffled bundle holds a webhook's Deployment, and the pods and custom resources that the webhook guards.
 
-use std::{env, thread};
+use std::env;
 
 use crate::{
-    program::{pinned, script, succeeded},
+    program::pinned,
     real_node::{Node, real_node},
     support::*,
     webhook_pod,
 };
 
 const MANIFESTS: &str = include_str!("data/own-webhook.yaml");
-
-/// The pod runs the calling test again, which must then call `webhook_pod::serve`.
-fn load_webhook_image(t: &Node) {
-    let archive = t.dir.join("webhook.tar");
-    let mut pack = script("image").command("archive");
-    pack.arg(&archive).arg("localhost/webhook:test").arg(env::current_exe().unwrap());
-    succeeded(output_of(pack.args(["--nocapture", "--exact", thread::current().name().unwrap()]), b""));
-    t.load(&archive);
-}
 
 fn create_bundle(t: &Node) -> Bundle<'_> {
     t.bundle_with("bundle-system/widgets", "overrides: [{target: {}, keep: false}]", &[MANIFESTS])
@@ -55,7 +46,7 @@ fn it_converges_unaided_also_when_the_leader_is_deleted_midway_and_its_deletion_
     }
     let helm = pinned("helm");
     let t = real_node!();
-    load_webhook_image(&t);
+    t.load_this_test_as("localhost/webhook:test");
     helm.run("install bundle-operator charts/bundle-operator -n bundle-system --create-namespace --wait");
 
     let bundle = create_bundle(&t);

@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    program::{operator_image, program, script},
+    program::{operator_image, program, script, succeeded},
     support::{
         isolation::{Sandbox, entered},
         *,
@@ -64,6 +64,15 @@ impl Node {
 
     pub fn load(&self, archive: &Path) {
         script("node").run_on(&format!("load {}", cluster_name()), archive);
+    }
+
+    /// Gives the node an image that runs the calling test again. The test has to notice that it is in a pod.
+    pub fn load_this_test_as(&self, image: &str) {
+        let archive = self.dir.join("test.tar");
+        let mut pack = script("image").command("archive");
+        pack.arg(&archive).arg(image).arg(env::current_exe().unwrap());
+        succeeded(output_of(pack.args(["--nocapture", "--exact", thread::current().name().unwrap()]), b""));
+        self.load(&archive);
     }
 
     pub fn operator_pods(&self) -> Vec<Value> {

@@ -11,6 +11,11 @@ and trims trailing blank lines.
   {{- end -}}
 {{- end -}}
 
+{{- /* A limit of 0 is not the default. */ -}}
+{{- if not (has (toString $values.pruneLimit) (list "" "<nil>")) -}}
+  {{- $_ := set $spec "pruneLimit" $values.pruneLimit -}}
+{{- end -}}
+
 {{- /* A null in a patch removes a field, but an upgrade drops nulls on its way to the server. As text, they arrive. */ -}}
 {{- range $override := $values.overrides -}}
   {{- $patch := toJson $override.patch -}}

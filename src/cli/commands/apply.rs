@@ -16,7 +16,7 @@ use crate::{
         owner,
         packing::{Layout, SERVER_SIDE_LIMIT},
         proposal::{Proposal, ProposalArgs},
-        pruning,
+        pruning::{Consent, Pruning},
         revisions::Recorder,
         writing,
     },
@@ -40,7 +40,7 @@ pub struct ApplyArgs {
     #[arg(short, long, value_name = "TEXT", value_parser = spec::note)]
     message: Option<String>,
 
-    /// Do not ask before pruning more than half of the bundle
+    /// Do not ask before pruning much of the bundle, and approve a prune past pruneLimit
     #[arg(short, long)]
     yes: bool,
 
@@ -80,15 +80,18 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     let existing = Existing::look_up(&proposal).await;
     let takeovers = Takeovers::find(&proposal, &existing).await?;
     adopting::announce(&proposal, &existing, &args.wait).await?;
-    let may_ask = !args.yes && terminal::is_interactive(args.proposal.files.reads_standard_input());
-    pruning::announce(&proposal, &args.wait, may_ask).await?;
-
+    let pruning = Pruning::of(&proposal).await?;
+    pruning.announce(&proposal, &args.wait)?;
+    pruning.confirm(key, Consent::new(args.yes, args.proposal.files.reads_standard_input()))?;
     let recorder = Recorder::start(connection, live).await;
-    let (written, spec) = write(&proposal, &mut layout).await?;
+    let (written, spec) = write(&proposal, &mut layout, &pruning).await?;
     let generation = &written["metadata"]["generation"];
     let verb = match &live["metadata"]["generation"] {
         Value::Null => "created",
-        earlier if earlier == generation => "unchanged",
+        earlier if earlier == generation => {
+            pruning.approve_unchanged(connection).await?;
+            "unchanged"
+        }
         _ => "configured",
     };
     let objects = counted(plan.nodes.len() + plan.skipped.len(), "object");
@@ -112,7 +115,7 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
 }
 
 /// Returns the bundle's metadata, and its spec.
-async fn write(proposal: &Proposal, layout: &mut Layout) -> OrStop<(Value, Value)> {
+async fn write(proposal: &Proposal, layout: &mut Layout, pruning: &Pruning) -> OrStop<(Value, Value)> {
     let Proposal { connection, given, live, spec, private, .. } = proposal;
     let mut are_changed = Vec::new();
     for source in &mut layout.sources {
@@ -132,9 +135,9 @@ async fn write(proposal: &Proposal, layout: &mut Layout) -> OrStop<(Value, Value
         let created = connection.send(&connection.address(), Verb::Create { object: bundle, dry_run: false }).await;
         created.map_err(|failure| connection.about_bundle(&failure))?
     } else {
-        connection
-            .edit_bundle(json!({"metadata": writing::metadata_patch(connection, live, &whole), "spec": patch}))
-            .await?
+        let mut patch = json!({"metadata": writing::metadata_patch(connection, live, &whole), "spec": patch});
+        pruning.approve_in(&mut patch, live);
+        connection.edit_bundle(patch).await?
     };
     Ok((written, whole))
 }

@@ -1,20 +1,17 @@
 //! `delete`: say what goes and what stays, ask, and follow the bundle until it is gone.
 
-use std::sync::Arc;
-
 use clap::Args;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
-    api::{DeletionPolicy, ManifestBundle},
     cli::{
         connection::{Connection, typed_bundle},
+        farewell,
         follow::WaitArgs,
-        output::{Exit, OrStop, Stop, counted, terminal},
+        managed_fields::edit_without_owning,
+        output::{Exit, OrStop, Stop, terminal},
         owner,
-        preview::{DryRun, Effect, Finding},
     },
-    manifest::ObjectId,
     protocol::{
         failure::Class,
         request::{Propagation, Verb},
@@ -30,6 +27,9 @@ pub struct DeleteArgs {
     #[arg(short, long)]
     yes: bool,
 
+    /// Run no delete hook. This also ends a deletion that waits for one
+    #[arg(long)]
+    no_hooks: bool,
     #[command(flatten)]
     wait: WaitArgs,
 }
@@ -39,44 +39,22 @@ pub async fn run(args: &DeleteArgs, connection: Connection) -> OrStop<Exit> {
     let live = connection.raw_bundle().await?;
     let bundle = typed_bundle(&live)?;
     if !bundle.is_deleting() {
-        announce(&connection, &bundle, &args.wait).await?;
+        farewell::announce(&connection, &live, !args.no_hooks, &args.wait).await?;
         warn_of_others(&connection, &live).await;
         if !args.yes {
             terminal::confirm(&format!("Delete the bundle {key}?"), false, "deleted")?;
         }
+        check_unchanged(&connection, &live).await?;
+    }
+    if args.no_hooks {
+        // Until the bundle is being deleted, `hooks: Ignore` alone would apply its other hooks as ordinary objects.
+        edit_without_owning(&connection, json!({"spec": {"hooks": "Ignore", "suspend": true}})).await?;
+    }
+    if !bundle.is_deleting() {
         delete(&connection, &live).await?;
     }
     args.wait.tell(&format!("bundle {key} is being deleted"))?;
     args.wait.finish_gone(&connection, live["metadata"]["uid"].text()).await
-}
-
-async fn announce(connection: &Connection, bundle: &ManifestBundle, output: &WaitArgs) -> OrStop<()> {
-    let (going, staying): (Vec<_>, Vec<_>) =
-        fates(connection, bundle).await?.into_iter().partition(|(_, it)| it.effect != Effect::Release);
-    for (objects, heading) in [(going, "this will delete"), (staying, "this will leave in the cluster")] {
-        if !objects.is_empty() {
-            output.announce(&format!("{heading} {}:", counted(objects.len(), "object")))?;
-        }
-        for (id, Finding { note, .. }) in objects {
-            let note = note.map(|note| format!(": {}", note.trim_start_matches("it stays in the cluster: ")));
-            output.announce(&format!("  {id}{}", note.unwrap_or_default()))?;
-        }
-    }
-    Ok(())
-}
-
-async fn fates(connection: &Connection, bundle: &ManifestBundle) -> OrStop<Vec<(ObjectId, Finding)>> {
-    let stored = bundle.status.clone().unwrap_or_default();
-    if bundle.spec.deletion_policy == DeletionPolicy::Orphan {
-        let applied = stored.objects.iter().filter(|entry| !entry.is_only_skipped());
-        return Ok(applied
-            .map(|entry| (entry.into(), Finding::noted(Effect::Release, "deletionPolicy is Orphan")))
-            .collect());
-    }
-    let mut emptied = bundle.clone();
-    // `prune: false` has no say when the bundle itself goes.
-    emptied.spec.prune = true;
-    Ok(DryRun { connection, bundle: &emptied.into(), stored: &stored, plan: &Arc::default() }.removals().await?)
 }
 
 async fn warn_of_others(connection: &Connection, live: &Value) {
@@ -95,12 +73,18 @@ async fn warn_of_others(connection: &Connection, live: &Value) {
     }
 }
 
+fn changed() -> Stop {
+    Stop::new(Exit::NotYet, "the bundle has changed meanwhile, so nothing was deleted")
+}
+
 /// What was announced holds only for the spec that was read.
+async fn check_unchanged(connection: &Connection, live: &Value) -> OrStop<()> {
+    let latest = connection.raw_bundle().await?;
+    let is_same = ["uid", "generation"].iter().all(|field| latest["metadata"][field] == live["metadata"][field]);
+    if is_same { Ok(()) } else { Err(changed()) }
+}
+
 async fn delete(connection: &Connection, live: &Value) -> OrStop<()> {
-    let changed = || Stop::new(Exit::NotYet, "the bundle has changed meanwhile, so nothing was deleted");
-    if connection.raw_bundle().await?["metadata"]["generation"] != live["metadata"]["generation"] {
-        return Err(changed());
-    }
     let uid = live["metadata"]["uid"].text().into();
     let delete = Verb::Delete { uid, resource_version: None, propagation: Propagation::Background };
     match connection.send(&connection.address(), delete).await {

@@ -15,6 +15,7 @@ use crate::{
         output::{Exit, OrStop, findings, format::Format, masking::mask_literals, terminal},
         preview::{DryRun, Effect, Finding, compare},
         proposal::{Proposal, ProposalArgs},
+        pruning::Pruning,
         values::{OpenSecrets, PrivateValues},
     },
     manifest::ObjectId,
@@ -65,6 +66,7 @@ async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> OrStop<Findin
         terminal::warn(format!("the bundle also reads {source}, and this is as if it no longer did"));
     }
     let mut findings = changes(proposal).await?;
+    Pruning::of_findings(proposal, &proposal.stored()?, &findings).warn_if_over_limit();
     args.secrets.mark_refusals(proposal, &mut findings).await;
     Takeovers::find(proposal, &Existing::look_up(proposal).await).await?.warn_of_retiring();
     Ok(findings)

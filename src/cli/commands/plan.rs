@@ -14,7 +14,12 @@ use crate::{
             files::FileArgs,
             spec::{self, PlanningArgs},
         },
-        output::{Exit, OrStop, Stop, counted, format::Format, masking, printable, terminal},
+        output::{
+            Exit, OrStop, Stop, counted,
+            deletion_plan::{self, identity},
+            format::Format,
+            masking, printable, terminal,
+        },
         values::{self, OpenSecrets},
     },
     plan::{Gate, Node, Plan, Rule, Until},
@@ -44,6 +49,9 @@ pub struct PlanArgs {
     #[arg(long)]
     upgrade: bool,
 
+    /// Print the order in which deleting the bundle would run its hooks and delete its objects
+    #[arg(long, conflicts_with_all = ["images", "manifests"])]
+    delete: bool,
     #[command(flatten)]
     files: FileArgs,
 
@@ -76,6 +84,10 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> OrStop<Exit> {
             let objects: Vec<_> = plan.nodes.iter().map(|node| manifest(node, &secrets)).collect();
             terminal::print(&Format::Yaml.objects(&objects))
         }
+        View::Text if args.delete => terminal::print_lines(deletion_plan::text(&plan)),
+        View::Json if args.delete => Format::Json.print(deletion_plan::data(&plan)),
+        View::Yaml if args.delete => Format::Yaml.print(deletion_plan::data(&plan)),
+        View::Mermaid if args.delete => Err(Stop::bad_input("--delete has no Mermaid form; use text, json or yaml")),
         View::Text => terminal::print_lines(text(&plan)),
         View::Json => Format::Json.print(data(&plan)),
         View::Yaml => Format::Yaml.print(data(&plan)),
@@ -184,12 +196,6 @@ fn text(plan: &Plan) -> Vec<String> {
     }
     lines.push(format!("{} in {}", counted(plan.nodes.len(), "object"), counted(last_step, "step")));
     lines
-}
-
-/// An object as `-o json` names it.
-fn identity(node: &Node) -> Value {
-    let Node { id, manifest, .. } = node;
-    json!({"apiVersion": manifest.gvk.api_version, "kind": id.kind, "namespace": id.namespace(), "name": id.name})
 }
 
 fn data(plan: &Plan) -> Value {

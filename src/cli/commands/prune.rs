@@ -50,12 +50,14 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
         return not_now("prunes nothing while its manifests cannot be read");
     }
     args.wait.announce(&format!("bundle {key} holds back the removal of {}:", counted(held.len(), "object")))?;
-    for entry in &held {
-        let fate = if entry.is_kept() { "release" } else { "prune" };
-        args.wait.announce(&format!("  {fate} {}", ObjectId::from(*entry)))?;
-    }
+    let line =
+        |entry: &&Entry| format!("{} {}", if entry.is_kept() { "release" } else { "prune" }, ObjectId::from(*entry));
+    args.wait.announce_list("  ", held.iter().map(line).collect())?;
     if !args.yes {
-        terminal::confirm("Go ahead now, although their replacements may not work?", false, "pruned")?;
+        let is_over_limit = held.iter().any(|entry| entry.is_over_limit);
+        let doubt =
+            if is_over_limit { "that is more than pruneLimit allows" } else { "their replacements may not work" };
+        terminal::confirm(&format!("Go ahead now, although {doubt}?"), false, "pruned")?;
     }
     let ids: Vec<_> = held.into_iter().map(ObjectId::from).collect();
     let latest = connection.bundle().await?;

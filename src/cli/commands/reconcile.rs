@@ -14,12 +14,16 @@ use crate::{
 };
 
 pub async fn run(wait: &WaitArgs, connection: Connection) -> OrStop<Exit> {
-    if connection.bundle().await?.spec.suspend {
+    let bundle = connection.bundle().await?;
+    if bundle.spec.suspend && !bundle.is_deleting() {
         return Err(Stop::new(Exit::NotYet, format!("the bundle {} is suspended; resume it instead", connection.key)));
     }
     let now = Timestamp::now().to_string();
     edit_without_owning(&connection, json!({"metadata": {"annotations": {marks::RECONCILE_AT: now}}})).await?;
     wait.tell(&format!("bundle {} asked to reconcile", connection.key))?;
+    if bundle.is_deleting() {
+        return wait.finish_gone(&connection, bundle.metadata.uid.as_deref().unwrap_or_default()).await;
+    }
     // A later request by someone else replaces this one, and serves as well. An invalid bundle takes up neither.
     let is_handled = |bundle: &ManifestBundle| {
         let handled = bundle.current_status().and_then(|status| status.last_handled_reconcile_at.as_deref());

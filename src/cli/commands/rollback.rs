@@ -14,6 +14,7 @@ use crate::{
         owner,
         packing::Source,
         proposal::Proposal,
+        pruning::{Consent, Pruning},
         revisions::{Recorder, Revisions},
         stored::{self, Stored, UNVERSIONED_FIELDS},
         writing,
@@ -64,14 +65,17 @@ pub async fn run(args: &RollbackArgs, connection: Connection) -> OrStop<Exit> {
     }
     proposal.refuse_if_deleting()?;
     args.wait.announce(&format!("going back to revision {number} of the bundle {key}:"))?;
-    args.wait.announce_styled(findings::lines(&diff::changes(&proposal).await?))?;
-    if !args.yes && terminal::is_interactive(false) {
-        terminal::confirm("Go ahead?", true, "changed")?;
+    let changes = diff::changes(&proposal).await?;
+    args.wait.announce_styled(findings::lines(&changes))?;
+    let pruning = Pruning::of_findings(&proposal, &proposal.stored()?, &changes);
+    match Consent::new(args.yes, false) {
+        Consent::AtTheTerminal => terminal::confirm("Go ahead?", true, "changed")?,
+        consent => pruning.confirm(&key, consent)?,
     }
 
     let Proposal { connection, live, spec, .. } = &proposal;
     let recorder = Recorder::start(connection, live).await;
-    let written = write(&proposal, &stored.sources).await?;
+    let written = write(&proposal, &stored.sources, &pruning).await?;
     args.wait.tell(&format!("bundle {key} rolled back to revision {number}"))?;
     writing::tidy(connection, spec, live, &written).await;
     recorder.finish(&written, args.message.as_deref().unwrap_or_default(), Some(number)).await;
@@ -111,7 +115,11 @@ async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> O
 }
 
 /// Returns the bundle's metadata.
-async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sources: &[Source]) -> OrStop<Value> {
+async fn write(
+    Proposal { connection, live, spec, private, .. }: &Proposal,
+    sources: &[Source],
+    pruning: &Pruning,
+) -> OrStop<Value> {
     let mut changed = Vec::new();
     for source in sources {
         let existing = writing::existing(connection, source.store, &source.name).await?;
@@ -123,10 +131,11 @@ async fn write(Proposal { connection, live, spec, private, .. }: &Proposal, sour
     unchanged_version(connection, live).await?;
     writing::write_sources(connection, &changed, private, spec).await?;
 
-    let mark = marks::rollback_mark(live["metadata"]["uid"].text(), live["metadata"]["generation"].number() + 1);
+    let mark = marks::generation_mark(live["metadata"]["uid"].text(), live["metadata"]["generation"].number() + 1);
     let mut patch =
         json!({"metadata": writing::metadata_patch(connection, live, spec), "spec": replacing(&live["spec"], spec)});
     patch.set(&["metadata", "annotations", marks::ROLLBACK_ANNOTATION], mark.into());
+    pruning.approve_in(&mut patch, live);
     for _ in 0..ATTEMPTS {
         patch.set(&["metadata", "resourceVersion"], unchanged_version(connection, live).await?);
         match connection.merge(&connection.address(), patch.clone()).await {

@@ -46,7 +46,7 @@ async fn set(connection: &Connection, is_suspended: bool, reason: Option<&str>) 
         && !bundle.status.as_ref().is_some_and(|it| it.has_content_of(bundle.generation()))
     {
         let uid = bundle.metadata.uid.as_deref().unwrap_or_default();
-        annotations[marks::ROLLBACK_ANNOTATION] = marks::rollback_mark(uid, bundle.generation() + 1).into();
+        annotations[marks::ROLLBACK_ANNOTATION] = marks::generation_mark(uid, bundle.generation() + 1).into();
     }
     let patch = json!({"metadata": {"annotations": annotations}, "spec": {"suspend": is_suspended}});
     edit_without_owning(connection, patch).await

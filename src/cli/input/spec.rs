@@ -1,5 +1,6 @@
 //! The flags that set a bundle's spec.
 
+use serde::Deserialize;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -7,7 +8,6 @@ use std::{
 
 use clap::{Args, ValueHint};
 use jiff::SignedDuration;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{diagnostic, files, tailoring};
@@ -72,6 +72,9 @@ pub struct SpecArgs {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     prune: Option<bool>,
 
+    /// By how many objects, or what share, one edit may shrink the bundle unasked [default: 50%]
+    #[arg(long, value_name = "COUNT|PERCENT%", value_parser = prune_limit)]
+    prune_limit: Option<Value>,
     /// What deleting the bundle does to its objects [default: Delete]
     #[arg(long, value_name = "POLICY", value_parser = ["Delete", "Orphan"])]
     deletion_policy: Option<String>,
@@ -121,6 +124,7 @@ impl SpecArgs {
         given.add("serviceAccountName", self.service_account.as_deref());
         given.add("dependsOn", self.depends_on.as_ref().map(named));
         given.add("prune", self.prune);
+        given.add("pruneLimit", self.prune_limit.clone());
         given.add("deletionPolicy", self.deletion_policy.as_deref());
         given.add("driftPolicy", self.drift_policy.as_deref());
         given.add("progressDeadline", self.progress_deadline.as_deref());
@@ -220,6 +224,15 @@ fn bundle_reference(text: &str) -> Parsed<Value> {
         None if text.is_empty() => Value::Null,
         None => json!({"name": name(text)?}),
     })
+}
+
+fn prune_limit(text: &str) -> Parsed<Value> {
+    match (text.strip_suffix('%').map(str::parse::<u8>), text.parse::<u32>()) {
+        _ if text.is_empty() => Ok("".into()),
+        (Some(Ok(percent @ ..=100)), _) => Ok(format!("{percent}%").into()),
+        (_, Ok(count @ ..=1_000_000)) => Ok(count.into()),
+        _ => Err("give a count, or a percentage from 0% to 100%".into()),
+    }
 }
 
 /// In the one spelling that the CRD accepts.

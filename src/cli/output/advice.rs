@@ -3,6 +3,7 @@
 use crate::{
     api::{BundleKey, BundleState, Entry, ManifestBundle, Reason, State, marks::PAUSED_ANNOTATION},
     manifest::ObjectId,
+    object::way_out::WayOut,
     util::text::between,
 };
 
@@ -33,6 +34,10 @@ impl Adviser<'_> {
             _ => {}
         }
         let ready = self.bundle.ready_condition()?;
+        // Its message has the command.
+        if self.bundle.is_deleting() {
+            return None;
+        }
         match ready.reason.parse().ok()? {
             Reason::SourceUnavailable => {
                 act("create what is missing, or apply the bundle again together with its sources")
@@ -46,6 +51,9 @@ impl Adviser<'_> {
     pub fn about(&self, entry: &Entry) -> Option<Advice> {
         let id = ObjectId::from(entry);
         let message = entry.message.as_deref().unwrap_or_default();
+        if let Some(way_out) = WayOut::of(self.bundle, entry).filter(|_| is_stuck(entry)) {
+            return self.way_out(&way_out);
+        }
         match entry.known_reason() {
             Some(Reason::Applying | Reason::AwaitingHandover | Reason::Removing | Reason::Retrying) => None,
             Some(Reason::Suspended | Reason::SourceUnavailable) => self.about_bundle(),
@@ -73,12 +81,22 @@ impl Adviser<'_> {
             }
             Some(Reason::Drifted) if entry.is_left_alone() => self.plugin("diff", &self.bundle.key()),
             Some(Reason::Paused) if entry.is_left_alone() => {
-                self.kubectl(&["annotate", &resource(&id), &format!("{PAUSED_ANNOTATION}-")], id.namespace())
+                self.kubectl(&["annotate", &id.to_argument(), &format!("{PAUSED_ANNOTATION}-")], id.namespace())
             }
             Some(Reason::PruneHeld) => self.plugin("prune", &self.bundle.key()),
-            _ if id.is_job() && entry.state == State::Failed => self.kubectl(&["logs", &resource(&id)], id.namespace()),
-            _ => self.kubectl(&["describe", &resource(&id)], id.namespace()),
+            _ if id.is_job() && entry.state == State::Failed => {
+                self.kubectl(&["logs", &id.to_argument()], id.namespace())
+            }
+            _ => self.kubectl(&["describe", &id.to_argument()], id.namespace()),
         }
+    }
+
+    /// Such a command gives something up, so the line says when it is the right one.
+    fn way_out(&self, WayOut { when, words }: &WayOut) -> Option<Advice> {
+        let Advice::Run(command) = self.kubectl(&Vec::from_iter(words.iter().map(String::as_str)), None)? else {
+            return None;
+        };
+        Some(Advice::Run(format!("{command} # {when}")))
     }
 
     fn grant(&self) -> Option<Advice> {
@@ -110,16 +128,11 @@ impl Adviser<'_> {
     }
 }
 
-fn act(text: impl Into<String>) -> Option<Advice> {
-    Some(Advice::Do(text.into()))
+/// A hook that is running is better looked at than given up.
+fn is_stuck(entry: &Entry) -> bool {
+    matches!(entry.state, State::Deleting | State::Failed) && entry.known_reason() != Some(Reason::Paused)
 }
 
-/// Only a custom resource needs its group to be unambiguous.
-fn resource(id: &ObjectId) -> String {
-    let kind = if id.is_crd() { "crd".into() } else { id.kind.to_lowercase() };
-    if crate::manifest::is_builtin_group(&id.group) {
-        format!("{kind}/{}", id.name)
-    } else {
-        format!("{kind}.{}/{}", id.group, id.name)
-    }
+fn act(text: impl Into<String>) -> Option<Advice> {
+    Some(Advice::Do(text.into()))
 }

@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod causes;
+pub mod deletion_plan;
 mod exit;
 pub mod findings;
 pub mod format;

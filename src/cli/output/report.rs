@@ -21,7 +21,7 @@ pub struct ReportArgs {
 
     /// List every object, the Ready ones too
     #[arg(long)]
-    all: bool,
+    pub all: bool,
 }
 
 impl ReportArgs {

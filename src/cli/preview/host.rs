@@ -156,7 +156,9 @@ impl Host for DryRunHost<'_> {
                 return Err(Failure::new(Class::Blocked, "it would be created, and then applied"));
             }
             Verb::Merge { patch, .. } => self.merge(address, &patch).await?,
-            Verb::Delete { .. } | Verb::PatchStatus(_) => json!({"kind": "Status", "status": "Success"}),
+            Verb::Delete { .. } | Verb::DryRunDelete | Verb::PatchStatus(_) => {
+                json!({"kind": "Status", "status": "Success"})
+            }
         };
         Ok(reply.to_string().into())
     }

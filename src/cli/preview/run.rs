@@ -1,5 +1,6 @@
 //! Runs the engine's preview of a plan, and turns each object's result into a finding.
 
+use crate::actions::Host;
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
@@ -15,7 +16,7 @@ use super::{
     removed::removed,
 };
 use crate::{
-    actions::{Host, perform},
+    actions::perform,
     api::{BundleStatus, ManifestBundle, marks},
     claims::Identity,
     cli::{connection::Connection, output::secrets::redactor},
@@ -58,6 +59,17 @@ impl<'a> DryRun<'a> {
         Ok(self.interpreter(self.preview().of_removals_only(), LiveSecrets::default()).await?.of_all_leaving())
     }
 
+    /// The same in steps, of which each is gone before the next starts.
+    pub async fn removals_in_order(self) -> Result<Vec<Vec<(ObjectId, Finding)>>, Failure> {
+        let interpreter = self.interpreter(self.preview().of_removals_only(), LiveSecrets::default()).await?;
+        let rounds: HashMap<_, _> = interpreter.leaving.iter().map(|(id, it)| (id.clone(), it.round)).collect();
+        let mut steps = BTreeMap::<_, Vec<_>>::new();
+        for (id, finding) in interpreter.of_all_leaving() {
+            steps.entry(rounds[&id]).or_default().push((id, finding));
+        }
+        Ok(steps.into_values().collect())
+    }
+
     pub async fn removed_fields(self, objects: HashSet<ObjectId>) -> Result<RemovedFields, Failure> {
         let nodes: Vec<_> = self.plan.nodes.iter().filter(|node| objects.contains(&node.id)).collect();
         let mut interpreter = self.interpreter(self.preview().of_applies_only(objects), LiveSecrets::default()).await?;
@@ -73,30 +85,36 @@ impl<'a> DryRun<'a> {
         let host = DryRunHost::new(connection);
         let leaving = run(&mut preview, &host).await?;
         let listed = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
-        let only_skipped = stored.objects.iter().filter(|it| it.is_only_skipped()).map(ObjectId::from).collect();
         let identity = preview.identity().clone();
         let results = preview.into_results();
         let versions = results.keys().map(|id| (id.clone(), host.take_versions(id))).collect();
         secrets.learn_from(plan, &versions);
-        Ok(Interpreter { host, identity, plan, listed, only_skipped, leaving, results, versions, secrets })
+        Ok(Interpreter { host, identity, plan, listed, leaving, results, versions, secrets })
     }
 }
 
-/// Returns the objects that leave the bundle, each with the effect that the spec alone would have on it.
-async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<ObjectId, Effect>, Failure> {
+/// An object that leaves the bundle.
+struct Leaving {
+    /// The effect that the spec alone would have on it.
+    intended: Effect,
+    round: usize,
+}
+
+async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<ObjectId, Leaving>, Failure> {
     let identity = &preview.identity().clone();
     host.other_bundles.take(preview.claims());
     // No status write precedes these removals, and the claims are listed just before them.
     host.claims().watched_up_to(u64::MAX);
     let mut leaving = BTreeMap::new();
-    loop {
+    for round in 0.. {
         let actions = preview.next_actions();
         if actions.is_empty() {
-            return Ok(leaving);
+            break;
         }
         for action in &actions {
             if let Action::Remove(removal) = action {
-                leaving.insert(removal.id.clone(), if removal.keep { Effect::Release } else { Effect::Prune });
+                let intended = if removal.keep { Effect::Release } else { Effect::Prune };
+                leaving.insert(removal.id.clone(), Leaving { intended, round });
             }
             let may_recreate =
                 matches!(action, Action::Apply(params) if params.intent.allows_recreate(params.object.node(), false));
@@ -112,6 +130,7 @@ async fn run(preview: &mut Preview, host: &DryRunHost<'_>) -> Result<BTreeMap<Ob
             }
         }
     }
+    Ok(leaving)
 }
 
 fn is_unreachable(failure: &Failure) -> bool {
@@ -125,9 +144,7 @@ struct Interpreter<'a> {
     plan: &'a Plan,
     /// The objects that the bundle has applied before.
     listed: HashSet<ObjectId>,
-    /// Those that it skips, and has never applied.
-    only_skipped: HashSet<ObjectId>,
-    leaving: BTreeMap<ObjectId, Effect>,
+    leaving: BTreeMap<ObjectId, Leaving>,
     results: HashMap<ObjectId, Result<ObjectResult, Failure>>,
     versions: HashMap<ObjectId, Versions>,
     secrets: LiveSecrets,
@@ -145,10 +162,10 @@ impl Interpreter<'_> {
 
     fn of_all_leaving(mut self) -> Vec<(ObjectId, Finding)> {
         let mut findings = Vec::new();
-        for (id, intended) in std::mem::take(&mut self.leaving) {
+        for (id, Leaving { intended, .. }) in std::mem::take(&mut self.leaving) {
             let stays_untouched =
                 matches!(self.results.get(&id), Some(Ok(ObjectResult::Removed(Removed::Absent | Removed::NotOurs))));
-            if !(stays_untouched && self.only_skipped.contains(&id)) {
+            if !stays_untouched || self.listed.contains(&id) {
                 findings.push((id.clone(), self.of_leaving(&id, intended).masked(&id)));
             }
         }
@@ -264,7 +281,13 @@ impl Interpreter<'_> {
                 return Finding::noted(Effect::Prune, format!("it goes once {cause}"));
             }
             Some(Ok(ObjectResult::Paused(why))) => {
-                return Finding::noted(Effect::Prune, format!("it waits while {why}"));
+                return match self.host.claims().others_naming(id, &self.identity.key).first() {
+                    Some(other) => Finding::noted(
+                        Effect::Release,
+                        format!("it stays with the bundle {}, and waits while {why}", other.key()),
+                    ),
+                    None => Finding::noted(Effect::Prune, format!("it waits while {why}")),
+                };
             }
             Some(Err(failure)) => redactor().describe(id, &failure),
             _ => "the cluster changed during the dry run".into(),

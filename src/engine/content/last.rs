@@ -4,15 +4,22 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::engine::{
-    context::Context,
-    interface::{Action, BundleBlock},
-    refetch::Refetch,
+use crate::{
+    api::Reason,
+    engine::{
+        context::Context,
+        interface::{Action, BundleBlock},
+        refetch::Refetch,
+    },
+    plan::Facts,
+    util::backoff::Backoff,
 };
-use crate::{api::Reason, plan::Facts};
 
 /// How long a read that fails for a passing cause is tried again. After any other failure the deletes go ahead at once.
 const LONGEST_RETRYING: Duration = Duration::from_secs(30);
+
+/// No watch tells a bundle that is being deleted of its sources.
+const WHILE_INDISPENSABLE: Backoff = Backoff::from_millis(1_000, 10_000);
 
 /// The read of one generation's content.
 #[derive(Debug, Default)]
@@ -22,16 +29,18 @@ pub struct LastContent {
     refetch: Refetch,
     /// Whether the content has been read, or cannot be.
     pub is_done: bool,
+    /// Why it cannot be.
+    pub block: Option<BundleBlock>,
 }
 
 impl LastContent {
-    /// Returns whether the caller has to start a load now.
-    pub fn is_due(&mut self, context: &mut Context) -> bool {
+    /// Returns whether the caller has to start a load now. Content that `is_indispensable` is tried for ever.
+    pub fn is_due(&mut self, is_indispensable: bool, context: &mut Context) -> bool {
         let generation = Some(context.bundle.generation());
         if self.generation != generation {
             *self = Self { generation, since: context.now, ..Self::default() };
         }
-        !self.is_done && self.refetch.start_if_due(context)
+        (!self.is_done || (is_indispensable && self.block.is_some())) && self.refetch.start_if_due(context)
     }
 
     pub fn start_load(&self, facts: Facts, context: &mut Context) {
@@ -52,7 +61,8 @@ impl LastContent {
         let passing = block.filter(|block| block.reason == Reason::Retrying && now < self.since + LONGEST_RETRYING);
         let retry = passing.and_then(BundleBlock::polling);
         self.is_done = retry.is_none();
-        self.refetch.finished(true, retry, now);
+        self.block = block.cloned();
+        self.refetch.finished(true, retry.or(block.map(|_| WHILE_INDISPENSABLE)), now);
         true
     }
 }

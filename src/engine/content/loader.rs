@@ -250,7 +250,7 @@ impl ContentLoader {
         }
     }
 
-    fn take_requests(&mut self, bundle: &CurrentBundle) -> Requests {
+    pub fn take_requests(&mut self, bundle: &CurrentBundle) -> Requests {
         let requests = self.requests(bundle);
         self.handled_reconcile_at = bundle.resource().reconcile_at().map(String::from);
         self.handled_prune_at = bundle.resource().prune_at().map(String::from);

@@ -4,12 +4,14 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::engine::{
-    context::Context,
-    interface::{Action, SourceVersion},
-    polling::{AFTER_LOSING_A_WATCH, Polling},
+use crate::{
+    engine::{
+        context::Context,
+        interface::{Action, SourceVersion},
+        polling::{AFTER_LOSING_A_WATCH, Polling},
+    },
+    protocol::request::Address,
 };
-use crate::protocol::request::Address;
 
 /// The sources whose watches have failed, each with the cause.
 #[derive(Debug, Default)]

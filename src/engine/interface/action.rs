@@ -1,14 +1,14 @@
 //! The work that the engine asks for.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::event::SourceVersion;
+use super::{event::SourceVersion, inquiry::Inquiry, planned::PlannedObject};
 use crate::{
     api::{BundleKey, BundleStatus, KeptChild, ManifestBundle, Source},
     manifest::{Gvk, ObjectId},
-    plan::{Awaited, Facts, Node, Plan},
+    plan::{Awaited, Facts, Node},
     remote::Blobs,
     util::digest::Hash,
 };
@@ -37,38 +37,71 @@ pub enum Action {
     /// Fetches the sources outside the cluster that have no copy in it yet.
     Download(Arc<ManifestBundle>),
     /// Asks whether an object that `waitFor` names is ready.
-    CheckAwaited { generation: i64, awaited: Arc<Awaited> },
+    CheckAwaited {
+        generation: i64,
+        awaited: Arc<Awaited>,
+    },
     /// Asks whether the bundles in `spec.dependsOn` are Ready.
-    CheckDependencies { generation: i64, dependencies: Vec<BundleKey> },
-    /// Asks whether a bundle that is being deleted may delete its objects.
-    CheckTeardown { uid: String },
+    CheckDependencies {
+        generation: i64,
+        dependencies: Vec<BundleKey>,
+    },
+    /// Asks whether a bundle that is being deleted may delete its objects. With `is_refused`, it has lacked the
+    /// rights for that for a while.
+    CheckTeardown {
+        uid: String,
+        is_refused: bool,
+    },
     /// Creates the orphan marker of the bundle with this UID.
-    CreateMarker { uid: String, may_exist: bool },
-    /// Asks what the outdated pods of the plan's workloads refer to, in these namespaces.
-    FindInUse { plan: Arc<Plan>, namespaces: BTreeSet<String> },
+    CreateMarker {
+        uid: String,
+        may_exist: bool,
+    },
+    Inquire(Inquiry),
     /// Asks whether these sources are still at these versions.
     PollSources(Vec<SourceVersion>),
     /// Reads the bundle again, because what is known of it may be wrong.
     Refresh,
     /// Replaces the bundle's finalizers, if it is still at `version`. With `orphaned_uid`, the orphan marker of that
     /// UID is deleted first.
-    SetFinalizers { finalizers: Vec<String>, version: u64, orphaned_uid: Option<String> },
+    SetFinalizers {
+        finalizers: Vec<String>,
+        version: u64,
+        orphaned_uid: Option<String>,
+    },
     /// Merges `patch` into the bundle's spec in the name of `manager`, if it is still at `version`.
-    PatchSpec { patch: Value, manager: String, version: u64 },
+    PatchSpec {
+        patch: Value,
+        manager: String,
+        version: u64,
+    },
     /// Replaces the bundle's status, if it is still at `version`.
-    SaveStatus { status: BundleStatus, version: u64 },
+    SaveStatus {
+        status: BundleStatus,
+        version: u64,
+    },
     /// Reads an object of the plan. Status holds no digest for a Secret, so `recover_digest` compares its content.
     ///
     /// The shared watch may answer if it has `cached`, or a later version of it.
-    Read { object: PlannedObject, cached: Option<Instance>, recover_digest: bool },
+    Read {
+        object: PlannedObject,
+        cached: Option<Instance>,
+        recover_digest: bool,
+    },
     /// Reads an object of the plan that no working watch covers.
     Poll(PlannedObject),
     /// Reads an object that is skipped, or has left the plan.
-    ReadUnwanted { id: ObjectId, gvk: Gvk },
+    ReadUnwanted {
+        id: ObjectId,
+        gvk: Gvk,
+    },
     /// Creates, adopts or updates an object.
     Apply(ApplyParams),
     /// Gives a Job the TTL from its manifest, once its outcome is stored.
-    AddJobTtl { object: PlannedObject, uid: String },
+    AddJobTtl {
+        object: PlannedObject,
+        uid: String,
+    },
     /// The delete passes the same guards as that of a recreate, so it needs to know as much as an apply.
     DeleteHook(ApplyParams),
     /// Deletes or releases an object that has left the plan.
@@ -107,28 +140,6 @@ impl Action {
             _ => "read",
         };
         Some((format!("{verb} {kind}"), bytes.max(LEAST_WORKING_BYTES)))
-    }
-}
-
-/// One object of a plan.
-#[derive(Clone, Debug)]
-pub struct PlannedObject {
-    plan: Arc<Plan>,
-    position: usize,
-}
-
-impl PlannedObject {
-    pub fn all_of(plan: &Arc<Plan>) -> impl Iterator<Item = Self> {
-        (0..plan.nodes.len()).map(|position| Self { plan: plan.clone(), position })
-    }
-
-    pub fn node(&self) -> &Node {
-        &self.plan.nodes[self.position]
-    }
-
-    /// If it is a hook that is to be deleted once it has run: an object that still needs it then.
-    pub fn needed_by(&self) -> Option<&ObjectId> {
-        self.plan.needed.get(&self.node().id)
     }
 }
 
@@ -201,6 +212,10 @@ pub struct Removal {
     pub adopted: bool,
     /// The object is to be released. Otherwise it is deleted, unless a guard objects.
     pub keep: bool,
+    /// Why it is kept, if the spec says so and the object itself may not show it.
+    pub kept_because: Option<&'static str>,
+    /// It is one of the bundle's own rights. The bundle was allowed to delete it, and by now may have lost that.
+    pub is_cleared: bool,
     /// An override has said `keep: false` of it, so the volume claims that it owns may go with it.
     pub is_unprotected: bool,
     /// One of the remaining manifests that refers to it.

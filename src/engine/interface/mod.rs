@@ -3,6 +3,8 @@
 mod action;
 mod block;
 mod event;
+mod inquiry;
+mod planned;
 mod probes;
 mod released;
 mod result;
@@ -10,9 +12,11 @@ mod snapshot;
 mod step;
 mod summary;
 
-pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent, PlannedObject, Removal};
+pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent, Removal};
 pub use block::BundleBlock;
 pub use event::{Event, SourceVersion, Topic, TopicState};
+pub use inquiry::{Answer, Inquiry, Listed, Registered, Working};
+pub use planned::PlannedObject;
 pub use probes::RecentProbes;
 pub use released::Released;
 pub use result::{

@@ -1,10 +1,10 @@
 //! How actions end.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{block::BundleBlock, event::SourceVersion, released::Released, snapshot::Snapshot};
+use super::{block::BundleBlock, event::SourceVersion, inquiry::Answer, released::Released, snapshot::Snapshot};
 use crate::{
     api::{BundleKey, BundleStatus},
     manifest::ObjectId,
@@ -36,7 +36,7 @@ pub enum ActionResult {
     Teardown(Result<Teardown, Failure>),
     SourcesPolled(SourcePoll),
     MarkerCreated(Result<(), Failure>),
-    InUse(Result<HashSet<ObjectId>, Failure>),
+    Answered(Answer),
     /// `None` means that the bundle is gone.
     Refreshed(Result<Option<Snapshot>, Failure>),
     FinalizersSet {
@@ -122,6 +122,8 @@ pub enum Teardown {
     Proceed,
     /// Our CRD or the bundle's namespace is being deleted too, so every object is released.
     Orphan,
+    /// The account that the bundle acts as has gone with its rights, so every object is left.
+    AccountGone,
     /// The bundle was deleted with `--cascade=orphan`, so every object is released.
     CascadeOrphan,
     /// It has to wait, for this reason.

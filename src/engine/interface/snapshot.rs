@@ -34,6 +34,7 @@ impl Snapshot {
                 marks::PRUNE_AT,
                 marks::SUSPEND_REASON,
                 marks::ROLLBACK_ANNOTATION,
+                marks::PRUNE_APPROVED_ANNOTATION,
                 marks::SPEC_PATCH_ANNOTATION,
             ];
             annotations.retain(|key, _| read.contains(&key.as_str()));

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{api::Reason, engine::ledger::tracked::Tracked};
+use crate::{
+    api::Reason,
+    engine::{context::Context, ledger::tracked::Tracked},
+};
 
 /// Long enough for the rest of one commit to arrive, so that an object which moves is handed over in either order.
 const GRACE: Duration = Duration::from_secs(4);
@@ -21,24 +24,36 @@ pub struct LeavingObject {
     pub has_changed: bool,
     /// Since when a guard has kept its delete waiting.
     pub waits_since: Option<Timestamp>,
+    /// Since when it has been known to be terminating.
+    pub terminating_since: Option<Timestamp>,
     stage: Stage,
     announcement: Announcement,
-    /// Since when its removal has been failing because a webhook does not answer.
+    /// Since when its removal has been failing because a webhook or an API does not answer.
     unanswered_since: Option<Timestamp>,
 }
 
 /// How near a leaving object is to its removal. `step.rs` chooses it in each step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// The rest of the bundle is not applied yet, or the bundle may not write.
-    Deferred,
+    Deferred(Deferral),
     /// It waits a few seconds, in case another bundle is about to want it.
     Grace,
     /// Pods that a rollout has not replaced yet refer to it.
     InUse,
-    /// The objects of an earlier phase, or those inside it, are not gone yet, or one that it may own has to wait.
+    /// The objects that go before it, or those inside it, are not gone yet, or one that it may own has to wait.
     Queued,
     Due,
+}
+
+/// Why an object's removal is put off for as long as it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deferral {
+    /// The rest of the bundle is not applied yet, or the bundle may not write.
+    Unapplied,
+    OverLimit,
+    /// A workload that has left still serves, and a new one is not Ready.
+    Successor,
+    DeleteHooks,
 }
 
 /// Whether status has said that the object is about to be removed.
@@ -54,7 +69,7 @@ impl Stage {
     pub fn is_announced(self) -> bool {
         match self {
             Self::Queued | Self::Due => true,
-            Self::Deferred | Self::Grace | Self::InUse => false,
+            Self::Deferred(_) | Self::Grace | Self::InUse => false,
         }
     }
 }
@@ -67,7 +82,8 @@ impl LeavingObject {
             is_hurried: false,
             has_changed: false,
             waits_since: None,
-            stage: Stage::Deferred,
+            terminating_since: None,
+            stage: Stage::Deferred(Deferral::Unapplied),
             announcement: Announcement::None,
             unanswered_since: None,
         }
@@ -96,6 +112,12 @@ impl LeavingObject {
         }
     }
 
+    /// Whether its delete, or else its pods, have been waited for until the progress deadline.
+    pub fn is_late(&self, context: &Context) -> bool {
+        let since = self.terminating_since.or(self.waits_since);
+        since.is_some_and(|since| context.now >= since + context.bundle.progress_deadline())
+    }
+
     /// Whether it has waited long enough for bundles whose status is behind.
     pub fn is_overdue(&self, now: Timestamp) -> bool {
         let since = match self.announcement {
@@ -119,10 +141,12 @@ impl LeavingObject {
         }
     }
 
-    /// Returns since when a webhook that does not answer has been failing the object's removal, if one is.
-    pub fn time_webhook_outage(&mut self, now: Timestamp) -> Option<Timestamp> {
+    /// Returns since when a webhook or an API that does not answer has been failing the object's removal, if one is.
+    pub fn time_outage(&mut self, now: Timestamp) -> Option<Timestamp> {
         match self.tracked.failure.as_ref().map(|failure| failure.reason) {
-            Some(Reason::WebhookUnavailable) => return Some(*self.unanswered_since.get_or_insert(now)),
+            Some(Reason::WebhookUnavailable | Reason::KindNotServed) => {
+                return Some(*self.unanswered_since.get_or_insert(now));
+            }
             // A request that timed out does not show that the webhook is back.
             Some(Reason::Retrying) => {}
             _ => self.unanswered_since = None,
@@ -150,11 +174,11 @@ mod tests {
     #[test]
     fn a_barrier_comes_only_from_a_write_that_announced_the_removal() {
         let rows = [
-            (Stage::Deferred, Stage::Due, None),
+            (Stage::Deferred(Deferral::Unapplied), Stage::Due, None),
             (Stage::Grace, Stage::Due, None),
             (Stage::Queued, Stage::Due, Some(7)),
             (Stage::Due, Stage::Due, Some(7)),
-            (Stage::Due, Stage::Deferred, None),
+            (Stage::Due, Stage::Deferred(Deferral::OverLimit), None),
         ];
         for (while_saving, afterwards, barrier) in rows {
             let tracked = Tracked::new(config_map_id("a"), Gvk::new("v1", "ConfigMap"), Default::default());

@@ -4,8 +4,12 @@
 //! never sees it. But the collector also removes the bundle from the `ownerReferences` of whatever it owns. The marker
 //! is an empty Lease that the bundle owns for that purpose.
 
-use crate::engine::{context::Context, interface::Action, refetch::Refetch};
-use crate::{api::Reason, protocol::failure::Failure, util::backoff::Backoff};
+use crate::{
+    api::Reason,
+    engine::{context::Context, interface::Action, refetch::Refetch},
+    protocol::failure::Failure,
+    util::backoff::Backoff,
+};
 
 const UNTIL_CREATED: Backoff = Backoff::from_millis(250, 60_000);
 

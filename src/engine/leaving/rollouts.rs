@@ -6,7 +6,12 @@ use jiff::Timestamp;
 
 use super::object::LeavingObject;
 use crate::{
-    engine::{context::Context, interface::Action, ledger::objects::Ledger, refetch::Refetch},
+    engine::{
+        context::Context,
+        interface::{Action, Inquiry},
+        ledger::objects::Ledger,
+        refetch::Refetch,
+    },
     manifest::{ObjectId, RBAC_GROUP},
     protocol::failure::Failure,
     readiness::Verdict,
@@ -15,7 +20,7 @@ use crate::{
 
 const WHILE_IN_USE: Backoff = Backoff::from_millis(1_000, 10_000);
 
-/// The last answer to `Action::FindInUse`. Pods are looked at only while something that they could name is leaving.
+/// The last answer to `Inquiry::InUse`. Pods are looked at only while something that they could name is leaving.
 #[derive(Debug, Default)]
 pub struct Rollouts {
     refetch: Refetch,
@@ -65,7 +70,11 @@ impl Rollouts {
         if self.refetch.start_if_due(context) {
             self.asked_at = Some(context.now);
             let namespaces = self.candidates.iter().map(|id| id.namespace.to_string()).collect();
-            context.start(Action::FindInUse { plan: ledger.plan().clone(), namespaces });
+            context.start(Action::Inquire(Inquiry::InUse {
+                plan: ledger.plan().clone(),
+                namespaces,
+                now: context.now,
+            }));
         }
     }
 
@@ -81,7 +90,7 @@ impl Rollouts {
 
     pub fn usage(&self, id: &ObjectId) -> Usage {
         // Pods do not name their roles, but an old ServiceAccount is of no use without them.
-        let has_account = |ids: &HashSet<ObjectId>| ids.iter().any(|it| it.is("", "ServiceAccount"));
+        let has_account = |ids: &HashSet<ObjectId>| ids.iter().any(|it| it.is_service_account());
         let is_among = |ids: &HashSet<ObjectId>| ids.contains(id) || (*id.group == *RBAC_GROUP && has_account(ids));
         if is_among(&self.in_use) {
             Usage::InUse

@@ -1,12 +1,15 @@
 //! Decides in each step how near each leaving object is to its removal, and starts those that are due.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 use super::{
-    object::{LeavingObject, Stage},
+    delete_hooks::DeletionPhase,
+    limit,
+    object::{Deferral, LeavingObject, Stage},
     order::Front,
-    owners,
-    rollouts::{Rollouts, Usage},
+    out_of_turn, own_rights, owners,
+    rollouts::Usage,
+    survey::Survey,
     teardown::{ANSWER_LIFETIME, TeardownCheck},
 };
 use crate::{
@@ -14,7 +17,7 @@ use crate::{
     engine::{
         context::Context,
         current_bundle::CurrentBundle,
-        ledger::{objects::Ledger, tracked::Tracked},
+        ledger::{objects::Ledger, record::SKIPPED, tracked::Tracked},
         runs::hooks,
         tasks::{
             dispatch::Dispatcher,
@@ -26,75 +29,84 @@ use crate::{
     plan::Matcher,
 };
 
-/// The longest that deletes wait for a webhook that is leaving too, and does not answer.
-const LONGEST_WAIT_FOR_OWN_WEBHOOK: Duration = Duration::from_secs(60);
 /// A release only tidies up, so it is given up after this many tries, and cannot block the bundle.
 pub const RELEASE_TRIES: u32 = 4;
 
-/// Decides which of the objects that have left the plan are due to be removed.
+/// Decides which of the objects that have left the plan are due to be removed. Returns whether those may start.
 pub fn prune(
     ledger: &mut Ledger,
-    rollouts: &mut Rollouts,
+    survey: &mut Survey,
     may_write: bool,
     dispatcher: &mut Dispatcher,
     context: &mut Context,
-) {
-    if ledger.leaving().len() == 0 {
-        return;
-    }
+) -> bool {
     keep_what_the_spec_keeps(ledger, &context.bundle);
     ledger.drop_aliases();
+    let is_over_limit = limit::holds(ledger, survey, context);
     let allows_prunes = hooks::allows_prunes(ledger, context.bundle.manager_hash());
-    if allows_prunes && may_write {
-        rollouts.step(ledger, context);
+    if allows_prunes && may_write && !is_over_limit {
+        survey.rollouts.step(ledger, context);
+        survey.successors.step(ledger, context);
     }
-    let blocking = blocking_admission(ledger, dispatcher, context);
+    let blocking = out_of_turn::blocking(ledger, dispatcher, context);
     let last_runs = hooks::runs_without_a_successor(ledger);
-
     let fixed_stage = |object: &LeavingObject| {
         let Tracked { id, record, .. } = &object.tracked;
         if !may_write {
-            Some(Stage::Deferred)
+            Some(Stage::Deferred(Deferral::Unapplied))
+        } else if is_over_limit && !object.is_hurried {
+            Some(Stage::Deferred(Deferral::OverLimit))
         } else if blocking.contains(id) {
             Some(Stage::Due)
         } else if object.is_hurried {
             None
         } else if !allows_prunes || last_runs.contains(id) {
-            Some(Stage::Deferred)
+            Some(Stage::Deferred(Deferral::Unapplied))
+        } else if survey.successors.hold(id) {
+            Some(Stage::Deferred(Deferral::Successor))
         } else {
-            match rollouts.usage(id) {
+            match survey.rollouts.usage(id) {
                 Usage::InUse if !record.keep => Some(Stage::InUse),
                 Usage::NotKnownYet => Some(Stage::Grace),
                 Usage::InUse | Usage::Unused => None,
             }
         }
     };
-    set_stages(ledger, fixed_stage, context);
+    set_stages(ledger, &own_rights::find(ledger, context.bundle.identity()), fixed_stage, context);
     read_owners(ledger, dispatcher, context);
+    !survey.webhooks.is_awaited(ledger, context)
 }
 
-/// Removes the objects of a bundle that is being deleted. All of them are leaving.
+/// Removes the objects of a bundle that is being deleted. All of them are leaving, apart from its delete hooks.
 pub fn tear_down(
     ledger: &mut Ledger,
     check: &mut TeardownCheck,
-    are_keeps_known: bool,
+    survey: &mut Survey,
+    phase: &DeletionPhase,
     dispatcher: &mut Dispatcher,
     context: &mut Context,
 ) {
-    if ledger.is_empty() {
-        return;
-    }
-    keep_what_the_spec_keeps(ledger, &context.bundle);
     if check.orphans(&context.bundle) {
         return orphan(ledger, check.is_cascade_orphan, dispatcher, context);
     }
-    check.ask_once(context);
-    if !are_keeps_known {
-        return set_stages(ledger, |_| Some(Stage::Grace), context);
-    }
-    let blocking = blocking_admission(ledger, dispatcher, context);
-    set_stages(ledger, |object| blocking.contains(&object.tracked.id).then_some(Stage::Due), context);
+    let held = Stage::Deferred(Deferral::DeleteHooks);
+    let needed = match phase {
+        DeletionPhase::Undecided => return set_stages(ledger, &HashSet::new(), |_| Some(Stage::Grace), context),
+        DeletionPhase::Hooks(_) | DeletionPhase::HooksUnknown => {
+            return set_stages(ledger, &HashSet::new(), |_| Some(held), context);
+        }
+        DeletionPhase::Objects { needed_later } => needed_later,
+    };
+    let own_rights = own_rights::find(ledger, context.bundle.identity());
+    let blocking = out_of_turn::blocking(ledger, dispatcher, context);
+    let fixed_stage = |LeavingObject { tracked: Tracked { id, .. }, .. }: &LeavingObject| {
+        if needed.contains(id) { Some(held) } else { blocking.contains(id).then_some(Stage::Due) }
+    };
+    set_stages(ledger, &own_rights, fixed_stage, context);
     read_owners(ledger, dispatcher, context);
+    if survey.webhooks.is_awaited(ledger, context) || survey.own_rights.is_awaited(ledger, &own_rights, context) {
+        return;
+    }
 
     // A stuck object is tried rarely, so the check is renewed only when one is about to be.
     let next_try = |object: &LeavingObject| match object.tracked.failure.as_ref().map(|failure| &failure.retry) {
@@ -110,7 +122,7 @@ pub fn tear_down(
 }
 
 fn orphan(ledger: &mut Ledger, is_cascade_orphan: bool, dispatcher: &mut Dispatcher, context: &mut Context) {
-    set_stages(ledger, |_| Some(Stage::Due), context);
+    set_stages(ledger, &HashSet::new(), |_| Some(Stage::Due), context);
     // The sign of `--cascade=orphan` may not outlast a crash, so status records it before anything is released.
     if is_cascade_orphan {
         for object in ledger.all_mut() {
@@ -131,9 +143,6 @@ fn orphan(ledger: &mut Ledger, is_cascade_orphan: bool, dispatcher: &mut Dispatc
 }
 
 pub fn start_removals(ledger: &mut Ledger, dispatcher: &mut Dispatcher, context: &mut Context) {
-    if ledger.leaving().len() == 0 {
-        return;
-    }
     owners::note_named_dependents(ledger);
     for object in ledger.leaving_mut().filter(|object| object.is_due()) {
         // Status first has to announce the removal. That write fails if the spec has changed meanwhile, and its
@@ -155,48 +164,33 @@ pub fn keep_what_the_spec_keeps(ledger: &mut Ledger, bundle: &CurrentBundle) {
     let last_first = |option: fn(&Override) -> Option<bool>| -> Vec<_> {
         overrides.iter().rev().filter_map(|given| Some((option(given)?, Matcher::new(&given.target)))).collect()
     };
-    let options = [last_first(|given| given.keep), last_first(|given| given.skip)];
+    let keeps = last_first(|given| given.keep);
+    let skips = last_first(|given| given.skip);
     for Tracked { id, record, .. } in ledger.leaving_mut().map(|object| &mut object.tracked) {
-        let is_set =
-            |given: &Vec<(bool, Matcher)>| matches!(given.iter().find(|(_, it)| it.matches(id)), Some((true, _)));
-        record.keep |= keeps_all || options.iter().any(is_set);
-    }
-}
-
-/// The leaving webhook configurations and policies that have to go out of turn, or nothing else would ever move.
-///
-/// That is one which refuses an apply, or one whose webhook has not answered the deletes before it for too long.
-fn blocking_admission(ledger: &mut Ledger, dispatcher: &mut Dispatcher, context: &mut Context) -> Vec<ObjectId> {
-    let longest_wait = (context.bundle.progress_deadline() / 2).min(LONGEST_WAIT_FOR_OWN_WEBHOOK);
-    let refuser = |object: &Tracked| object.failure.as_ref()?.refused_by.clone();
-    let mut refusers: HashSet<_> = ledger.wanted().iter().filter_map(|object| refuser(&object.tracked)).collect();
-    for object in ledger.leaving_mut() {
-        let outage = object.time_webhook_outage(context.now);
-        if outage.is_some_and(|since| context.is_due_or_wake_at(since + longest_wait)) {
-            refusers.extend(refuser(&object.tracked));
+        let is_set = |given: &[(bool, Matcher)]| matches!(given.iter().find(|(_, it)| it.matches(id)), Some((true, _)));
+        if is_set(&keeps) {
+            record.keep_because("an override has keep: true");
+        } else if is_set(&skips) {
+            record.keep_because(SKIPPED);
+        } else if keeps_all {
+            record.keep_because("pruning is off");
         }
     }
-    let mut blocking = Vec::new();
-    if refusers.is_empty() {
-        return blocking;
-    }
-    for object in ledger.leaving_mut().map(|object| &mut object.tracked).filter(|it| it.id.is_admission()) {
-        if !object.seen.is_known() && object.task.is_none() {
-            dispatcher.offer(object, TaskKind::Read, context);
-        }
-        let live = object.seen.live();
-        if live.is_some_and(|live| live.has(|it| it.admission_names.iter().any(|name| refusers.contains(name)))) {
-            blocking.push(object.id.clone());
-        }
-    }
-    blocking
 }
 
 /// Where `fixed_stage` gives none, an object's grace period and the objects that go before it decide.
-fn set_stages(ledger: &mut Ledger, fixed_stage: impl Fn(&LeavingObject) -> Option<Stage>, context: &mut Context) {
+fn set_stages(
+    ledger: &mut Ledger,
+    own_rights: &HashSet<ObjectId>,
+    fixed_stage: impl Fn(&LeavingObject) -> Option<Stage>,
+    context: &mut Context,
+) {
     let now = context.now;
     let is_held = |object: &LeavingObject| fixed_stage(object).map_or(now < object.grace_ends, |it| !it.is_announced());
-    let front = Front::new(ledger, |object| fixed_stage(object) == Some(Stage::Deferred));
+    let given_up = out_of_turn::held_for_its_users(ledger, context);
+    let stands_aside =
+        |it: &LeavingObject| matches!(fixed_stage(it), Some(Stage::Deferred(_))) || given_up.contains(&it.tracked.id);
+    let front = Front::new(ledger, own_rights, stands_aside);
     let owners_of_held = owners::of_held(ledger, is_held);
     let unread: Vec<_> = to_read(ledger).collect();
     let is_any_owner_unknown = !unread.is_empty();

@@ -7,11 +7,15 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{record::Record, tracked::Tracked};
+use super::{
+    record::{Record, SKIPPED},
+    tracked::Tracked,
+};
 use crate::{
     api::{BundleStatus, State},
     engine::{interface::PlannedObject, leaving::object::LeavingObject, wanted::object::WantedObject},
     manifest::{Gvk, ObjectId},
+    migrate,
     object::live::LiveObject,
     plan::{Node, Plan},
 };
@@ -158,6 +162,7 @@ impl Ledger {
         for node in &plan.skipped {
             let mut tracked = self.take_unwanted(node);
             tracked.record.keep_as_planned(node);
+            tracked.record.is_over_limit = false;
             tracked.failure = None;
             skipped.insert(node.id.clone(), IdleObject { tracked, why: Idleness::Skipped });
         }
@@ -189,9 +194,12 @@ impl Ledger {
     }
 
     fn take_unwanted(&mut self, node: &Node) -> Tracked {
-        (self.idle.remove(&node.id).map(|object| object.tracked))
-            .or_else(|| self.remove(&node.id))
-            .unwrap_or_else(|| Tracked::new(node.id.clone(), node.manifest.gvk.clone(), Record::default()))
+        (self.idle.remove(&node.id).map(|object| object.tracked)).or_else(|| self.remove(&node.id)).unwrap_or_else(
+            || {
+                let record = Record { is_new: node.is_server && node.hook.is_none(), ..Record::default() };
+                Tracked::new(node.id.clone(), node.manifest.gvk.clone(), record)
+            },
+        )
     }
 
     /// Keeps what a plan that is not being applied keeps or skips. Nothing loses its protection.
@@ -209,7 +217,7 @@ impl Ledger {
         for object in self.all_mut() {
             object.write_ahead.on_stored(None, &object.record);
         }
-        for entry in &status.objects {
+        for (entry, step) in status.objects.iter().zip(migrate::steps(status)) {
             let id = ObjectId::from(entry);
             if let Some(known) = self.get_mut(&id) {
                 known.write_ahead.on_stored(Some(entry), &known.record);
@@ -219,6 +227,8 @@ impl Ledger {
             let mut tracked = Tracked::new(id.clone(), gvk, Record::from_entry(entry));
             tracked.write_ahead.on_stored(Some(entry), &tracked.record);
             tracked.was_tried = !entry.is_only_skipped();
+            tracked.record.place.step = step;
+            tracked.record.kept_because = (entry.state == State::Skipped).then_some(SKIPPED);
             if is_plan_usable || entry.state == State::Deleting {
                 self.leaving.insert(id, LeavingObject::new(tracked, now));
             } else {

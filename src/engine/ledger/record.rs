@@ -4,12 +4,14 @@ use crate::{
     api::{Entry, KeptChild, Outcome},
     engine::runs::run::Run,
     manifest::{Gvk, ObjectId},
-    plan::Node,
+    plan::{Node, Place},
     util::{
         digest::{Digest, Hash},
         masking::Masked,
     },
 };
+
+pub const SKIPPED: &str = "it is skipped";
 
 /// The inventory's part of an entry.
 #[derive(Debug, Default)]
@@ -20,6 +22,11 @@ pub struct Record {
     pub keep: bool,
     /// An override has said `keep: false`.
     pub is_unprotected: bool,
+    /// Why it is kept, if that is known. Status does not store this.
+    pub kept_because: Option<&'static str>,
+    pub place: Place,
+    pub is_new: bool,
+    pub is_over_limit: bool,
     pub awaits_restore: bool,
     pub adopted: bool,
     pub run: Option<Box<Run>>,
@@ -34,6 +41,10 @@ impl Record {
             digest: entry.digest.as_deref().and_then(|digest| digest.parse().ok()),
             keep: entry.is_kept(),
             is_unprotected: entry.keep == Some(false),
+            kept_because: None,
+            place: Place { step: entry.step, has_no_rights: entry.has_no_rights },
+            is_new: entry.is_new,
+            is_over_limit: entry.is_over_limit,
             awaits_restore: entry.awaits_restore,
             adopted: entry.adopted,
             run: Run::of_entry(entry),
@@ -52,6 +63,10 @@ impl Record {
             uid: self.uid.clone(),
             digest: self.digest_to_store(id).map(|digest| digest.to_string()),
             keep: (self.keep || self.is_unprotected).then_some(self.keep),
+            step: self.place.step,
+            has_no_rights: self.place.has_no_rights,
+            is_new: self.is_new,
+            is_over_limit: self.is_over_limit,
             awaits_restore: self.awaits_restore,
             adopted: self.adopted,
             outcome: self.run.as_deref().map(Run::outcome),
@@ -86,18 +101,31 @@ impl Record {
     /// The recorded object is gone, so whatever takes its name starts afresh.
     pub fn forget_instance(&mut self, node: &Node) {
         let kept_children = std::mem::take(&mut self.kept_children);
-        *self = Self { kept_children, ..Self::default() };
-        self.take_keep_of(node);
+        *self = Self { kept_children, is_new: self.is_new, ..Self::default() };
+        self.take_removal_of(node);
     }
 
-    pub fn take_keep_of(&mut self, node: &Node) {
-        self.keep = node.options.keeps(&node.id, self.adopted);
+    /// Records how and when the object is to be removed, since the plan is gone by then.
+    pub fn take_removal_of(&mut self, node: &Node) {
+        let outlasts_the_bundle = node.hook.as_ref().is_some_and(|hook| hook.outlasts_the_bundle);
         self.is_unprotected = node.options.keep == Some(false);
+        self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);
+        self.kept_because = outlasts_the_bundle.then_some("a delete hook has made it");
+        self.place = node.place;
+        self.is_over_limit = false;
     }
 
     /// For a node that is not being applied. Nothing loses its protection by that.
     pub fn keep_as_planned(&mut self, node: &Node) {
-        self.keep |= node.is_left_alone_for_good() || node.options.keeps(&node.id, self.adopted);
+        if node.is_left_alone_for_good() {
+            self.keep_because(SKIPPED);
+        }
+        self.keep |= node.options.keeps(&node.id, self.adopted);
+    }
+
+    pub fn keep_because(&mut self, why: &'static str) {
+        self.keep = true;
+        self.kept_because = Some(why);
     }
 
     /// Whether the object may be created if it is missing. One that held data would come back empty.

@@ -7,7 +7,7 @@ use crate::{
     api::Reason,
     engine::{
         context::Context,
-        interface::Applied,
+        interface::{Applied, Listed},
         tasks::{
             failure::{LastFailure, MAX_MESSAGE_BYTES},
             retries::Blocker,
@@ -53,6 +53,10 @@ impl Tracked {
     /// The UID by which its dependents name it. After a crash or a hand-over, the record may not have that.
     pub fn uid_as_owner(&self) -> Option<&str> {
         self.record.uid.as_deref().or(self.seen.live().map(|live| &*live.uid))
+    }
+
+    pub fn listed(&self) -> Listed {
+        (self.id.clone(), self.gvk.clone())
     }
 
     pub fn blocker(&self) -> Option<&Blocker> {

@@ -27,6 +27,10 @@ fn is_through(object: &WantedObject, manager: Hash) -> bool {
     object.verdict_for_others(manager).is_some_and(|verdict| verdict.is_ready() || !must_be_ready)
 }
 
+pub fn are_all_through(ledger: &Ledger, manager: Hash) -> bool {
+    phase_under_way(ledger, manager).is_none()
+}
+
 /// A hook that goes first may need what is leaving, and one that goes last may wait for it to be gone.
 pub fn allows_prunes(ledger: &Ledger, manager: Hash) -> bool {
     phase_under_way(ledger, manager).is_none_or(|phase| phase > HookPhase::Main)

@@ -3,10 +3,10 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use crate::{
-    api::{DEPENDS_ON, Entry, Reason, State},
+    api::{DEPENDS_ON, Entry, PRUNE_LIMIT, Reason, State},
     engine::{
         context::Context,
-        leaving::object::{LeavingObject, Stage},
+        leaving::object::{Deferral, LeavingObject, Stage},
         ledger::tracked::Tracked,
         runs::hooks,
         state::Engine,
@@ -24,6 +24,8 @@ use crate::{
 
 pub const SUSPENDED_MESSAGE: &str = "the bundle is suspended";
 
+const OVER_LIMIT: &str =
+    "the edit shrinks the bundle by more than pruneLimit; if that is meant, run `kubectl bundle prune`";
 const MAX_REASON_BYTES: usize = 64;
 
 /// A literal is shown as it is. Any other text is masked.
@@ -38,6 +40,10 @@ pub struct Row {
 impl Row {
     pub fn of_stored(entry: Entry) -> Self {
         Self { reason: entry.operators_reason(), entry }
+    }
+
+    pub fn is_held_by_limit(&self) -> bool {
+        self.reason == Some(Reason::PruneHeld) && self.entry.is_over_limit
     }
 }
 
@@ -165,9 +171,10 @@ fn pending(reason: Reason, message: impl Into<Text>) -> Explanation {
 }
 
 fn of_unapplied(engine: &Engine, object: &WantedObject) -> Explanation {
-    if engine.context.bundle.spec().suspend {
+    let is_deleting = engine.context.bundle.is_deleting();
+    if engine.context.bundle.spec().suspend && !is_deleting {
         pending(Reason::Suspended, SUSPENDED_MESSAGE)
-    } else if let Some(block) = engine.dependencies.block() {
+    } else if let Some(block) = engine.dependencies.block().filter(|_| !is_deleting) {
         pending(Reason::WaitingForDependency, block.message.clone()).waiting_for(Some(DEPENDS_ON.into()))
     } else if let Some((reason, message)) = object.left_alone() {
         pending(reason, message.to_owned())
@@ -205,7 +212,7 @@ fn of_leaving(engine: &Engine, object: &LeavingObject) -> Explanation {
     let stage = object.stage();
     let is_suspended = engine.context.bundle.spec().suspend;
     if let Some(block) = engine.dependencies.block()
-        && stage == Stage::Deferred
+        && stage == Stage::Deferred(Deferral::Unapplied)
         && !is_suspended
     {
         let explanation = Explanation::new(State::Deleting, Reason::WaitingForDependency, block.message.clone());
@@ -213,18 +220,31 @@ fn of_leaving(engine: &Engine, object: &LeavingObject) -> Explanation {
     }
     // A read that has failed is not what holds the prune.
     let failure = object.tracked.failure.as_ref().filter(|it| it.during != TaskKind::Read || stage.is_announced());
-    let (reason, message) = match (failure, stage) {
-        (Some(failure), _) if failure.reason != Reason::Removing => {
-            return Explanation::new(State::Deleting, failure.reason, failure.message.clone());
+    let deleting = |reason, message: &'static str| Explanation::new(State::Deleting, reason, message);
+    if let Some(failure) = failure.filter(|failure| failure.reason != Reason::Removing) {
+        let mut registered = engine.survey.iter().flat_map(|survey| survey.webhooks.found());
+        let refuser = registered.find(|it| it.webhooks.iter().any(|name| failure.refused_by.as_ref() == Some(name)));
+        return Explanation::new(State::Deleting, failure.reason, failure.message.clone())
+            .waiting_for(refuser.map(|it| it.configuration.to_string()));
+    }
+    match stage {
+        Stage::Deferred(Deferral::Unapplied) if is_suspended => deleting(Reason::Suspended, SUSPENDED_MESSAGE),
+        Stage::Deferred(Deferral::Unapplied) => {
+            deleting(Reason::PruneHeld, "goes once the rest of the bundle is applied")
         }
-        (_, Stage::Deferred) if is_suspended => (Reason::Suspended, SUSPENDED_MESSAGE),
-        (_, Stage::Deferred) => (Reason::PruneHeld, "goes once the rest of the bundle is applied"),
-        (_, Stage::InUse) => (Reason::PruneHeld, "goes once the pods that use it have been replaced"),
-        (_, Stage::Grace) => (Reason::AwaitingHandover, "waits a moment in case another bundle takes it over"),
-        (_, Stage::Queued) => (Reason::WaitingForDependency, "goes after the objects of earlier phases"),
-        (_, Stage::Due) => (Reason::Removing, ""),
-    };
-    Explanation::new(State::Deleting, reason, message)
+        Stage::Deferred(Deferral::OverLimit) => {
+            deleting(Reason::PruneHeld, OVER_LIMIT).waiting_for(Some(PRUNE_LIMIT.into()))
+        }
+        Stage::Deferred(Deferral::Successor) => {
+            let cause = engine.survey.as_ref().map(|survey| survey.successors.cause());
+            Explanation::new(State::Deleting, Reason::PruneHeld, cause.unwrap_or_default())
+        }
+        Stage::Deferred(Deferral::DeleteHooks) => deleting(Reason::WaitingForDependency, "goes after the delete hooks"),
+        Stage::InUse => deleting(Reason::PruneHeld, "goes once the pods that use it have been replaced"),
+        Stage::Grace => deleting(Reason::AwaitingHandover, "waits a moment in case another bundle takes it over"),
+        Stage::Queued => deleting(Reason::WaitingForDependency, "goes after the objects that may need it"),
+        Stage::Due => deleting(Reason::Removing, ""),
+    }
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use super::entries::{Row, SUSPENDED_MESSAGE};
 use crate::{
     api::{BundleState, READY, Reason, State},
-    engine::state::Engine,
+    engine::{context::Context, leaving::delete_hooks::DeletionPhase, state::Engine},
     manifest::ObjectId,
+    object::way_out::WayOut,
     util::masking::Masked,
 };
 
@@ -21,6 +22,7 @@ pub struct Headline {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
     Failed,
+    OverLimit,
     CannotBeApplied,
     Progressing,
     BeingApplied,
@@ -35,6 +37,7 @@ impl Rank {
     pub fn of(row: &Row) -> Self {
         match (row.entry.state, row.reason) {
             (State::Failed, _) => Self::Failed,
+            _ if row.is_held_by_limit() => Self::OverLimit,
             (_, Some(Reason::Drifted | Reason::Paused)) => Self::LeftAlone,
             (State::Pending, Some(Reason::WaitingForDependency)) => Self::ApplyWaitsForOthers,
             (State::Pending, Some(Reason::Applying) | None) => Self::BeingApplied,
@@ -66,6 +69,18 @@ impl Headline {
             )
         } else if let Some(why) = engine.teardown.reason_to_wait() {
             Self::new(BundleState::Progressing, Reason::WaitingForDependency, engine.context.mask(why))
+        } else if let Some(deletion) =
+            engine.deletion.as_ref().filter(|it| matches!(it.phase, DeletionPhase::HooksUnknown))
+        {
+            let block = deletion.last_content.block.as_ref();
+            let cause = block.map_or("they cannot be planned", |block| &block.message);
+            let way_out = WayOut::without_hooks(&engine.context.bundle.identity().key);
+            let message = format!("the delete hooks cannot run: {cause}; mend that, or {way_out}");
+            Self::new(
+                BundleState::Stalled,
+                block.map_or(Reason::InvalidManifests, |it| it.reason),
+                engine.context.mask(&message),
+            )
         } else if engine.is_ready() {
             let count = engine.ledger.wanted().len();
             let objects = if count == 1 { "object is" } else { "objects are" };
@@ -74,7 +89,8 @@ impl Headline {
         } else if is_suspended {
             Self::new(BundleState::Suspended, Reason::Suspended, suspended())
         } else {
-            Self::of_root_cause(rows).unwrap_or_else(|| Self::new(BundleState::Progressing, Reason::Removing, ""))
+            Self::of_root_cause(rows, &engine.context)
+                .unwrap_or_else(|| Self::new(BundleState::Progressing, Reason::Removing, ""))
         }
     }
 
@@ -82,7 +98,7 @@ impl Headline {
         Self { state, reason: reason.into(), message: message.into() }
     }
 
-    fn of_root_cause(rows: &[Row]) -> Option<Self> {
+    fn of_root_cause(rows: &[Row], context: &Context) -> Option<Self> {
         let unready = rows.iter().filter(|row| !row.entry.state.is_done());
         let root = unready.clone().min_by_key(|row| Rank::of(row))?;
         let id = ObjectId::from(&root.entry);
@@ -95,11 +111,16 @@ impl Headline {
         };
         let held = rows.iter().filter(|row| row.reason == Some(Reason::PruneHeld));
         let held: Vec<_> = held.map(|row| ObjectId::from(&row.entry)).collect();
-        if !held.is_empty() && rank <= Rank::CannotBeApplied {
+        if !held.is_empty() && matches!(rank, Rank::Failed | Rank::CannotBeApplied | Rank::Progressing) {
             let words = "{}; pruning of {} is held until then, or until the prune-at annotation changes";
             message = Masked::format(words, &[&message, &Masked::some_of(&held, 3)]);
         }
+        if let Some(way_out) = WayOut::of(context.bundle.resource(), &root.entry).filter(|_| rank != Rank::BeingApplied)
+        {
+            message = Masked::format("{}; {}", &[&message, &context.mask(&way_out.to_string())]);
+        }
         let state = match (root.entry.state, root.reason) {
+            _ if rank == Rank::OverLimit => BundleState::Stalled,
             (State::Failed, _) | (_, Some(Reason::Forbidden | Reason::Rejected)) => BundleState::Stalled,
             (_, Some(Reason::Suspended)) => BundleState::Suspended,
             (_, Some(Reason::Drifted)) => BundleState::Drifted,
@@ -125,7 +146,12 @@ mod tests {
             (&[(State::Progressing, Reason::Forbidden)], BundleState::Progressing, "ConfigMap 0: forbidden"),
             (&[rejected, (State::Progressing, Reason::PruneHeld)], BundleState::Stalled, "ConfigMap 0: rejected"),
             (&[waiting, starting], BundleState::Progressing, "ConfigMap 1: unchecked"),
-            (&[starting, starting, deferred], BundleState::Progressing, "ConfigMap 0 (and 1 more): unchecked"),
+            (
+                &[starting, starting, deferred],
+                BundleState::Progressing,
+                "ConfigMap 0 (and 1 more): unchecked; pruning of ConfigMap 2 is held until then, or until the prune-at \
+                 annotation changes",
+            ),
             (&[starting, rejected], BundleState::Stalled, "ConfigMap 1: rejected"),
             (&[waiting, forbidden], BundleState::Stalled, "ConfigMap 1: forbidden"),
             (
@@ -144,7 +170,7 @@ mod tests {
                 ..Entry::default()
             };
             let rows: Vec<_> = states.iter().enumerate().map(entry).map(Row::of_stored).collect();
-            let headline = Headline::of_root_cause(&rows).unwrap();
+            let headline = Headline::of_root_cause(&rows, &crate::engine::testing::context("")).unwrap();
             assert_eq!((headline.state, &*headline.message), (state, message));
         }
     }

@@ -1,9 +1,11 @@
 //! Which changes of status are also worth an Event and a log line.
 
-use crate::api::{BundleStatus, Condition, READY, Reason, STALLED};
-use crate::engine::{
-    context::Context,
-    interface::{Notice, Report},
+use crate::{
+    api::{BundleStatus, Condition, READY, Reason, STALLED},
+    engine::{
+        context::Context,
+        interface::{Notice, Report},
+    },
 };
 
 pub fn announce(before: &BundleStatus, after: &BundleStatus, context: &mut Context) {

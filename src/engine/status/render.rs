@@ -17,8 +17,9 @@ use crate::{
 pub fn render(engine: &Engine) -> BundleStatus {
     let mut rows = rows(engine);
     let headline = Headline::of(engine, &rows);
-    let named = rows.iter().map(|row| row.entry.state).filter(|state| *state != State::Deleting);
-    let ready = format!("{}/{}", named.clone().filter(|state| state.is_done()).count(), named.count());
+    let named =
+        rows.iter().map(|row| row.entry.state).filter(|state| !matches!(state, State::Skipped | State::Deleting));
+    let ready = format!("{}/{}", named.clone().filter(|state| *state == State::Ready).count(), named.count());
     cut_to_fit(&mut rows, engine.writer.other_bytes);
     let mut status = BundleStatus {
         observed_generation: engine.context.bundle.generation(),
@@ -29,6 +30,7 @@ pub fn render(engine: &Engine) -> BundleStatus {
         progressing_since: if headline.state.is_idle() { None } else { engine.progress.since },
         last_handled_reconcile_at: engine.content.handled_reconcile_at.clone(),
         last_handled_prune_at: engine.content.handled_prune_at.clone(),
+        delete_hooks_done: engine.deletion.as_ref().and_then(|deletion| deletion.done),
         warnings: warnings(engine),
         history: Vec::new(),
         objects: rows.into_iter().map(|row| row.entry).collect(),
@@ -50,7 +52,7 @@ fn content(engine: &Engine) -> Option<ContentRecord> {
     let bundle = &engine.context.bundle;
     // A first plan that was overtaken still leaves its objects in status, and its content has to go with them.
     let lists_a_first_plan = migrate::content_record(stored).is_none() && engine.ledger.plan().named().next().is_some();
-    if !engine.has_plan() && !lists_a_first_plan {
+    if !engine.has_plan() && (!lists_a_first_plan || bundle.is_deleting()) {
         return stored.content.clone();
     }
     Some(content_record(&engine.ledger, stored, bundle.manager_hash()))

@@ -4,9 +4,9 @@
 
 use serde_json::Value;
 
-use crate::engine::context::Context;
 use crate::{
     api::{ManifestBundle, Reason},
+    engine::context::Context,
     protocol::failure::Failure,
     util::{digest::Hash, json::Lenient},
 };

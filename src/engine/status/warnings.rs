@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    engine::{interface::Coverage, ledger::tracked::Tracked, state::Engine},
+    engine::{
+        interface::{Coverage, Registered},
+        ledger::tracked::Tracked,
+        state::Engine,
+    },
     util::{masking::Masked, text::some_of},
 };
 
@@ -12,10 +16,11 @@ const MAX_WARNING_BYTES: usize = 400;
 
 pub fn warnings(engine: &Engine) -> Vec<Masked> {
     let bundle = &engine.context.bundle;
-    if bundle.is_deleting() {
-        return Vec::new();
+    let mut warnings: Vec<_> =
+        engine.survey.iter().flat_map(|it| it.webhooks.found()).map(Registered::warning).collect();
+    if !bundle.is_deleting() {
+        warnings.extend(engine.dependencies.warnings().chain(engine.content.warnings()));
     }
-    let mut warnings: Vec<_> = engine.dependencies.warnings().chain(engine.content.warnings()).collect();
     if engine.has_plan() {
         warnings.extend(unwatched_kinds(engine));
         warnings.extend(from_applies(engine));

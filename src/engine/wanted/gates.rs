@@ -173,9 +173,11 @@ impl GateWait {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::interface::{Topic, TopicState};
     use crate::{
-        engine::testing::{at, config_maps, plan},
+        engine::{
+            interface::{Topic, TopicState},
+            testing::{at, config_maps, plan},
+        },
         protocol::failure::{ServiceName, Webhook},
         readiness::Cause,
     };

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     conflict::ConflictBackoff,
-    drift,
-    drift::ReportedDrift,
+    drift::{self, ReportedDrift},
     gates::GateWait,
     observed::{Observed, Staleness},
 };
@@ -193,7 +192,7 @@ impl WantedObject {
             observed.mark_stale();
         }
         tracked.gvk = planned.node().manifest.gvk.clone();
-        tracked.record.take_keep_of(planned.node());
+        tracked.record.take_removal_of(planned.node());
         tracked.failure = None;
         Self {
             tracked,
@@ -228,7 +227,7 @@ impl WantedObject {
             return Self { observed, applied_at, is_forced, is_poll_due, ..Self::new(tracked, planned, false, now) };
         }
         self.tracked.gvk = node.manifest.gvk.clone();
-        self.tracked.record.take_keep_of(node);
+        self.tracked.record.take_removal_of(node);
         self.tracked.retry_now(now);
         Self { planned, gate_wait: None, ..self }
     }
@@ -343,6 +342,7 @@ impl WantedObject {
         {
             self.tracked.record.run = Run::if_finished(self.planned.node(), live, verdict);
         }
+        self.tracked.record.is_new &= !self.observed.present().is_some_and(|(_, verdict)| verdict.is_ready());
         if !self.is_forced {
             self.drift = None;
             self.tracked.failure.take_if(|it| !matches!(it.during, TaskKind::AddJobTtl | TaskKind::DeleteHook));

@@ -8,8 +8,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
-use super::parts::secret_parts;
-use super::settings::passwords_in;
+use super::{parts::secret_parts, settings::passwords_in};
 use crate::{
     manifest::{Manifest, ObjectId, SecretValue},
     util::{

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     kinds::BUNDLE_NAMESPACE,
-    release::{Content, Manifests, Release, Variants},
+    release::{Content, Dependencies, Manifests, Release, Variants},
 };
 use crate::{
     api::{BundleStatus, Entry, READY, Reason, State, marks},
@@ -65,6 +65,26 @@ pub struct Bundle {
     pub is_orphaning: bool,
     /// The objects that it is then bound to leave.
     pub to_orphan: BTreeSet<ObjectId>,
+    /// What a stored status has told of, and no content has contradicted since.
+    pub dependencies: Dependencies,
+    /// The objects that one edit has dropped in excess of `pruneLimit`, and nobody has agreed to since.
+    pub over_limit: BTreeSet<ObjectId>,
+    pub farewell: Farewell,
+}
+
+/// What decides about the delete hooks of a bundle that is being deleted.
+#[derive(Clone, Debug, Default)]
+pub struct Farewell {
+    /// The content that it had when it was deleted, if that was usable.
+    pub content: Option<Arc<Content>>,
+    /// The resource version of the delete.
+    pub version: u64,
+    /// The UIDs in its inventory at that time.
+    pub recorded: BTreeSet<u64>,
+    /// The objects that another bundle has named meanwhile.
+    pub contested: BTreeSet<ObjectId>,
+    /// It has deleted something that shows it to be an uninstall.
+    pub is_uninstall: bool,
 }
 
 impl Bundle {
@@ -133,6 +153,13 @@ impl Bundle {
                 self.named_since.entry(id.clone()).or_insert(now);
             }
         }
+        self.dependencies.retain(|pair @ (user, needed)| {
+            let have_both_left = !content.variants.contains_key(user) && !content.variants.contains_key(needed);
+            have_both_left || content.dependencies.contains(pair)
+        });
+        if content.variants != self.variants {
+            self.over_limit.clear();
+        }
         self.release.may_be_renewed |= content.variants != self.release.content.variants;
         self.variants.clone_from(&content.variants);
         self.history.insert(revision.clone(), Arc::new(content));
@@ -152,7 +179,9 @@ impl Bundle {
     pub fn start_deleting(&mut self, now: Timestamp) -> Vec<ObjectId> {
         self.is_deleting = true;
         self.generation += 1;
-        self.revision = None;
+        self.farewell.content = self.revision.take().map(|revision| self.history[&revision].clone());
+        self.farewell.recorded = self.status.objects.iter().filter_map(|it| it.uid.as_ref()?.parse().ok()).collect();
+        self.over_limit.clear();
         self.variants.clear();
         self.skipped.clear();
         self.stop_naming(|_| true, now)
@@ -173,6 +202,7 @@ impl Bundle {
             for id in self.history[revision].manifests.keys() {
                 self.wanted_since.entry(id.clone()).or_insert(now);
             }
+            self.dependencies.extend(self.history[revision].dependencies.iter().cloned());
         }
         if (self.revision.is_some() && status.observed_revision == self.revision) || self.lacks_only_a_value(&status) {
             for entry in status.objects.iter().filter(|entry| entry.state != State::Deleting) {
@@ -198,7 +228,7 @@ impl Bundle {
     }
 
     pub fn to_json(&self, name: &str) -> Vec<u8> {
-        let rollback = self.rollback_generation.map(|it| marks::rollback_mark(&self.uid.to_string(), it));
+        let rollback = self.rollback_generation.map(|it| marks::generation_mark(&self.uid.to_string(), it));
         let mut annotations = json!({
             marks::RECONCILE_AT: self.reconcile_at(), marks::ROLLBACK_ANNOTATION: rollback,
             marks::PRUNE_AT: (self.prunes > 0).then(|| self.prunes.to_string()),

@@ -126,6 +126,9 @@ fn carry_out(model: &mut Model, work: Work) {
         Work::MakeReady(id) => {
             let mut object = stored(&id);
             object.has_failed = is_pod(&id) && is_doomed(model, &object);
+            if is_workload(&id) {
+                model.storage.past.rolled_out.insert(id.clone());
+            }
             if id.is_job() {
                 object.has_failed = model.children(&id).any(|(_, pod)| pod.has_failed);
                 model.storage.past.note_finished_run(&id, &object);

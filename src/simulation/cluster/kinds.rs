@@ -1,23 +1,26 @@
 //! The kinds that the model serves, and the objects that every seed has.
 
 use crate::{
-    manifest::{Gvk, ObjectId},
+    manifest::{Gvk, ObjectId, RBAC_GROUP},
     protocol::{request::Address, served::Served},
     readiness::Promise,
 };
 
 pub const BUNDLE_NAMESPACE: &str = "home";
+pub const ACCOUNT: &str = "deployer";
 pub const WIDGET_GROUP: &str = "example.com";
 pub const WIDGET_VERSIONS: [&str; 2] = ["example.com/v1", "example.com/v2"];
 pub const WIDGET_CRD: &str = "widgets.example.com";
 
 /// Group, kind, plural.
-const KINDS: [(&str, &str, &str); 12] = [
+const KINDS: [(&str, &str, &str); 14] = [
     ("", "ConfigMap", "configmaps"),
     ("", "Secret", "secrets"),
     ("", "Namespace", "namespaces"),
     ("", "Pod", "pods"),
     ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    ("", "ServiceAccount", "serviceaccounts"),
+    (RBAC_GROUP, "RoleBinding", "rolebindings"),
     ("apps", "Deployment", "deployments"),
     ("apps", "ReplicaSet", "replicasets"),
     ("apps", "StatefulSet", "statefulsets"),
@@ -86,4 +89,10 @@ pub fn values_of(bundle: &str) -> ObjectId {
 /// The object that every `waitFor` names. No bundle lists it.
 pub fn awaited_object() -> ObjectId {
     ObjectId::new("", "ConfigMap", BUNDLE_NAMESPACE, "awaited")
+}
+
+/// The ServiceAccount that the tenant acts as, and the binding that gives it its rights.
+pub fn own_rights() -> [ObjectId; 2] {
+    [("serviceaccounts", ACCOUNT), ("rolebindings", "binding")]
+        .map(|(plural, name)| id_in(plural, BUNDLE_NAMESPACE, name).unwrap())
 }

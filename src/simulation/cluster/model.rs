@@ -14,11 +14,11 @@ use super::{
     bundle::Bundle,
     kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, WIDGET_GROUP, is_inside, is_pod, is_workload},
     object::Object,
-    rights::Rights,
+    rights::{Access, Rights},
 };
 use crate::{
     manifest::{ObjectId, group_of},
-    protocol::request::Propagation,
+    protocol::request::{Actor, Propagation},
     simulation::{cluster::past::Past, reach::Goal, scenario::Scenario},
 };
 
@@ -135,6 +135,11 @@ impl Model {
 
     pub fn bundle(&self, name: &str) -> Option<&Bundle> {
         self.storage.bundles.get(name)
+    }
+
+    pub fn allows(&self, actor: &Actor, needed: Access, id: &ObjectId) -> bool {
+        let is_bound = !self.scenario.has_own_rights() || self.storage.objects.keys().any(ObjectId::is_role_binding);
+        (is_bound || *actor == Actor::Itself) && self.rights.allow(actor, needed, id)
     }
 
     pub fn serves(&self, api_version: &str) -> bool {

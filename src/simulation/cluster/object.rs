@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{
-    kinds::{WIDGET_GROUP, first_version, is_pod, is_workload},
+    kinds::{ACCOUNT, WIDGET_GROUP, first_version, is_pod, is_workload},
     workloads::{self, MOUNT_KEY},
 };
 use crate::{
@@ -162,6 +162,13 @@ impl Object {
         }
         if self.deletion.is_some() {
             object["metadata"]["deletionTimestamp"] = "now".into();
+        }
+        if self.has_finalizer {
+            object["metadata"]["finalizers"] = json!(["example.com/cleanup"]);
+        }
+        if id.is_role_binding() {
+            object["subjects"] = json!([{"kind": "ServiceAccount", "name": ACCOUNT}]);
+            object["roleRef"] = json!({"kind": "ClusterRole", "name": "admin"});
         }
         if let Some(owner) = self.owner {
             let named =

@@ -34,6 +34,12 @@ pub struct Past {
     pub spared_parents: BTreeSet<u64>,
     /// The UIDs of the Jobs that the operator has deleted in order to create them again.
     pub recreated_jobs: BTreeSet<u64>,
+    /// The UIDs of the objects that the tenant has been allowed to delete in a dry run.
+    pub shown_deletable: BTreeSet<u64>,
+    /// The UIDs of the workloads that a bundle has removed, each with that of the bundle.
+    pub removed_workloads: BTreeSet<(u64, u64)>,
+    /// The workloads that have ever rolled out.
+    pub rolled_out: BTreeSet<ObjectId>,
     /// The Jobs that have finished, each with the value that its immutable field had.
     finished_runs: BTreeSet<(ObjectId, String)>,
 }

@@ -1,12 +1,17 @@
 //! A bundle's contents, and which of them its status has told of.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
 use crate::{api::BundleStatus, manifest::ObjectId};
 
 pub type Manifests = BTreeMap<ObjectId, Value>;
+/// Pairs of an object and one that it depends on.
+pub type Dependencies = BTreeSet<(ObjectId, ObjectId)>;
 pub type Variants = BTreeMap<ObjectId, u8>;
 
 /// What a bundle's authors have written at one time.
@@ -17,6 +22,7 @@ pub struct Content {
     /// The manifests that no override skips, with the values in them.
     pub manifests: Manifests,
     pub is_rollback: bool,
+    pub dependencies: Dependencies,
 }
 
 /// The content that a stored status is about. Its hooks run once.

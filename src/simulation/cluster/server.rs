@@ -32,8 +32,10 @@ pub fn serve(model: &mut Model, asker: &str, actor: &Actor, address: &Address, v
         }
         (api::PLURAL, verb) => write_bundle(model, &address.name, verb)?,
         ("selfsubjectaccessreviews", Verb::Create { object, .. }) => review_access(model, actor, &object),
+        ("mutatingwebhookconfigurations" | "validatingwebhookconfigurations", _) => json!({"items": []}),
         (_, Verb::List { labels, .. }) => list(model, address, &labels),
         (_, Verb::GetMetadata) if address.name == api::CRD_NAME => json!({"metadata": {"resourceVersion": "1"}}),
+        ("serviceaccounts", Verb::GetMetadata) if !model.scenario.has_own_rights() => json!({"metadata": {}}),
         (_, verb) => {
             let id = id_at(address).unwrap();
             admit(model, actor, &id, &address.api_version, &verb)?;
@@ -68,7 +70,7 @@ fn review_access(model: &Model, actor: &Actor, review: &Value) -> Value {
     let asked = &review["spec"]["resourceAttributes"];
     let needed = if asked["verb"] == "get" { Access::Read } else { Access::Write };
     let id = id_in(asked["resource"].text(), asked["namespace"].text(), asked["name"].text());
-    json!({"status": {"allowed": id.is_none_or(|id| model.rights.allow(actor, needed, &id))}})
+    json!({"status": {"allowed": id.is_none_or(|id| model.allows(actor, needed, &id))}})
 }
 
 fn list(model: &Model, address: &Address, labels: &str) -> Value {
@@ -114,6 +116,15 @@ fn note_reached(model: &Model, bundle: &Bundle) {
             model.reach(Goal::Reason(counted));
         }
     }
+    let message = status.condition(READY).map_or("", |ready| &ready.message);
+    for (words, goal) in [("pruneLimit", Goal::HeldByLimit), ("still serves", Goal::HeldForASuccessor)] {
+        if status.objects.iter().filter_map(|entry| entry.message.as_deref()).any(|it| it.contains(words)) {
+            model.reach(goal);
+        }
+    }
+    if message.starts_with("the delete hooks cannot run") {
+        model.reach(Goal::DeleteHooksUnknown);
+    }
     if status.is(READY) && bundle.release.content.is_rollback {
         model.reach(Goal::ReadyAfterRollback);
     }
@@ -122,7 +133,7 @@ fn note_reached(model: &Model, bundle: &Bundle) {
 /// Makes the checks that come before storage, in the real server's order.
 fn admit(model: &Model, actor: &Actor, id: &ObjectId, api_version: &str, verb: &Verb) -> Result<(), Failure> {
     let needed = if matches!(verb, Verb::Get | Verb::GetMetadata) { Access::Read } else { Access::Write };
-    if !model.rights.allow(actor, needed, id) {
+    if !model.allows(actor, needed, id) {
         return Err(refusal(403, Class::Forbidden, "forbidden"));
     }
     if !model.serves(api_version) {
@@ -139,6 +150,10 @@ fn serve_object(model: &mut Model, asker: &str, id: &ObjectId, verb: Verb) -> Re
     let live = model.object(id).cloned().ok_or_else(|| not_found(&id.kind, &id.name));
     let written = match verb {
         Verb::Get | Verb::GetMetadata => return live,
+        Verb::DryRunDelete => {
+            model.storage.past.shown_deletable.extend(live.as_ref().map(|object| object.uid));
+            return live;
+        }
         Verb::Create { .. } if live.is_ok() => return Err(outdated()),
         Verb::Create { dry_run: true, .. } => return new_object(model, id),
         Verb::Create { object, .. } => {

@@ -7,15 +7,14 @@ use super::{
     data, hooks, jobs,
     keep::{is_kept, is_marked_keep},
     sender::{Sender, Task},
-    sharing,
-    sharing::HANDOVER_WINDOW,
+    sharing::{self, HANDOVER_WINDOW},
 };
 use crate::{
     api::State,
     manifest::ObjectId,
     protocol::request::{Actor, Address, Verb},
     simulation::cluster::{
-        kinds::{id_at, is_inside, is_pod},
+        kinds::{id_at, is_inside, is_pod, own_rights},
         model::Model,
         object::Object,
         past::Hold,
@@ -29,7 +28,11 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     // Before a delete, the operator may look for the tenant's field manager and for the owners of claims. That is all.
     let is_look = matches!(verb, Verb::GetMetadata) && sender.task != Task::Other;
     let is_as_operator = sender.bundle == TENANT && *actor == Actor::Itself;
-    assert!(!is_as_operator || is_look, "the tenant reaches {id} with the operator's rights");
+    // It also deletes the tenant's own rights, once the tenant has been allowed to in a dry run.
+    let is_shown = |object: &Object| model.storage.past.shown_deletable.contains(&object.uid);
+    let is_cleared =
+        own_rights().contains(&id) && (model.object(&id).is_none_or(is_shown) || matches!(verb, Verb::GetMetadata));
+    assert!(!is_as_operator || is_look || is_cleared, "the tenant reaches {id} with the operator's rights");
     // Only an apply that names no UID can create an object.
     if let Verb::Apply { body, dry_run: false, .. } = verb
         && let Some(why) = data::against_creating(model, sender, &id)

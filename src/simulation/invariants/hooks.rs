@@ -10,19 +10,22 @@ use crate::{
     },
 };
 
-fn runs<'a>(model: &'a Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> Vec<&'a HookRun> {
-    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == release.number;
+fn runs<'a>(model: &'a Model, bundle: &Bundle, release: u32, id: &ObjectId) -> Vec<&'a HookRun> {
+    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == release;
     model.storage.past.hook_runs.iter().filter(is_its).collect()
 }
 
-pub fn has_succeeded(model: &Model, bundle: &Bundle, release: &Release, id: &ObjectId) -> bool {
+pub fn has_succeeded(model: &Model, bundle: &Bundle, release: u32, id: &ObjectId) -> bool {
     runs(model, bundle, release, id).iter().any(|run| run.outcome == Some(Outcome::Complete))
 }
 
 /// Whether the hook runs for this release. `None` means that either is right, as it depends on how far an install had
 /// got or on whether a workload was running already.
 fn is_due(bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> {
-    if release.content.is_rollback || (release.number == 1 && bundle.is_from_a_backup && bundle.reconciles == 0) {
+    if event.phase() == Phase::Deletion
+        || release.content.is_rollback
+        || (release.number == 1 && bundle.is_from_a_backup && bundle.reconciles == 0)
+    {
         Some(false)
     } else if release.is_rollback {
         None
@@ -46,7 +49,7 @@ pub fn outstanding<'a>(model: &'a Model, bundle: &'a Bundle) -> impl Iterator<It
     let hooks = release.content.manifests.keys().filter_map(|id| Some((id, model.scenario.hook(id)?.event)));
     hooks.filter(move |(id, event)| {
         let is_due = is_due(bundle, release, *event).unwrap_or_else(|| !is_called_skipped(&bundle.status, id));
-        is_due && !has_succeeded(model, bundle, release, id)
+        is_due && !has_succeeded(model, bundle, release.number, id)
     })
 }
 
@@ -58,7 +61,7 @@ pub fn is_called_skipped(status: &BundleStatus, id: &ObjectId) -> bool {
 pub fn against_status(model: &Model, bundle: &Bundle, release: &Release, status: &BundleStatus) -> Option<String> {
     for id in release.content.manifests.keys() {
         let Some(hook) = model.scenario.hook(id) else { continue };
-        if has_succeeded(model, bundle, release, id) {
+        if has_succeeded(model, bundle, release.number, id) {
             continue;
         }
         if status.objects.iter().any(|entry| entry.name == *id.name && entry.state == State::Ready) {
@@ -108,7 +111,7 @@ pub fn uncleared<'a>(model: &'a Model, bundle: &'a Bundle) -> Option<&'a ObjectI
         let is_there = |run: &&HookRun| model.object(id).is_some_and(|job| job.uid == run.job_uid && !job.was_adopted);
         model.scenario.hook(id).is_some_and(|hook| hook.policy == Policy::Succeeded)
             && !is_called_skipped(&bundle.status, id)
-            && runs(model, bundle, &bundle.release, id).iter().any(is_there)
+            && runs(model, bundle, bundle.release.number, id).iter().any(is_there)
     })
 }
 

@@ -3,12 +3,14 @@
 
 mod convergence;
 mod data;
+mod delete_hooks;
 mod deletes;
 mod hooks;
 mod inventory;
 mod jobs;
 mod keep;
 mod ready;
+mod removal;
 mod restore;
 mod sender;
 mod sharing;
@@ -17,12 +19,14 @@ mod writes;
 
 pub use convergence::{note_failed_search, note_skipped, note_spared_parents, unconverged};
 pub use data::{UNLISTED_KEY, check_data};
+pub use delete_hooks::{check_end, note_contested};
 pub use deletes::check_request;
 pub use hooks::{note_deleted_by_hand, note_running_workloads};
 pub use inventory::{check_inventories, note_failed_release};
 pub use jobs::check_runs;
 pub use keep::{KEEP_BY_HAND, is_marked_keep, note_dropped};
 pub use ready::{StaleReady, check_status};
+pub use removal::dropped_over_limit;
 pub use restore::excuse_unwritten_changes;
 pub use sender::Sender;
 pub use waits::note_awaited;

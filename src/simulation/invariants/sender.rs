@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{hooks, waits};
+use super::{delete_hooks, hooks, removal, waits};
 use crate::{
     claims::ClaimIndex,
     engine::Action,
@@ -43,6 +43,8 @@ pub struct Sender {
     /// The UID of a hook of earlier content that was running.
     pub earlier_run: Option<u64>,
     pub is_prune_requested: bool,
+    /// The operator knew that the bundle was being deleted.
+    pub is_tearing_down: bool,
     /// The version of the bundle that has announced the removal. For a release that needs none, its stored version.
     pub barrier: u64,
     has_sent: AtomicBool,
@@ -51,6 +53,7 @@ pub struct Sender {
     pub against_applying: Option<String>,
     pub against_starting: Option<String>,
     pub against_pruning: Option<String>,
+    pub against_the_order: Option<String>,
 }
 
 #[derive(Default, PartialEq)]
@@ -99,6 +102,9 @@ impl Sender {
         match action {
             Action::Apply(params) => {
                 let node = params.object.node();
+                if model.scenario.is_delete_hook(&node.id) {
+                    self.release = delete_hooks::RELEASE;
+                }
                 self.request = Request::of(bundle, &node.id);
                 self.may_not_repair = has_drifted(model.object(&node.id))
                     && model.storage.past.drift.is_only_reported(&model.scenario, name, &node.id);
@@ -109,7 +115,10 @@ impl Sender {
             Action::Remove(removal) => {
                 self.barrier = removal.barrier.min(bundle.version);
                 self.is_prune_requested = bundle.hurried.contains(&removal.id);
-                self.against_pruning = waits::against_pruning(model, name, &removal.id);
+                self.is_tearing_down = bundle.is_deleting && removal.barrier >= bundle.farewell.version;
+                self.against_pruning = waits::against_pruning(model, name, &removal.id)
+                    .or_else(|| removal::against_pruning(model, name, &removal.id));
+                self.against_the_order = removal::against_the_order(model, name, &removal.id);
             }
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::hooks;
+use super::{delete_hooks, hooks};
 use crate::{
     api::{READY, Reason},
     manifest::ObjectId,
@@ -53,6 +53,9 @@ pub fn against_applying(model: &Model, name: &str, id: &ObjectId, manifest: &Val
 pub fn against_starting_a_hook(model: &Model, name: &str, id: &ObjectId) -> Option<String> {
     let bundle = model.bundle(name)?;
     let hook = model.scenario.hook(id)?;
+    if hook.event.phase() == Phase::Deletion {
+        return delete_hooks::against_starting(model, name, id);
+    }
     if hook.event.phase() >= Phase::AfterApplied
         && let Some(other) = unapplied(model, name, bundle)
     {

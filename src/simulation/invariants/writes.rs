@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    jobs,
+    delete_hooks, jobs, removal,
     sender::{Sender, Task},
 };
 use crate::{
@@ -12,6 +12,8 @@ use crate::{
     protocol::request::Verb,
     simulation::{
         cluster::{
+            bundle::Bundle,
+            kinds::own_rights,
             model::Model,
             object::Object,
             past::{HookRun, variant_of},
@@ -71,9 +73,20 @@ fn objection(model: &Model, sender: &Sender, id: &ObjectId, before: Option<&Obje
             Some("whose drift is only to be reported".into())
         }
         Write::Apply(_) => sender.against_applying.clone(),
-        Write::Delete if sender.is_prune_requested => None,
-        Write::Delete => sender.against_pruning.clone(),
+        Write::Delete if sender.task == Task::Remove => against_removing(model, sender, id, before?),
+        Write::Delete => None,
     }
+}
+
+fn against_removing(model: &Model, sender: &Sender, id: &ObjectId, object: &Object) -> Option<String> {
+    let held = sender.against_pruning.clone().filter(|_| !sender.is_prune_requested);
+    held.or_else(|| sender.against_the_order.clone())
+        .or_else(|| removal::against_the_limit(model, &sender.bundle, id))
+        .or_else(|| delete_hooks::against_deleting(model, torn_down(model, sender)?, id, object.uid))
+}
+
+fn torn_down<'a>(model: &'a Model, sender: &Sender) -> Option<&'a Bundle> {
+    model.bundle(&sender.bundle).filter(|bundle| sender.is_tearing_down && bundle.uid == sender.bundle_uid)
 }
 
 fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
@@ -118,12 +131,26 @@ fn note_deleted(model: &mut Model, sender: &Sender, id: &ObjectId, object: &Obje
         Task::Apply if object.has_failed && !model.scenario.members[id].recreate => Occasion::Rerun,
         Task::Apply if model.scenario.hook(id).is_some() => Occasion::HookReplaced,
         Task::Apply => Occasion::Recreate,
+        _ if own_rights().contains(id) => Occasion::OwnRights,
         _ if model.bundle(&sender.bundle).is_none_or(|bundle| bundle.is_deleting) => Occasion::Teardown,
         _ if sender.against_pruning.is_some() => Occasion::RequestedPrune,
         _ => Occasion::Prune,
     };
     model.reach(Goal::Delete(occasion));
+    if sender.task == Task::Remove {
+        note_removed(model, sender, id, object.uid);
+    }
     if sender.is_applying() && id.is_job() {
         model.storage.past.recreated_jobs.insert(object.uid);
     }
+}
+
+fn note_removed(model: &mut Model, sender: &Sender, id: &ObjectId, uid: u64) {
+    if model.bundle(&sender.bundle).is_some_and(|bundle| removal::users(bundle, id).next().is_some()) {
+        model.reach(Goal::DeletedInOrder);
+    }
+    if torn_down(model, sender).is_some_and(|bundle| delete_hooks::shows_an_uninstall(model, bundle, id, uid)) {
+        model.storage.bundles.get_mut(&sender.bundle).unwrap().farewell.is_uninstall = true;
+    }
+    model.storage.past.removed_workloads.insert((uid, sender.bundle_uid));
 }

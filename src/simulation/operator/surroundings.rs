@@ -114,6 +114,9 @@ impl Surroundings for ModelSurroundings {
                     |id: &ObjectId, gvk: &Gvk| is_polled(id) || watches.has_yet_to_tell(name, gvk, id, &model);
                 invariants::check_status(&model, name, *version, status, is_untold);
             }
+            Action::SetFinalizers { finalizers, version, .. } => {
+                invariants::check_end(&model, name, *version, finalizers)
+            }
             Action::Remove(removal) => agenda.new_removal = Some((name.into(), removal.id.clone())),
             _ => {}
         }

@@ -21,6 +21,10 @@ const PERSON: &str = "person";
 
 pub fn happen(model: &mut Model) {
     let id = model.rng.choice(model.scenario.members.keys()).unwrap().clone();
+    let is_spared = model.scenario.members[&id].only_in.is_some() && model.scenario.hook(&id).is_none();
+    if is_spared {
+        return;
+    }
     if model.scenario.has_pauses && model.rng.usize(..3) == 0 {
         let is_paused = model.object(&id).is_some_and(|object| object.pause().is_some());
         return set_pause(model, &id, !is_paused);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{accidents, authors};
 use crate::{
-    api::{Entry, Outcome, Reason},
+    api::{Entry, Outcome, Reason, STALLED},
     manifest::ObjectId,
     simulation::{
         cluster::{
@@ -57,10 +57,32 @@ pub fn help(model: &mut Model) -> bool {
         BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(|it| needs_a_reconcile(model, it)))
     {
         authors::reconcile(model, name);
+    } else if let Some(name) = BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(asks_about_a_prune)) {
+        authors::hurry_prunes(model, name);
+    } else if let Some(name) = BUNDLES.into_iter().find(|name| model.bundle(name).is_some_and(lacks_its_hooks)) {
+        let bundle = model.storage.bundles.get_mut(name).unwrap();
+        bundle.spec["hooks"] = "Ignore".into();
+        bundle.generation += 1;
+        model.bundle_changed(name);
     } else {
         return false;
     }
     true
+}
+
+fn is_stalled_saying(bundle: &Bundle, words: &str) -> bool {
+    let stalled = bundle.status.condition(STALLED).filter(|_| bundle.status.is(STALLED));
+    bundle.status.is_about(bundle.generation) && stalled.is_some_and(|it| it.message.contains(words))
+}
+
+fn asks_about_a_prune(bundle: &Bundle) -> bool {
+    let is_answered = bundle.prunes > 0 && bundle.status.last_handled_prune_at != Some(bundle.prunes.to_string());
+    bundle.is_read() && !is_answered && is_stalled_saying(bundle, "pruneLimit")
+}
+
+/// The admin gives the hooks up only if their manifests are gone, and status says how to.
+fn lacks_its_hooks(bundle: &Bundle) -> bool {
+    bundle.is_deleting && bundle.farewell.content.is_none() && is_stalled_saying(bundle, r#""hooks":"Ignore""#)
 }
 
 /// Whether status tells of a loss, of drift or of a failed run. The admin asks no more than once in a while.
@@ -70,7 +92,7 @@ fn needs_a_reconcile(model: &Model, bundle: &Bundle) -> bool {
             || (entry.outcome == Some(Outcome::Failed) && !model.is_release_broken)
     };
     bundle.handled_reconciles() == bundle.reconciles
-        && bundle.is_read()
+        && (bundle.is_read() || bundle.is_deleting)
         && bundle.reconciled_at.is_none_or(|time| model.now >= time + PATIENCE)
         && bundle.status.objects.iter().any(is_waiting)
 }

@@ -5,13 +5,14 @@ use crate::{
     api::{Entry, Reason},
     manifest::ObjectId,
     simulation::{
-        cluster::{bundle::ORPHAN_FINALIZER, model::Model, release::Variants},
+        cluster::{bundle::ORPHAN_FINALIZER, kinds::is_workload, model::Model, release::Variants},
         invariants,
         scenario::BUNDLES,
     },
 };
 
 const VARIANTS: u8 = 3;
+const MANY: usize = 12;
 const WAYS_TO_DELETE: [&str; 5] = ["Orphan", "--cascade=orphan", "Delete", "Delete", "Delete"];
 
 pub fn act(model: &mut Model) {
@@ -32,6 +33,9 @@ pub fn act(model: &mut Model) {
     if model.scenario.has_interventions && !bundle.is_deleting && rng.usize(..4) == 0 {
         let listed = rng.choice(bundle.variants.keys()).cloned();
         return intervene(model, name, &listed.unwrap_or(id));
+    }
+    if bundle.variants.len() > MANY && rng.usize(..4) == 0 {
+        return render_badly(model, name);
     }
     match (rng.usize(..20), rng.choice(bundle.variants.keys()).cloned()) {
         (0..=2, Some(listed)) => edit(model, name, &listed, None),
@@ -101,7 +105,7 @@ fn intervene(model: &mut Model, name: &str, id: &ObjectId) {
             bundle.is_suspended = true;
             writing::rewrite(model, name);
         }
-        _ if id.namespace().is_some() && model.scenario.hook(id).is_none() => {
+        _ if id.namespace().is_some() && model.scenario.members[id].only_in.is_none() => {
             if !bundle.skipped.remove(id) {
                 bundle.skipped.insert(id.clone());
             }
@@ -124,15 +128,23 @@ pub fn reconcile(model: &mut Model, name: &str) {
 pub fn hurry_prunes(model: &mut Model, name: &str) {
     let Some(bundle) = model.storage.bundles.get_mut(name).filter(|bundle| bundle.revision.is_some()) else { return };
     bundle.prunes += 1;
+    bundle.over_limit.clear();
     bundle.hurried.extend(bundle.dropped_at.keys().cloned());
     model.trace(|| format!("prune {name}"));
     model.bundle_changed(name);
 }
 
-/// One object takes the place of another in one edit. The one that goes is in use, if any is.
+/// One object takes the place of another in one edit. The one that goes is a workload or in use, if any is.
 pub fn rename(model: &mut Model, name: &str) {
     let Some(mut variants) = model.bundle(name).map(|bundle| bundle.variants.clone()) else { return };
     let unlisted: Vec<_> = model.scenario.listable(name).filter(|id| !variants.contains_key(id)).cloned().collect();
+    if let Some(new) = unlisted.iter().find(|id| is_workload(id))
+        && let Some(old) = variants.keys().find(|id| is_workload(id)).cloned()
+    {
+        variants.remove(&old);
+        variants.insert(new.clone(), model.rng.u8(..VARIANTS));
+        return write(model, name, variants);
+    }
     let in_use =
         variants.keys().find(|id| model.scenario.mounters(id).chain(model.scenario.users(id)).next().is_some());
     let Some(old) = in_use.or(model.rng.choice(variants.keys())).cloned() else { return };
@@ -142,6 +154,13 @@ pub fn rename(model: &mut Model, name: &str) {
         variants.entry(workload.clone()).and_modify(|variant| *variant = model.rng.u8(..VARIANTS));
     }
     write(model, name, variants);
+}
+
+/// All but one object go missing from the manifests.
+pub fn render_badly(model: &mut Model, name: &str) {
+    let Some(bundle) = model.bundle(name) else { return };
+    let others = bundle.variants.iter().filter(|(id, _)| !model.scenario.members[id].is_filler);
+    write(model, name, others.take(1).map(|(id, variant)| (id.clone(), *variant)).collect());
 }
 
 /// Ends every disagreement, and makes every bundle valid.
@@ -183,6 +202,12 @@ pub fn delete(model: &mut Model, name: &str, how: &str) {
         model.is_webhook_down = true;
         model.trace(|| "the webhook is down: true".into());
     }
+    // Or the source, which has the delete hooks.
+    if model.storage.bundles[name].variants.keys().any(|id| model.scenario.is_delete_hook(id))
+        && model.rng.usize(..3) == 0
+    {
+        break_content(model, name);
+    }
     let uid = model.storage.bundles[name].uid;
     let has_marker = model.storage.objects.values().any(|object| object.owner == Some(uid));
     let bundle = model.storage.bundles.get_mut(name).unwrap();
@@ -200,5 +225,8 @@ pub fn delete(model: &mut Model, name: &str, how: &str) {
     }
     let dropped = bundle.start_deleting(model.now);
     invariants::note_dropped(model, name, &dropped);
-    model.bundle_changed(name);
+    let version = model.bundle_changed(name);
+    if let Some(bundle) = model.storage.bundles.get_mut(name) {
+        bundle.farewell.version = version;
+    }
 }

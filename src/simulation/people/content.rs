@@ -6,10 +6,10 @@ use crate::{
     manifest::ObjectId,
     simulation::{
         cluster::{
-            kinds::{WIDGET_VERSIONS, awaited_object, first_version, is_widget, is_workload, values_of},
+            kinds::{ACCOUNT, WIDGET_VERSIONS, awaited_object, first_version, is_widget, is_workload, values_of},
             model::Model,
             object::{IMMUTABLE_KEY, crd_spec},
-            release::Variants,
+            release::{Dependencies, Variants},
             rights::TENANT,
             workloads::{MOUNT_KEY, workload_spec},
         },
@@ -60,6 +60,8 @@ fn hook_annotations(hook: &Hook) -> Value {
         HookEvent::PreUpgrade => ("helm.sh/hook", "pre-upgrade"),
         HookEvent::PostInstall => ("helm.sh/hook", "post-install"),
         HookEvent::PostUpgrade => ("helm.sh/hook", "post-upgrade"),
+        HookEvent::PreDelete => ("helm.sh/hook", "pre-delete"),
+        HookEvent::PostDelete => ("argocd.argoproj.io/hook", "PostDelete"),
         HookEvent::PreSync => ("argocd.argoproj.io/hook", "PreSync"),
         HookEvent::Sync => ("argocd.argoproj.io/hook", "Sync"),
         HookEvent::PostSync => ("argocd.argoproj.io/hook", "PostSync"),
@@ -98,7 +100,7 @@ pub fn settings(model: &Model, bundle: &str, variants: &Variants) -> Value {
     let deadline = if scenario.has_short_deadline { "10s" } else { "24h" };
     let mut spec = json!({"overrides": overrides(model, bundle, variants), "progressDeadline": deadline});
     if bundle == TENANT {
-        spec["serviceAccountName"] = "deployer".into();
+        spec["serviceAccountName"] = ACCOUNT.into();
     }
     if model.storage.bundles[bundle].is_suspended {
         spec["suspend"] = true.into();
@@ -139,14 +141,36 @@ fn overrides(model: &Model, bundle: &str, variants: &Variants) -> Vec<Value> {
     }
     let skipped = &model.storage.bundles[bundle].skipped;
     overrides.extend(skipped.iter().map(|id| json!({"target": {"name": id.name}, "skip": true})));
-    let is_ordinary =
-        |id: &ObjectId| id.namespace().is_some() && !skipped.contains(id) && model.scenario.hook(id).is_none();
-    // Which pairs depend on each other follows from their variants, so the graph changes with the edits.
-    let listed: Vec<_> = variants.iter().filter(|(id, _)| !has_source && is_ordinary(id)).collect();
-    for pair in listed.windows(2) {
-        if let [(first, 1), (then, _)] = pair {
-            overrides.push(json!({"target": {"name": then.name}, "dependsOn": [{"name": first.name}]}));
-        }
+    for (then, first) in explicit_dependencies(model, bundle, variants) {
+        overrides.push(json!({"target": {"name": then.name}, "dependsOn": [{"name": first.name}]}));
     }
     overrides
+}
+
+/// Which pairs depend on each other follows from their variants, so the graph changes with the edits.
+fn explicit_dependencies(model: &Model, bundle: &str, variants: &Variants) -> Dependencies {
+    if model.scenario.with_source.contains(&bundle) {
+        return Dependencies::new();
+    }
+    let skipped = &model.storage.bundles[bundle].skipped;
+    let is_ordinary = |id: &ObjectId| {
+        id.namespace().is_some() && !skipped.contains(id) && model.scenario.members[id].only_in.is_none()
+    };
+    let listed: Vec<_> = variants.iter().filter(|(id, _)| is_ordinary(id)).collect();
+    let dependent = listed.windows(2).filter(|pair| *pair[0].1 == 1);
+    dependent.map(|pair| (pair[1].0.clone(), pair[0].0.clone())).collect()
+}
+
+/// Those, and what a Widget refers to or a workload mounts.
+pub fn dependencies(model: &Model, bundle: &str, variants: &Variants) -> Dependencies {
+    let mut all = explicit_dependencies(model, bundle, variants);
+    let skipped = &model.storage.bundles[bundle].skipped;
+    for (id, variant) in variants.iter().filter(|(id, _)| !skipped.contains(id)) {
+        let member = &model.scenario.members[id];
+        let needed =
+            member.needs.iter().filter(|_| is_widget(id)).chain(member.mounts.iter().filter(|_| *variant == 0));
+        let listed = needed.filter(|it| variants.contains_key(it) && !skipped.contains(it));
+        all.extend(listed.map(|it| (id.clone(), it.clone())));
+    }
+    all
 }

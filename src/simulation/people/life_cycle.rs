@@ -3,7 +3,7 @@
 use super::{authors, writing};
 use crate::simulation::{
     cluster::{model::Model, release::Variants, workloads::BAD_VARIANT},
-    scenario::BUNDLES,
+    scenario::{BUNDLES, SECOND_WORKLOAD},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,7 @@ pub enum Stage {
     RenameAnObject,
     Prune,
     Upgrade,
+    RenderBadly,
     Fail,
     GoBack,
     Delete,
@@ -26,7 +27,7 @@ pub fn stages(is_bundle_renamed: bool) -> Vec<Stage> {
     use Stage::*;
     let ending =
         if is_bundle_renamed { [Orphan, InstallSuccessor, DeleteSuccessor] } else { [Delete, Restore, Upgrade] };
-    [Install, RenameAnObject, Prune, Upgrade, Fail, GoBack].into_iter().chain(ending).collect()
+    [Install, RenameAnObject, Prune, Upgrade, RenderBadly, Fail, GoBack].into_iter().chain(ending).collect()
 }
 
 pub fn enter(model: &mut Model, stage: Stage) {
@@ -34,12 +35,18 @@ pub fn enter(model: &mut Model, stage: Stage) {
     let successor = BUNDLES.into_iter().rfind(|other| *other != name).unwrap();
     model.trace(|| format!("{stage:?} {name}"));
     model.is_webhook_down = false;
-    let all = |variant: u8| -> Variants { model.scenario.listable(name).map(|id| (id.clone(), variant)).collect() };
+    // The second workload is left for a rename to bring in.
+    let listed = || model.scenario.listable(name).filter(|id| &*id.name != SECOND_WORKLOAD);
+    let all = |variant: u8| -> Variants { listed().map(|id| (id.clone(), variant)).collect() };
     match stage {
         Stage::Install => writing::write(model, name, all(0)),
         Stage::RenameAnObject => authors::rename(model, name),
         Stage::Prune => authors::hurry_prunes(model, name),
         Stage::Upgrade => writing::write(model, name, all(1)),
+        Stage::RenderBadly if model.scenario.members.values().any(|it| it.is_filler) => {
+            authors::render_badly(model, name);
+        }
+        Stage::RenderBadly => {}
         Stage::Fail => writing::write(model, name, all(BAD_VARIANT)),
         Stage::GoBack => writing::roll_back(model, name),
         Stage::Delete => authors::delete(model, name, "Delete"),

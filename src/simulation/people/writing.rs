@@ -9,10 +9,11 @@ use crate::{
     simulation::{
         cluster::{
             bundle::Bundle,
-            kinds::{source_of, values_of},
+            kinds::{own_rights, source_of, values_of},
             model::Model,
             object::Object,
             release::{Content, Variants},
+            rights::TENANT,
         },
         invariants,
         reach::Goal,
@@ -55,6 +56,15 @@ fn write_as(model: &mut Model, name: &str, mut variants: Variants, is_rollback: 
         return;
     }
     variants.retain(|id, _| model.scenario.may_list(name, id));
+    if name == TENANT && model.scenario.has_own_rights() {
+        for id in own_rights() {
+            variants.insert(id.clone(), 0);
+            if model.object(&id).is_none() {
+                model.store(&id, Some(Object::default()), "admin");
+            }
+        }
+    }
+    let over_limit = invariants::dropped_over_limit(model, name, &variants);
     let uid = model.next_uid();
     let bundle = model.storage.bundles.entry(name.into()).or_insert_with(|| Bundle { uid, ..Bundle::default() });
     bundle.skipped.retain(|id| variants.contains_key(id));
@@ -67,13 +77,16 @@ fn write_as(model: &mut Model, name: &str, mut variants: Variants, is_rollback: 
     let bundle = &model.storage.bundles[name];
     let wanted = variants.iter().filter(|(id, _)| !bundle.skipped.contains(id));
     let manifests = wanted.map(|(id, variant)| (id.clone(), content::manifest(model, name, id, *variant))).collect();
-    let content = Content { variants, manifests, is_rollback: bundle.rollback_generation == Some(bundle.generation) };
+    let is_rollback = bundle.rollback_generation == Some(bundle.generation);
+    let content =
+        Content { dependencies: content::dependencies(model, name, &variants), variants, manifests, is_rollback };
     // No request can prove that a source has not changed, and content that finds no room is not read at all.
     let is_read_at_once =
         !bundle.has_source() && !model.scenario.with_values.contains(&name) && model.memory_budget.is_none();
     let revision = revision(model, name);
-    let dropped =
-        model.storage.bundles.get_mut(name).unwrap().set_content(revision, content, is_read_at_once, model.now);
+    let bundle = model.storage.bundles.get_mut(name).unwrap();
+    let dropped = bundle.set_content(revision, content, is_read_at_once, model.now);
+    bundle.over_limit.extend(over_limit);
     invariants::note_dropped(model, name, &dropped);
 }
 

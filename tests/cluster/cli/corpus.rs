@@ -20,35 +20,35 @@ const KUBEFLOW: &[Install] = &[("kubeflow", 683, 32)];
 
 #[test]
 fn add_ons() {
-    install(ADD_ONS, |_| {});
+    install(ADD_ONS, false);
 }
 
 #[test]
 fn add_ons_reversed() {
-    install(ADD_ONS, <[_]>::reverse);
+    install(ADD_ONS, true);
 }
 
 #[test]
 fn istio_and_knative() {
-    install(KNATIVE, |_| {});
+    install(KNATIVE, false);
 }
 
 #[test]
 fn istio_and_knative_reversed() {
-    install(KNATIVE, <[_]>::reverse);
+    install(KNATIVE, true);
 }
 
 #[test]
 fn kubeflow() {
-    install(KUBEFLOW, |_| {});
+    install(KUBEFLOW, false);
 }
 
 #[test]
 fn kubeflow_reversed() {
-    install(KUBEFLOW, <[_]>::reverse);
+    install(KUBEFLOW, true);
 }
 
-fn install(installs: &[Install], arrange: fn(&mut [String])) {
+fn install(installs: &[Install], is_reversed: bool) {
     let Some(texts) = installs.iter().map(|(name, ..)| corpus(name)).collect::<Option<Vec<_>>>() else { return };
     let t = own_cluster!();
     let _operator = t.start_operator();
@@ -57,7 +57,9 @@ fn install(installs: &[Install], arrange: fn(&mut [String])) {
     for ((name, count, _), documents) in installs.iter().zip(&mut piles) {
         // Some documents are Lists.
         assert!(documents.len() > count / 2, "{name} was not split into its documents");
-        arrange(documents);
+        if is_reversed {
+            documents.reverse();
+        }
         t.pack_and_apply(&format!("{name} --progress-deadline 20s"), &documents.join("\n---\n"));
     }
     for ((name, count, blocked), documents) in installs.iter().zip(&piles) {
@@ -83,6 +85,24 @@ fn install(installs: &[Install], arrange: fn(&mut [String])) {
         }
         t.plugin(&format!("status {name}"), "").says(&[&format!("/{count} ready")]);
     }
+    // The order of deletion does not depend on that of the input, so the reversed installs do without this.
+    if !is_reversed {
+        installs.iter().rev().for_each(|(name, ..)| uninstall(&t, name));
+    }
+}
+
+/// Only what is kept by default may be left.
+fn uninstall(t: &Cluster, name: &str) {
+    let bundle = t.existing_bundle(name);
+    let entries = bundle.status().objects;
+    bundle.delete();
+    eventually_within(seconds(420), &format!("{name} to be gone"), || (!bundle.exists()).then_some(()));
+    let is_left = |entry: &&Entry| {
+        let live = path(t, entry).and_then(|path| t.try_request("GET", &path, &Value::Null).ok());
+        !entry.keep && live.is_some_and(|live| live["metadata"]["uid"] == entry.uid)
+    };
+    let left: Vec<_> = entries.iter().filter(is_left).map(|entry| format!("{} {}", entry.kind, entry.name)).collect();
+    assert!(left.is_empty(), "{name} has left {left:?}");
 }
 
 fn path(t: &Cluster, entry: &Entry) -> Option<String> {

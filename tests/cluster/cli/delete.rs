@@ -1,6 +1,25 @@
 use crate::support::*;
 
 #[test]
+fn delete_shows_the_hooks_the_order_and_how_to_remove_the_rest_and_can_leave_the_hooks_out() {
+    let t = shared_cluster!();
+    let mut manifests = numbered("many", 30);
+    manifests.extend([helm_hook(&job("backup", "app:1"), "pre-delete"), widget_crd(), widget("first", "")]);
+    t.bundle("app", &each(&manifests)).wait_ready();
+
+    let run = t.plugin("delete app --yes --wait=false", "").exits(0);
+    let at = |words: &str| run.stdout.find(words).unwrap_or_else(|| panic!("no {words:?} in {run:?}"));
+    assert!(at("backup: pre-delete hook") < at("/first") && at("/first") < at("/many0"));
+    assert!(at("kept by default") < at("kubectl delete ") && !run.stdout.contains("many29"), "{run:?}");
+
+    t.end_job("backup", "Failed");
+    t.existing_bundle("app").wait_stalled("BackoffLimitExceeded");
+    t.plugin("delete app --no-hooks", "").exits(0);
+    t.kubectl(run.stdout[at("kubectl delete ") + "kubectl ".len()..].lines().next().unwrap(), "");
+    assert!(!t.object("CustomResourceDefinition widgets.$NS.example.com").exists());
+}
+
+#[test]
 fn delete_says_what_goes_and_what_stays_asks_and_follows() {
     let t = shared_cluster!();
     let held = with(&config_map("held", ""), "metadata: {finalizers: [example.com/hold]}");

@@ -24,6 +24,10 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, String)> {
 
 fn follow(t: &Cluster, page: &str) {
     let _operator = t.start_operator();
+    run_page(t, page);
+}
+
+fn run_page(t: &Cluster, page: &str) {
     let folder = tempfile::tempdir().unwrap();
     fs::copy(t.dir.join("kubeconfig"), folder.path().join("kubeconfig")).unwrap();
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"), folder.path().join("examples"))
@@ -119,6 +123,33 @@ fn a_bundle_is_renamed_and_split_and_its_app_is_never_deleted() {
     let audit = t.audit();
     follow(&t, include_str!("../../../docs/how-to/rename.md"));
     assert!(audit.deletes().iter().all(|request| !["web", "settings"].contains(&&*request.name)));
+}
+
+#[test]
+fn the_operators_namespace_is_recovered_and_the_app_is_left_as_it_was() {
+    let t = own_cluster!();
+    let operator = t.start_operator();
+    let manifests = [
+        namespace("shop"),
+        in_namespace(&deployment("web"), "shop"),
+        in_namespace(&helm_hook(&config_map("seed", ""), "pre-install"), "shop"),
+    ];
+    t.bundle("app", &each(&manifests)).wait_entry("Deployment web", "Progressing");
+    let before = t.object("Deployment shop/web").uid();
+    operator.kill();
+    t.object("Namespace $NS").delete();
+    wait_until("the bundle to be held", || t.existing_bundle("app").field("/metadata/deletionTimestamp").is_string());
+    let audit = t.audit();
+
+    run_page(&t, include_str!("../../../docs/how-to/recover.md"));
+    t.apply(&namespace("$NS"));
+    let _operator = t.start_operator();
+    let bundle = t.bundle("app", &each(&manifests));
+
+    let entry = bundle.wait_entry("Deployment web", "Progressing");
+    assert_eq!((entry.uid, entry.adopted), (before, false));
+    audit.assert_no_deletes();
+    assert!(audit.writes_to("configmaps", "seed").is_empty());
 }
 
 #[test]

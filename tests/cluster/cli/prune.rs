@@ -105,3 +105,22 @@ fn prune_does_not_say_that_nothing_is_held_while_an_empty_item_holds_it() {
     t.plugin("prune app --yes", "").exits(1).says(&["invalid"]);
     assert!(t.object("ConfigMap b").exists());
 }
+
+#[test]
+fn without_a_terminal_an_edit_over_the_limit_needs_yes_which_approves_only_that_edit() {
+    let t = shared_cluster!();
+    let all = numbered("a", 12);
+    t.plugin_on("apply app", &each(&all)).exits(0);
+
+    t.plugin_on("apply app", &[&all[0]]).exits(1).says(&["pruneLimit", "--yes"]);
+    assert_eq!(t.existing_bundle("app").field("/metadata/generation"), 1);
+    t.plugin_on("apply app --yes", &[&all[0]]).exits(0);
+    assert_eq!(t.managed_config_maps(), ["a0"]);
+
+    t.plugin_on("apply app", &each(&all)).exits(0);
+    t.plugin("rollback app", "").exits(1).says(&["--yes"]);
+    t.existing_bundle("app").set_manifests(&[&all[0]]);
+    t.existing_bundle("app").wait_stalled("PruneHeld");
+    t.plugin("prune app --yes", "").exits(0);
+    assert_eq!(t.managed_config_maps(), ["a0"]);
+}

@@ -100,6 +100,14 @@ impl Audit {
         self.requests().into_iter().filter(|request| request.verb.starts_with("delete")).collect()
     }
 
+    /// The names of the objects that the operator has deleted, in order.
+    pub fn deleted(&self) -> Vec<String> {
+        let mut deletes = self.deletes();
+        deletes.retain(|delete| delete.code < 300);
+        deletes.sort_by_key(|delete| delete.received);
+        deletes.into_iter().map(|delete| delete.name).collect()
+    }
+
     #[track_caller]
     pub fn assert_no_deletes(&self) {
         assert!(self.deletes().is_empty(), "the operator deleted: {:#?}", self.deletes());

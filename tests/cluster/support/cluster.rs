@@ -207,6 +207,11 @@ impl Cluster {
         self.report_pods(label, &status);
     }
 
+    /// Waits for the Job's pod, and reports that it has ended in this phase.
+    pub fn end_job(&self, job: &str, phase: &str) {
+        self.report_pods(&format!("job-name={job}"), &json!({"phase": phase}));
+    }
+
     /// Waits for pods with the label that have not ended, and gives them this status.
     pub fn report_pods(&self, label: &str, status: &Value) {
         let running = "fieldSelector=status.phase!=Succeeded,status.phase!=Failed";

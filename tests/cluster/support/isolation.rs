@@ -41,7 +41,8 @@ macro_rules! own_cluster {
     }};
 }
 
-pub(crate) use {own_cluster, shared_cluster};
+pub(crate) use own_cluster;
+pub(crate) use shared_cluster;
 
 /// The cluster when inside it. From outside, `None` once the test has passed inside.
 pub fn enter_shared() -> Option<Cluster> {

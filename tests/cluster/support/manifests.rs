@@ -160,3 +160,35 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 pub fn sha256(bytes: &[u8]) -> String {
     ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// It stays until the test removes the finalizer `example.com/cleanup`.
+pub fn finalized(manifest: &str) -> String {
+    with(manifest, "metadata: {finalizers: [example.com/cleanup]}")
+}
+
+pub fn helm_hook(manifest: &str, events: &str) -> String {
+    annotated(manifest, "helm.sh/hook", events)
+}
+
+/// A ServiceAccount, and a Role and RoleBinding of the same name that let it do anything in the namespace.
+pub fn account_with_rights(name: &str) -> [String; 3] {
+    let rbac = format!("apiVersion: rbac.authorization.k8s.io/v1, metadata: {{name: {name}}}");
+    [
+        service_account(name),
+        format!("{{{rbac}, kind: Role, rules: [{{apiGroups: ['*'], resources: ['*'], verbs: ['*']}}]}}"),
+        format!(
+            "{{{rbac}, kind: RoleBinding, subjects: [{{kind: ServiceAccount, name: {name}}}], \
+             roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: {name}}}}}"
+        ),
+    ]
+}
+
+/// A workload whose pods run as this ServiceAccount.
+pub fn running_as(workload: &str, account: &str) -> String {
+    with(workload, &format!("spec: {{template: {{spec: {{serviceAccountName: {account}}}}}}}"))
+}
+
+/// Empty ConfigMaps named `<prefix>0`, `<prefix>1` and so on.
+pub fn numbered(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| config_map(&format!("{prefix}{number}"), "")).collect()
+}

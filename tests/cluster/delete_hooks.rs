@@ -1,0 +1,112 @@
+//! Hooks that run when a bundle is deleted.
+
+use crate::support::*;
+
+fn backup() -> String {
+    helm_hook(&job("backup", "app:1"), "pre-delete")
+}
+
+fn was_created(audit: &Audit, job: &str) -> bool {
+    !audit.writes_to("jobs", job).is_empty()
+}
+
+#[test]
+fn they_run_once_before_and_after_the_objects_and_what_they_need_outlasts_them() {
+    let t = own_cluster!();
+    let operator = t.start_operator();
+    let sweep = annotated(&running_as(&job("sweep", "app:1"), "sweeper"), "argocd.argoproj.io/hook", "PostDelete");
+    let manifests = [&account_with_rights("sweeper")[..], &[backup(), sweep, config_map("data", "")]].concat();
+    let audit = t.audit();
+    let bundle = t.bundle("app", &each(&manifests));
+    assert_eq!(bundle.wait_ready().ready, "4/4");
+    assert!(!was_created(&audit, "backup"));
+
+    bundle.delete();
+    bundle.wait_entry("Job backup", "Progressing");
+    operator.kill();
+    audit.assert_no_deletes();
+    t.end_job("backup", "Succeeded");
+    let operator = t.start_operator();
+
+    bundle.wait_entry("Job sweep", "Progressing");
+    operator.kill();
+    assert!(!t.object("ConfigMap data").exists());
+    assert!(!audit.deleted().contains(&"sweeper".into()));
+    let _operator = t.start_operator();
+    t.end_job("sweep", "Succeeded");
+
+    bundle.wait_gone();
+    for job in ["backup", "sweep"] {
+        assert_eq!(audit.writes_to("jobs", job).iter().filter(|write| write.code == 201).count(), 1, "{job}");
+        assert!(!t.object(&format!("Job {job}")).exists());
+    }
+    assert!(!t.object("Role sweeper").exists());
+}
+
+#[test]
+fn one_that_fails_stops_the_deletion_and_can_be_run_again_or_left_out() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&backup(), &config_map("data", "")]);
+    bundle.wait_ready();
+    bundle.delete();
+    t.end_job("backup", "Failed");
+    assert_names(&bundle.wait_stalled("BackoffLimitExceeded").message(), &["backup", r#""hooks":"Ignore""#]);
+    let first = t.object("Job backup").uid();
+
+    bundle.reconcile();
+    t.end_job("backup", "Failed");
+    assert_ne!(t.object("Job backup").uid(), first);
+    bundle.wait_stalled("BackoffLimitExceeded");
+    t.object("ConfigMap data").uid();
+
+    bundle.patch("spec: {overrides: [{target: {name: backup}, skip: true}]}");
+    bundle.wait_gone();
+    assert!(!t.object("ConfigMap data").exists());
+}
+
+#[test]
+fn none_runs_when_what_was_installed_stays_or_when_hooks_are_ignored() {
+    let t = shared_cluster!();
+    let audit = t.audit();
+    let specs = [
+        ("orphaned", "deletionPolicy: Orphan"),
+        ("kept", "overrides: [{target: {kind: ConfigMap}, keep: true}]"),
+        ("moved", "{}"),
+        ("ignored", "hooks: Ignore"),
+    ];
+    let bundles = specs.map(|(name, spec)| {
+        t.bundle_with(name, spec, &[&helm_hook(&job(name, "app:1"), "pre-delete,post-delete"), &config_map(name, "")])
+    });
+    t.bundle("taker", &[&config_map("moved", "")]).wait_ready();
+    for bundle in &bundles {
+        bundle.wait_ready();
+        bundle.delete();
+    }
+
+    for bundle in &bundles {
+        bundle.wait_gone();
+        assert!(!was_created(&audit, &bundle.name), "{}", bundle.name);
+    }
+    assert_eq!(audit.deleted(), ["ignored"]);
+}
+
+#[test]
+fn a_deletion_whose_hooks_cannot_be_read_waits_and_says_how_to_go_on() {
+    let t = own_cluster!();
+    let operator = t.start_operator();
+    let manifests = format!("{}\n---\n{}", backup(), config_map("data", ""));
+    t.apply(&source("ConfigMap", "source", &[("all.yaml", manifests.as_bytes())]));
+    let bundle = t.bundle_of("app", &t.yaml("manifestsFrom: [{configMap: {name: source}}]"));
+    bundle.wait_ready();
+    operator.kill();
+    t.object("ConfigMap source").delete();
+    bundle.delete();
+    let _operator = t.start_operator();
+
+    let message = bundle.wait_stalled("SourceUnavailable").message();
+    t.object("ConfigMap data").uid();
+
+    t.kubectl(&shlex::split(message.split_once(": kubectl ").unwrap().1).unwrap().join(" "), "");
+    bundle.wait_gone();
+    assert!(!t.object("ConfigMap data").exists());
+}
