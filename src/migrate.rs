@@ -10,7 +10,7 @@ use std::{
 };
 
 use crate::{
-    api::{AppliedAs, BundleStatus, ContentRecord, DeleteEvent, Entry, State},
+    api::{AppliedAs, BundleStatus, ContentRecord, DeleteHookStage, Entry, State},
     manifest::{Manifest, ObjectId},
     plan::{Facts, unsalted_digest},
     util::digest::{Digest, Hash},
@@ -34,14 +34,10 @@ pub fn steps(status: &BundleStatus) -> impl Iterator<Item = u32> {
 }
 
 /// How far the delete hooks have got. None runs in a deletion that an earlier version has begun.
-pub fn delete_hooks_done(status: &BundleStatus) -> Option<DeleteEvent> {
+pub fn delete_hook_stage(status: &BundleStatus) -> DeleteHookStage {
     let is_from_before = !status.content.as_ref().is_some_and(|it| it.has_steps) && !status.objects.is_empty();
-    let is_removing = |entry: &Entry| entry.state == State::Deleting && entry.step == 0;
-    if is_from_before && status.objects.iter().all(is_removing) {
-        Some(DeleteEvent::PostDelete)
-    } else {
-        status.delete_hooks_done
-    }
+    let has_begun = is_from_before && status.objects.iter().all(|entry| entry.state == State::Deleting);
+    status.delete_hooks.unwrap_or(if has_begun { DeleteHookStage::Done } else { DeleteHookStage::NotStarted })
 }
 
 /// What `Facts::unrecorded` holds.
@@ -215,6 +211,20 @@ mod tests {
         let named = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "shop", "name": "c", "state": "Pending"});
         for status in [json!({"observedGeneration": 1}), json!({"objects": [named]})] {
             assert_eq!(plan(facts_of(&status), &[SECRET]).content.applied_as, AppliedAs::Install);
+        }
+    }
+
+    #[test]
+    fn no_delete_hook_runs_in_a_deletion_that_an_earlier_version_has_begun() {
+        let rows = [
+            ("Ready", None, DeleteHookStage::NotStarted),
+            ("Deleting", None, DeleteHookStage::Done),
+            ("Deleting", Some("Between"), DeleteHookStage::Between),
+        ];
+        for (state, stored, expected) in rows {
+            let mut status = status_of_0_1_0(&[SECRET], state);
+            status["deleteHooks"] = stored.into();
+            assert_eq!(delete_hook_stage(&serde_json::from_value(status).unwrap()), expected, "{state} {stored:?}");
         }
     }
 

@@ -70,6 +70,21 @@ impl<'a> Request<'a> {
     }
 }
 
+/// Whether the guards would spare the object for good. What only delays its delete is passed over.
+pub async fn would_stay(api: &ObjectApi<'_, impl Host>, live: &Value, removal: &Removal) -> Result<bool, Failure> {
+    let Caller { host, identity, .. } = api.caller;
+    let purpose = Purpose::Remove(removal);
+    let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
+    for finding in AFTER_READING.iter().filter_map(|guard| guard(&candidate)).collect::<Vec<_>>() {
+        match confirm(api, live, purpose, finding).await? {
+            None | Some(Objection::Until(_) | Objection::Paused(_) | Objection::Terminating(_)) => {}
+            Some(Objection::TooEarly) => return Err(Failure::changed_meanwhile()),
+            Some(_) => return Ok(true),
+        }
+    }
+    Ok(false)
+}
+
 async fn first_objection(
     api: &ObjectApi<'_, impl Host>,
     live: &Value,

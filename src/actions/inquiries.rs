@@ -5,16 +5,16 @@ use std::collections::{BTreeSet, HashSet};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{caller::Caller, host::Host, object_api::ObjectApi, pods};
+use super::{caller::Caller, delete, host::Host, object_api::ObjectApi, pods};
 use crate::{
     claims::Identity,
-    engine::{Answer, Inquiry, Listed, PlannedObject, Registered, Working},
+    engine::{Answer, Inquiry, Listed, PlannedObject, Registered, Removal, Working},
     manifest::{ADMISSION_GROUP, Gvk, ObjectId},
     object::{
         live::owner_uids,
-        servers::{exclude_each_other, is_serving},
+        servers::{exclusive_needs, is_serving},
     },
-    plan::{Plan, server_pod_spec},
+    plan::Plan,
     protocol::{
         failure::{Class, Failure},
         request::{Address, Verb},
@@ -27,10 +27,9 @@ pub async fn answer(caller: &Caller<'_, impl Host>, inquiry: Inquiry) -> Answer 
         Inquiry::InUse { plan, namespaces, now } => Answer::InUse(in_use(caller, &plan, &namespaces, now).await),
         Inquiry::Working { leaving, successors } => Answer::Working(working(caller, &leaving, &successors).await),
         Inquiry::LeftToOthers(objects) => Answer::LeftToOthers(left_to_others(caller, &objects).await),
+        Inquiry::WouldDeleteAny(objects) => Answer::WouldDeleteAny(would_delete_any(caller, &objects).await),
         Inquiry::MayDelete(objects) => Answer::MayDelete(may_delete(caller, &objects).await),
-        Inquiry::Webhooks(services) => {
-            Answer::Webhooks(webhooks_served_by(caller.host, caller.identity, &services).await)
-        }
+        Inquiry::Webhooks(services) => Answer::Webhooks(webhooks(caller, &services).await),
     }
 }
 
@@ -52,6 +51,8 @@ async fn working(
     successors: &[PlannedObject],
 ) -> Result<Working, Failure> {
     let moving = left_to_others(caller, leaving).await?;
+    let nodes = successors.iter().map(PlannedObject::node);
+    let taken: HashSet<_> = nodes.flat_map(|new| exclusive_needs(&new.id, &new.manifest.value())).collect();
     let mut working = Working::default();
     for (id, gvk) in leaving.iter().filter(|(id, _)| !moving.contains(id)) {
         let live = match ObjectApi::find(caller, id, gvk).await {
@@ -61,9 +62,7 @@ async fn working(
             Err(failure) if failure.class != Class::Retry => continue,
             Err(failure) => return Err(failure),
         };
-        let is_in_the_way =
-            |new: &PlannedObject| exclude_each_other((id, &live), (&new.node().id, &new.node().manifest.value()));
-        if server_pod_spec(id, &live).is_some() && successors.iter().any(is_in_the_way) {
+        if exclusive_needs(id, &live).iter().any(|need| taken.contains(need)) {
             working.in_the_way.insert(id.clone());
         } else if is_serving(id, &live) {
             working.serving.get_or_insert_with(|| id.clone());
@@ -89,6 +88,28 @@ async fn left_to_others(caller: &Caller<'_, impl Host>, objects: &[Listed]) -> R
         }
     }
     Ok(moving)
+}
+
+/// An object that is missing does not stay either.
+async fn would_delete_any(caller: &Caller<'_, impl Host>, objects: &[Removal]) -> Result<bool, Failure> {
+    for removal in objects {
+        let stays = match ObjectApi::find(caller, &removal.id, &removal.gvk).await {
+            Ok(Some((api, live))) => delete::would_stay(&api, &live, removal).await?,
+            Err(failure) if failure.class == Class::Retry => return Err(failure),
+            // Its own removal will say what is wrong.
+            Ok(None) | Err(_) => false,
+        };
+        if !stays {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+async fn webhooks(caller: &Caller<'_, impl Host>, services: &[Listed]) -> Result<Vec<Registered>, Failure> {
+    let moving = left_to_others(caller, services).await?;
+    let going: Vec<_> = services.iter().map(|(id, _)| id.clone()).filter(|id| !moving.contains(id)).collect();
+    webhooks_served_by(caller.host, caller.identity, &going).await
 }
 
 /// A dry run passes admission as well as RBAC.

@@ -52,6 +52,7 @@ pub enum Reason {
     OrderRelaxed,
     ReleaseFailed,
     WebhookLeftBehind,
+    HooksNotRun,
     AccountGone,
     StatusNotWritten,
     SpecPatched,

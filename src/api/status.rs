@@ -54,9 +54,10 @@ pub struct BundleStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_handled_prune_at: Option<String>,
 
-    /// While the bundle is being deleted: the last event whose hooks are over.
+    /// While the bundle is being deleted: how far its delete hooks have got.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub delete_hooks_done: Option<DeleteEvent>,
+    pub delete_hooks: Option<DeleteHookStage>,
+
     /// Things that do not stop the bundle from being Ready, but that are probably not meant. At most 16 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
@@ -310,11 +311,13 @@ pub enum Outcome {
     Failed,
 }
 
-/// The two occasions in a bundle's deletion on which hooks run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-pub enum DeleteEvent {
+pub enum DeleteHookStage {
+    NotStarted,
     PreDelete,
+    Between,
     PostDelete,
+    Done,
 }
 
 /// An object that has to stay.

@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     actions::webhooks_served_by,
-    api::{DeletionPolicy, Entry, HookPolicy, ManifestBundle},
+    api::{DeletionPolicy, Entry, HookPolicy, ManifestBundle, State},
     claims::Identity,
-    engine::is_uninstall,
+    engine::telling_objects,
     manifest::ObjectId,
     plan::{DeleteHooks, Plan},
 };
@@ -38,11 +38,15 @@ pub async fn announce(connection: &Connection, live: &Value, runs_hooks: bool, o
     emptied.spec.prune = true;
     let run = DryRun { connection, bundle: &emptied.into(), stored: &stored, plan: &Arc::default() };
     let mut steps = run.removals_in_order().await?;
-    let fates = steps.iter().flatten().map(|(id, finding)| (id, finding.effect == Effect::Release));
+    let applied = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
+    let stays =
+        |id: &ObjectId| steps.iter().flatten().any(|(it, finding)| it == id && finding.effect == Effect::Release);
+    let is_uninstall = stored.objects.iter().all(|entry| entry.state == State::Skipped)
+        || !telling_objects(applied, |id| id).iter().all(stays);
     let has_hooks = stored.content.as_ref().is_some_and(|content| content.has_delete_hooks);
     let mut hooks = None;
     if has_hooks && runs_hooks && bundle.spec.hooks != Some(HookPolicy::Ignore) {
-        if is_uninstall(fates) {
+        if is_uninstall {
             hooks = delete_hooks(connection, live).await;
         } else {
             output.announce("no delete hook will run, because what the bundle has installed stays")?;

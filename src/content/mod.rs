@@ -77,7 +77,6 @@ impl Content {
         if bundle.spec.prune {
             empty_files::check(&self.empty_files, &plan, facts)?;
         }
-        plan.content.bundle_uid.clone_from(&bundle.metadata.uid);
         plan.content.is_fetched = bundle.spec.manifests_from.iter().any(Source::is_remote);
         plan.warnings.splice(..0, self.warnings.iter().cloned());
         Ok(plan)

@@ -25,6 +25,10 @@ impl Engine {
         }
         let may_delete = !orphans && self.ledger.all().any(|object| !object.record.keep);
         let needs_content = may_delete || deletion.owes_hooks() || self.context.lacks_secrets();
+        let is_reconcile = self.content.take_requests(&self.context.bundle).reconcile;
+        if is_reconcile {
+            deletion.last_content.read_again();
+        }
         if needs_content && deletion.last_content.is_due(deletion.lacks_hooks(), &mut self.context) {
             deletion.last_content.start_load(self.facts(), &mut self.context);
         }
@@ -34,7 +38,7 @@ impl Engine {
         if !orphans && (!ledger.is_empty() || deletion.owes_hooks()) {
             teardown.step(ledger, context);
         }
-        if self.content.take_requests(&context.bundle).reconcile {
+        if is_reconcile {
             for object in ledger.all_mut() {
                 object.failure = None;
             }
@@ -71,6 +75,8 @@ impl Engine {
         }
         if let Ok(Some(Loaded { plan, .. })) = &content {
             deletion.on_plan(plan);
+        } else {
+            deletion.on_unreadable_content(&self.context.bundle.spec().overrides);
         }
         if let Some(plan) = content.ok().flatten().map(|loaded| loaded.plan).or(draft) {
             self.ledger.keep_as_planned(&plan);

@@ -210,6 +210,7 @@ pub fn find_nothing(inquiry: Inquiry) -> Answer {
         Inquiry::InUse { .. } => Answer::InUse(Ok(HashSet::new())),
         Inquiry::Working { .. } => Answer::Working(Ok(Working::default())),
         Inquiry::LeftToOthers(_) => Answer::LeftToOthers(Ok(HashSet::new())),
+        Inquiry::WouldDeleteAny(objects) => Answer::WouldDeleteAny(Ok(!objects.is_empty())),
         Inquiry::MayDelete(_) => Answer::MayDelete(Ok(HashSet::new())),
         Inquiry::Webhooks(_) => Answer::Webhooks(Ok(Vec::new())),
     }

@@ -37,6 +37,6 @@ mod versions;
 mod wanted;
 
 pub use interface::*;
-pub use leaving::{delete_hooks::is_uninstall, order::order_of_removal};
+pub use leaving::{delete_hooks::telling_objects, order::order_of_removal};
 pub use preview::Preview;
 pub use state::Engine;

@@ -2,8 +2,8 @@
 
 use super::{
     context::Context,
-    interface::{Action, ApplyParams, Removal},
-    leaving::{object::LeavingObject, order::may_hold, owners::possible_dependents},
+    interface::{Action, ApplyParams},
+    leaving::{owners::possible_dependents, removals},
     ledger::{objects::Ledger, tracked::Tracked},
     runs::hooks,
     tasks::{
@@ -27,7 +27,7 @@ pub fn action(ledger: &mut Ledger, id: &ObjectId, task: Task, orphans: bool, con
             let WantedObject { planned, tracked, .. } = ledger.get_wanted(id)?;
             Action::AddJobTtl { object: planned.clone(), uid: tracked.record.uid.clone().unwrap_or_default() }
         }
-        TaskKind::Remove => Action::Remove(of_removal(ledger, ledger.get_leaving(id)?, orphans, context)),
+        TaskKind::Remove => Action::Remove(removals::of_leaving(ledger, ledger.get_leaving(id)?, orphans, context)),
     })
 }
 
@@ -53,55 +53,6 @@ fn of_apply(ledger: &Ledger, object: &WantedObject, task: Task, context: &Contex
         is_busy: object.tracked.is_busy(),
         earlier_runs: hooks::earlier_runs(ledger, object),
         kept_children: record.kept_children.clone(),
-        dependents: dependents.into_iter().map(|it| of_dependent(ledger, it, is_late, context)).collect(),
-    }
-}
-
-fn of_removal(ledger: &Ledger, object: &LeavingObject, orphans: bool, context: &Context) -> Removal {
-    let tracked = &object.tracked;
-    let is_late = object.is_late(context);
-    let alone = of_dependent(ledger, tracked, is_late, context);
-    if alone.keep || orphans {
-        return Removal { keep: true, is_in_grace: orphans && context.now < object.grace_ends, ..alone };
-    }
-    // The objects that the bundle still names are among its kept children, if its UID is known.
-    let dependents = if tracked.record.uid.is_some() {
-        possible_dependents(tracked, ledger.leaving().map(|it| &it.tracked), |_| false)
-    } else {
-        possible_dependents(tracked, ledger.all(), |_| false)
-    };
-    let mut named_inside = Vec::new();
-    if tracked.id.is_namespace() || tracked.id.is_crd() {
-        named_inside.extend(ledger.named().map(|it| &it.id).filter(|id| may_hold(&tracked.id, id)).cloned());
-    }
-    Removal {
-        named_inside,
-        dependents: dependents.into_iter().map(|it| of_dependent(ledger, it, is_late, context)).collect(),
-        ..alone
-    }
-}
-
-/// What the guards are told of an object that would go with another. One that the bundle still names counts as kept.
-fn of_dependent(ledger: &Ledger, object: &Tracked, is_late: bool, context: &Context) -> Removal {
-    let Tracked { id, gvk, record, .. } = object;
-    let leaving = ledger.get_leaving(id);
-    Removal {
-        id: id.clone(),
-        gvk: gvk.clone(),
-        uid: record.uid.clone(),
-        adopted: record.adopted,
-        keep: record.keep || leaving.is_none(),
-        kept_because: record.kept_because,
-        is_cleared: false,
-        is_unprotected: record.is_unprotected,
-        needed_by: ledger.plan().needed.get(id).cloned(),
-        is_late,
-        barrier: leaving.and_then(LeavingObject::barrier).unwrap_or(u64::MAX),
-        is_overdue: leaving.is_some_and(|leaving| leaving.is_overdue(context.now)),
-        is_busy: object.is_busy(),
-        is_in_grace: false,
-        kept_children: record.kept_children.clone(),
-        named_inside: Vec::new(),
-        dependents: Vec::new(),
+        dependents: dependents.into_iter().map(|it| removals::of_one(ledger, it, is_late, context.now)).collect(),
     }
 }

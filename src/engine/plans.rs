@@ -2,7 +2,6 @@
 
 use super::{
     interface::{BundleBlock, Load, Loaded, Report},
-    leaving::limit,
     ledger::objects::Idleness,
     runs::hooks,
     state::Engine,
@@ -119,25 +118,23 @@ impl Engine {
         }
         self.planned_generation = bundle.generation();
         let requests = self.content.accept(revision, resting_bytes, bundle);
-        // The request is about the prunes that were held when it was made, and not those that come with it.
-        if requests.prune {
+        let had_survey = self.survey.is_some();
+        let mut survey = self.survey.take().unwrap_or_default();
+        // The request is about the prunes that were held when it was made, and not those that come with it. Agreeing to
+        // their number says nothing of whether the new objects work.
+        if requests.prune && !survey.limit.lift(&mut self.ledger) {
             for object in self.ledger.leaving_mut() {
                 object.is_hurried = true;
             }
-            limit::lift(&mut self.ledger);
         }
-        let before = limit::Before::of(&self.ledger);
+        survey.limit.before_edit(&self.ledger);
         self.ledger.take_plan(plan, self.context.now);
         // The approval is for the content that came with the spec, and not for what a source brings later.
-        before.judge_edit(
-            &mut self.ledger,
-            bundle,
-            bundle.resource().is_prune_approved() && !stored.has_content_of(bundle.generation()),
-        );
-        if let Some(survey) = &mut self.survey {
-            survey.rollouts.on_workloads_changed();
-            survey.successors.question.forget();
-        }
+        let is_approved = bundle.resource().is_prune_approved() && !stored.has_content_of(bundle.generation());
+        survey.limit.after_edit(&mut self.ledger, bundle, is_approved);
+        survey.rollouts.on_workloads_changed();
+        survey.successors.question.forget();
+        self.survey = (had_survey || self.ledger.leaving().len() > 0).then_some(survey);
         if bundle.resource().has_just_been_restored(stored) {
             self.ledger.expect_restore();
         }

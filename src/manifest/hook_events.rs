@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    api::{AppliedAs, DeleteEvent},
+    api::AppliedAs,
     util::{json::Lenient, text::comma_list},
 };
 
@@ -29,6 +29,13 @@ pub const HOOK_EVENTS: [(&str, HookPhase, Option<AppliedAs>); 7] = [
     ("post-upgrade", HookPhase::AfterApplied, Some(AppliedAs::Upgrade)),
     ("PostSync", HookPhase::AfterReady, None),
 ];
+/// The two occasions in a bundle's deletion on which hooks run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeleteEvent {
+    PreDelete,
+    PostDelete,
+}
+
 const DELETE_EVENTS: [(&str, DeleteEvent); 4] = [
     ("pre-delete", DeleteEvent::PreDelete),
     ("PreDelete", DeleteEvent::PreDelete),

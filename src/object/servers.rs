@@ -21,13 +21,8 @@ pub fn is_serving(id: &ObjectId, live: &Value) -> bool {
     ReadinessSummary::of(live).verdict(Promise::default()).is_ready()
 }
 
-/// Whether the pods of both need something that only one can have.
-pub fn exclude_each_other(old: (&ObjectId, &Value), new: (&ObjectId, &Value)) -> bool {
-    let taken = exclusive_needs(old);
-    exclusive_needs(new).iter().any(|need| taken.contains(need))
-}
-
-fn exclusive_needs((id, object): (&ObjectId, &Value)) -> Vec<String> {
+/// What its pods need that the pods of no other workload can have at the same time.
+pub fn exclusive_needs(id: &ObjectId, object: &Value) -> Vec<String> {
     let Some(pod) = server_pod_spec(id, object) else { return Vec::new() };
     let claims = named_by_pod(pod, &id.namespace).into_iter().filter(|id| id.is_claim()).map(|claim| claim.to_string());
     let host_port = |port: &Value| {
@@ -60,7 +55,8 @@ mod tests {
         for (old, new, namespace, expected) in rows {
             let id = |namespace| ObjectId::new("apps", "Deployment", namespace, "web");
             let workload = |pod| yaml(&format!("spec: {{template: {{spec: {{{pod}}}}}}}"));
-            let excludes = exclude_each_other((&id("shop"), &workload(old)), (&id(namespace), &workload(new)));
+            let taken = exclusive_needs(&id("shop"), &workload(old));
+            let excludes = exclusive_needs(&id(namespace), &workload(new)).iter().any(|need| taken.contains(need));
             assert_eq!(excludes, expected, "{old} {new} {namespace}");
         }
     }

@@ -2,14 +2,15 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::facts::Facts;
+use super::{facts::Facts, settings::Settings};
 use crate::{
     api::{AppliedAs, ContentRecord, HookPolicy},
     manifest::Manifest,
     util::digest::{Hash, Hasher},
 };
 
-pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPolicy, facts: &Facts) -> ContentRecord {
+pub fn record(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -> ContentRecord {
+    let Settings { target_namespace, hooks, bundle_uid, .. } = *settings;
     let mut salt = facts.earlier.as_ref().and_then(|earlier| earlier.salt.clone());
     // Each hook carries the digest, for people who may read neither the bundle nor its Secrets.
     let has_secrets = manifests.iter().any(|manifest| manifest.has_secrets());
@@ -33,7 +34,14 @@ pub fn record(manifests: &[Arc<Manifest>], target_namespace: &str, hooks: HookPo
     if hooks == HookPolicy::Ignore && applied_as.has_hooks() {
         applied_as = AppliedAs::Plain;
     }
-    ContentRecord { number, digest, applied_as, salt, ..ContentRecord::default() }
+    ContentRecord {
+        number,
+        digest,
+        applied_as,
+        salt,
+        bundle_uid: bundle_uid.map(String::from),
+        ..ContentRecord::default()
+    }
 }
 
 /// An edit that mends an install must not skip the hooks that it has not got through.

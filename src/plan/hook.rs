@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    api::{AppliedAs, DeleteEvent},
-    manifest::{HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL, is_builtin_group},
+    api::AppliedAs,
+    manifest::{DeleteEvent, HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL, is_builtin_group},
     util::{json::Lenient, text::comma_list},
 };
 

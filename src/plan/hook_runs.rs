@@ -12,8 +12,8 @@ use super::{
     node::{Node, Outlined, Skip},
 };
 use crate::{
-    api::{AppliedAs, ContentRecord, DeleteEvent, marks},
-    manifest::{Body, HookEvents, Invalid, Manifest, ObjectId, Warning},
+    api::{AppliedAs, ContentRecord, marks},
+    manifest::{Body, DeleteEvent, HookEvents, Invalid, Manifest, ObjectId, Warning},
     readiness::Checks,
     util::{digest::Hash, json::Lenient},
 };
@@ -89,7 +89,6 @@ pub fn resolve(
 
 /// The same for a delete event, in which all but the hooks of that are skipped.
 pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &ContentRecord) -> Vec<Outlined> {
-    let stamp = format!("{}-{event:?}", content.stamp());
     let is_hook = |outline: &Value| HookEvents::of(&outline["metadata"]["annotations"]).is_hook();
     // A chart may ship a delete hook with the name of one of its objects, and that object serves as it is.
     let ordinary: HashSet<_> = all.iter().filter(|(_, it)| !is_hook(it)).map(|(node, _)| node.id.clone()).collect();
@@ -100,6 +99,9 @@ pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &Co
         let Some(mut hook) = Hook::of_deletion(&node.id, annotations, event).filter(|_| may_run) else {
             return (Node { skip: Some(Skip::of_other_event().into()), ..node }, outline);
         };
+        // Mending one hook must not run the others again, so the rest of the content is not in this.
+        let own = [content.bundle_uid.as_deref().unwrap_or_default(), hook.event, &node.content.to_string()];
+        let stamp = Hash::of(&own.map(str::as_bytes)).salted(content.salt.as_deref()).to_string();
         hook.has_generated_name = outline["metadata"]["name"].is_null();
         let id = if hook.has_generated_name {
             node.id.with_name(&generated_name(&node, &hook, &stamp))

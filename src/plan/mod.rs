@@ -53,8 +53,8 @@ pub use settings::Settings;
 pub use unused::{Unused, no_match};
 
 use crate::{
-    api::{ContentRecord, DeleteEvent, Override},
-    manifest::{Invalid, Manifest, ObjectId, Warning},
+    api::{ContentRecord, HookPolicy, Override},
+    manifest::{DeleteEvent, Invalid, Manifest, ObjectId, Warning},
 };
 
 /// Its node, its place in the inventory and in the claims, its entry in status, and what the watch keeps of it.
@@ -99,12 +99,14 @@ impl DeleteHooks {
 
 impl Plan {
     pub fn new(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -> Result<Self, Invalid> {
-        let content = history::record(manifests, settings.target_namespace, settings.hooks, facts);
+        let content = history::record(manifests, settings, facts);
         let mut plan = Self::of_content(manifests, settings, content, facts)?;
         removal::set_places(&mut plan.nodes, &plan.gates);
         plan.content.has_steps = true;
         plan.needed = needs::find(&plan.nodes, &plan.skipped, facts.wanted.iter().chain(&facts.leaving));
-        if let Some(first) = manifests.iter().find(|manifest| manifest.runs_on_deletion) {
+        if let Some(first) = manifests.iter().find(|manifest| manifest.runs_on_deletion)
+            && settings.hooks == HookPolicy::Run
+        {
             // A fault in them must not stop the bundle from being installed.
             match plan.plan_delete_hooks(manifests, settings, facts) {
                 Ok(hooks) if hooks.nodes().next().is_none() => return Ok(plan),
@@ -183,7 +185,7 @@ impl Plan {
     /// right may still match nothing.
     pub fn draft(manifests: &[Arc<Manifest>], settings: Settings, facts: &Facts) -> Result<Self, Invalid> {
         let overrides = settings.overrides;
-        let content = history::record(manifests, settings.target_namespace, settings.hooks, facts);
+        let content = history::record(manifests, &settings, facts);
         let settings = Settings { overrides: &[], ..settings };
         let mut objects = objects::Objects::resolve(manifests, &settings, &content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;

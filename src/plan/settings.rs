@@ -1,13 +1,14 @@
 //! What a bundle's spec says about its plan.
 
 use crate::{
-    api::{self, DeleteEvent, HookPolicy, ManifestBundle, Override},
-    manifest::{ObjectId, group_of},
+    api::{self, HookPolicy, ManifestBundle, Override},
+    manifest::{DeleteEvent, ObjectId, group_of},
 };
 
 /// All that planning takes from the bundle, apart from its manifests.
 #[derive(Clone, Default)]
 pub struct Settings<'a> {
+    pub bundle_uid: Option<&'a str>,
     pub target_namespace: &'a str,
     pub overrides: &'a [Override],
     pub hooks: HookPolicy,
@@ -27,6 +28,7 @@ impl<'a> Settings<'a> {
             }
         }
         Self {
+            bundle_uid: bundle.metadata.uid.as_deref(),
             target_namespace: bundle.target_namespace(),
             overrides: &bundle.spec.overrides,
             hooks: bundle.spec.hooks.unwrap_or_default(),

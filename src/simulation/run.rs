@@ -36,6 +36,9 @@ pub struct Run {
     stale_ready: StaleReady,
     /// How many writes the checks have seen.
     checked_writes: usize,
+    /// Few crashes at random times come while a hook runs, so some are planned for a few moves after one has started.
+    hook_runs: usize,
+    crash_in: Option<usize>,
 }
 
 impl Run {
@@ -44,7 +47,17 @@ impl Run {
         let scenario = Scenario::new(&mut rng);
         let model = Arc::new(Mutex::new(Model::new(scenario.clone(), rng.fork(), is_traced)));
         let process = Process::start(&model, Refusals::new());
-        Self { rng, scenario, model, process, backup: None, stale_ready: StaleReady::default(), checked_writes: 0 }
+        Self {
+            rng,
+            scenario,
+            model,
+            process,
+            backup: None,
+            stale_ready: StaleReady::default(),
+            checked_writes: 0,
+            hook_runs: 0,
+            crash_in: None,
+        }
     }
 
     /// Returns what the seed has reached.
@@ -239,6 +252,15 @@ impl Run {
             self.process.delay_removals();
             authors::bring_back(&mut self.model.lock(), &name, &id);
             self.check(true);
+        }
+        let hook_runs = self.model.lock().storage.past.hook_runs.len();
+        if std::mem::replace(&mut self.hook_runs, hook_runs) < hook_runs && self.one_in(6) {
+            self.crash_in = Some(self.rng.usize(..25));
+        }
+        self.crash_in = self.crash_in.and_then(|moves| moves.checked_sub(1));
+        if self.crash_in == Some(0) {
+            self.model.lock().trace(|| "crash".into());
+            self.restart();
         }
         if self.process.has_noticed_a_restore() {
             self.model.lock().trace(|| "the operator starts afresh".into());

@@ -106,7 +106,7 @@ Step 3: delete
 Kept
   Namespace shop
 ";
-    let run = piped("plan --delete", &format!("{SHOP}\n---\n{hook}")).exits(0);
+    let run = piped("plan --delete", format!("{SHOP}\n---\n{hook}")).exits(0);
     assert!(run.stdout.starts_with(expected), "{run:?}");
     assert_eq!(piped("plan --delete -o json", SHOP).exits(0).json()["steps"][1]["objects"][0]["name"], "settings");
 }

@@ -73,11 +73,14 @@ fn none_runs_when_what_was_installed_stays_or_when_hooks_are_ignored() {
         ("kept", "overrides: [{target: {kind: ConfigMap}, keep: true}]"),
         ("moved", "{}"),
         ("ignored", "hooks: Ignore"),
+        ("marked", "{}"),
     ];
     let bundles = specs.map(|(name, spec)| {
         t.bundle_with(name, spec, &[&helm_hook(&job(name, "app:1"), "pre-delete,post-delete"), &config_map(name, "")])
     });
     t.bundle("taker", &[&config_map("moved", "")]).wait_ready();
+    t.object("ConfigMap marked").wait_exists();
+    t.object("ConfigMap marked").patch("metadata: {annotations: {helm.sh/resource-policy: keep}}");
     for bundle in &bundles {
         bundle.wait_ready();
         bundle.delete();
@@ -88,6 +91,7 @@ fn none_runs_when_what_was_installed_stays_or_when_hooks_are_ignored() {
         assert!(!was_created(&audit, &bundle.name), "{}", bundle.name);
     }
     assert_eq!(audit.deleted(), ["ignored"]);
+    t.existing_bundle("marked").wait_event("HooksNotRun", "stays");
 }
 
 #[test]
@@ -109,4 +113,29 @@ fn a_deletion_whose_hooks_cannot_be_read_waits_and_says_how_to_go_on() {
     t.kubectl(&shlex::split(message.split_once(": kubectl ").unwrap().1).unwrap().join(" "), "");
     bundle.wait_gone();
     assert!(!t.object("ConfigMap data").exists());
+}
+
+#[test]
+fn mending_one_in_its_source_does_not_run_the_others_again() {
+    let t = shared_cluster!();
+    let audit = t.audit();
+    let write = |image| {
+        let manifests = [backup(), helm_hook(&job("teardown", image), "pre-delete")].join("\n---\n");
+        t.apply(&source("ConfigMap", "source", &[("all.yaml", manifests.as_bytes())]));
+    };
+    write("app:broken");
+    let bundle = t.bundle_of("app", &t.yaml("manifestsFrom: [{configMap: {name: source}}]"));
+    bundle.wait_ready();
+    bundle.delete();
+    t.end_job("backup", "Succeeded");
+    t.end_job("teardown", "Failed");
+    bundle.wait_stalled("BackoffLimitExceeded");
+
+    write("app:mended");
+    bundle.reconcile();
+    t.object("Job teardown").wait_field("/spec/template/spec/containers/0/image", "app:mended");
+    t.end_job("teardown", "Succeeded");
+
+    bundle.wait_gone();
+    assert_eq!(audit.writes_to("jobs", "backup").iter().filter(|write| write.code == 201).count(), 1);
 }

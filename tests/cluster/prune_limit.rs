@@ -48,3 +48,24 @@ fn it_lets_through_what_is_small_renamed_emptied_or_within_the_limit() {
         assert_eq!(t.existing_bundle(name).wait_ready().objects.len(), after);
     }
 }
+
+#[test]
+fn edits_in_a_row_count_as_one_and_agreeing_still_spares_the_workload_that_serves() {
+    let t = shared_cluster!();
+    let with_workload = |name, count| [numbered("a", count), vec![deployment(name)]].concat();
+    let bundle = t.bundle("app", &each(&with_workload("old", 30)));
+    t.report_pods_ready("app=old");
+    bundle.wait_ready();
+
+    for count in [20, 12, 8] {
+        bundle.set_manifests(&each(&with_workload("new", count)));
+        bundle.wait_entry(&format!("ConfigMap a{count}"), "Deleting/PruneHeld");
+    }
+    bundle.wait_stalled("PruneHeld");
+    bundle.patch("metadata: {annotations: {manifestbundle.dev/prune-at: now}}");
+    bundle.wait_entry_naming("Deployment old", "Deleting/PruneHeld", &["still serves"]);
+
+    t.report_pods_ready("app=new");
+    bundle.wait_ready();
+    assert_eq!(t.managed_config_maps().len(), 8);
+}

@@ -47,6 +47,8 @@ pub async fn run(args: &DeleteArgs, connection: Connection) -> OrStop<Exit> {
         check_unchanged(&connection, &live).await?;
     }
     if args.no_hooks {
+        // A bundle that stayed would keep these settings.
+        connection.send(&connection.address(), Verb::DryRunDelete).await.map_err(|it| connection.about_bundle(&it))?;
         // Until the bundle is being deleted, `hooks: Ignore` alone would apply its other hooks as ordinary objects.
         edit_without_owning(&connection, json!({"spec": {"hooks": "Ignore", "suspend": true}})).await?;
     }

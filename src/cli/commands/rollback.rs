@@ -109,7 +109,10 @@ async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> O
     };
     let mut stored = revisions.read(revision).await?;
     for field in UNVERSIONED_FIELDS {
-        stored.spec.set(&[field], live["spec"][field].clone());
+        stored.spec.remove_key(field);
+        if let Some(value) = live["spec"].get(field) {
+            stored.spec.set(&[field], value.clone());
+        }
     }
     Ok((revision.number, stored))
 }

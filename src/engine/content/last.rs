@@ -40,7 +40,12 @@ impl LastContent {
         if self.generation != generation {
             *self = Self { generation, since: context.now, ..Self::default() };
         }
-        (!self.is_done || (is_indispensable && self.block.is_some())) && self.refetch.start_if_due(context)
+        (!self.is_done || is_indispensable) && self.refetch.start_if_due(context)
+    }
+
+    pub fn read_again(&mut self) {
+        self.is_done = false;
+        self.refetch.invalidate();
     }
 
     pub fn start_load(&self, facts: Facts, context: &mut Context) {
@@ -62,7 +67,7 @@ impl LastContent {
         let retry = passing.and_then(BundleBlock::polling);
         self.is_done = retry.is_none();
         self.block = block.cloned();
-        self.refetch.finished(true, retry.or(block.map(|_| WHILE_INDISPENSABLE)), now);
+        self.refetch.finished(true, retry.or(Some(WHILE_INDISPENSABLE)), now);
         true
     }
 }

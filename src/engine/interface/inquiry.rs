@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::planned::PlannedObject;
+use super::{planned::PlannedObject, removal::Removal};
 use crate::{
     manifest::{Gvk, ObjectId},
     plan::Plan,
@@ -26,10 +26,12 @@ pub enum Inquiry {
     Working { leaving: Vec<Listed>, successors: Vec<PlannedObject> },
     /// Which of these is another bundle going to have?
     LeftToOthers(Vec<Listed>),
+    /// Would the guards let any of these go?
+    WouldDeleteAny(Vec<Removal>),
     /// Which of these may the bundle delete at present?
     MayDelete(Vec<Listed>),
     /// Which webhooks are served by these Services?
-    Webhooks(Vec<ObjectId>),
+    Webhooks(Vec<Listed>),
 }
 
 #[derive(Debug)]
@@ -37,6 +39,7 @@ pub enum Answer {
     InUse(Result<HashSet<ObjectId>, Failure>),
     Working(Result<Working, Failure>),
     LeftToOthers(Result<HashSet<ObjectId>, Failure>),
+    WouldDeleteAny(Result<bool, Failure>),
     MayDelete(Result<HashSet<ObjectId>, Failure>),
     Webhooks(Result<Vec<Registered>, Failure>),
 }

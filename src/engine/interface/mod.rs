@@ -7,18 +7,20 @@ mod inquiry;
 mod planned;
 mod probes;
 mod released;
+mod removal;
 mod result;
 mod snapshot;
 mod step;
 mod summary;
 
-pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent, Removal};
+pub use action::{Action, AppliedBefore, ApplyParams, Instance, Intent};
 pub use block::BundleBlock;
 pub use event::{Event, SourceVersion, Topic, TopicState};
 pub use inquiry::{Answer, Inquiry, Listed, Registered, Working};
 pub use planned::PlannedObject;
 pub use probes::RecentProbes;
 pub use released::Released;
+pub use removal::Removal;
 pub use result::{
     ActionResult, Applied, AwaitedState, Coverage, DownloadFailure, Downloaded, Load, Loaded, ObjectResult,
     Observation, Recovered, Removed, SourcePoll, Teardown,

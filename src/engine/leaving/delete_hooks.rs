@@ -2,15 +2,15 @@
 //!
 //! The hooks of one event are a plan like any other, so they are wanted objects while everything else is leaving.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, ops::ControlFlow, sync::Arc};
 
-use super::{order::may_hold, own_rights, owners, survey::Survey, teardown::TeardownCheck};
+use super::{order::may_hold, own_rights, owners, removals, survey::Survey, teardown::TeardownCheck};
 use crate::{
-    api::{BundleStatus, DeleteEvent},
-    engine::{content::LastContent, context::Context, ledger::objects::Ledger, runs::hooks},
+    api::{BundleStatus, DeleteHookStage, Override, Reason},
+    engine::{content::LastContent, context::Context, interface::Inquiry, ledger::objects::Ledger, runs::hooks},
     manifest::ObjectId,
     migrate,
-    plan::{DeleteHooks, Plan, runs_to_an_end},
+    plan::{DeleteHooks, Matcher, Plan, runs_to_an_end},
 };
 
 /// What a deletion is at.
@@ -20,8 +20,8 @@ pub enum DeletionPhase {
     Undecided,
     /// Hooks have to run, and their manifests cannot be had.
     HooksUnknown,
-    /// The ledger's plan is that of these hooks.
-    Hooks(DeleteEvent),
+    /// The ledger's plan is that of one event's hooks.
+    Hooks,
     /// The leaving objects go, apart from those that later hooks need.
     Objects { needed_later: HashSet<ObjectId> },
 }
@@ -29,41 +29,54 @@ pub enum DeletionPhase {
 #[derive(Debug)]
 pub struct Deletion {
     pub phase: DeletionPhase,
-    /// The last event whose hooks are over.
-    pub done: Option<DeleteEvent>,
+    pub stage: DeleteHookStage,
     /// Those of the last content that could be read, even if its sources have gone since.
     hooks: Option<Arc<DeleteHooks>>,
     has_hooks: bool,
+    /// The content has nothing but hooks, so there is no install that could stay.
+    has_only_hooks: bool,
     pub last_content: LastContent,
 }
 
-/// Hooks undo an install, so they must not run if what was installed stays. `staying` says that of each object.
-pub fn is_uninstall<'a>(objects: impl Iterator<Item = (&'a ObjectId, bool)> + Clone) -> bool {
-    let is_server = |id: &ObjectId| id.is_workload() && !runs_to_an_end(id);
-    let has_servers = objects.clone().any(|(id, _)| is_server(id));
-    objects.into_iter().any(|(id, stays)| !stays && (is_server(id) || !has_servers))
+/// Hooks undo an install, so they run only if one of these objects goes. Those are its servers, if it has any.
+pub fn telling_objects<T>(applied: Vec<T>, id: impl Fn(&T) -> &ObjectId) -> Vec<T> {
+    let weight = |object: &T| (!runs_to_an_end(id(object)), id(object).is_workload());
+    let heaviest = applied.iter().map(weight).max();
+    applied.into_iter().filter(|object| Some(weight(object)) == heaviest).collect()
 }
 
 impl Deletion {
     pub fn new(last_plan: &Plan, stored: &BundleStatus) -> Self {
-        let done = migrate::delete_hooks_done(stored);
-        let is_recorded = stored.content.as_ref().is_some_and(|content| content.has_delete_hooks);
-        Self {
+        let stage = migrate::delete_hook_stage(stored);
+        let mut deletion = Self {
             phase: DeletionPhase::Undecided,
-            done,
-            hooks: last_plan.delete_hooks.clone(),
-            has_hooks: is_recorded || last_plan.content.has_delete_hooks || done.is_some(),
+            stage,
+            hooks: None,
+            has_hooks: false,
+            has_only_hooks: false,
             last_content: LastContent::default(),
-        }
+        };
+        deletion.on_plan(last_plan);
+        deletion.has_hooks |= stage > DeleteHookStage::NotStarted;
+        deletion.has_hooks |= stored.content.as_ref().is_some_and(|content| content.has_delete_hooks);
+        deletion
     }
 
     pub fn on_plan(&mut self, plan: &Plan) {
         self.hooks.clone_from(&plan.delete_hooks);
         self.has_hooks = plan.content.has_delete_hooks;
+        self.has_only_hooks = plan.delete_hooks.is_some() && plan.nodes.is_empty();
+    }
+
+    /// The hooks that are remembered must not run against the spec's word.
+    pub fn on_unreadable_content(&mut self, overrides: &[Override]) {
+        let skips: Vec<_> =
+            overrides.iter().filter(|it| it.skip == Some(true)).map(|it| Matcher::new(&it.target)).collect();
+        self.hooks.take_if(|hooks| hooks.nodes().any(|hook| skips.iter().any(|it| it.matches(&hook.id))));
     }
 
     pub fn owes_hooks(&self) -> bool {
-        self.has_hooks && self.done != Some(DeleteEvent::PostDelete)
+        self.has_hooks && self.stage < DeleteHookStage::Done
     }
 
     pub fn lacks_hooks(&self) -> bool {
@@ -72,7 +85,7 @@ impl Deletion {
 
     pub fn skip_hooks(&mut self) {
         if self.has_hooks {
-            self.done = Some(DeleteEvent::PostDelete);
+            self.stage = DeleteHookStage::Done;
         }
     }
 
@@ -85,65 +98,94 @@ impl Deletion {
         survey: &mut Survey,
         context: &mut Context,
     ) {
+        // Hooks that are under way carry on while an edit is read.
+        if !is_content_read && self.owes_hooks() && matches!(self.phase, DeletionPhase::Hooks) {
+            return;
+        }
         self.phase = loop {
-            let running = if let DeletionPhase::Hooks(event) = self.phase { Some(event) } else { None };
-            if running.is_none_or(|event| self.done >= Some(event)) {
+            let is_running = matches!(self.stage, DeleteHookStage::PreDelete | DeleteHookStage::PostDelete);
+            if !(is_running && is_content_read && self.owes_hooks() && self.hooks.is_some()) {
                 set_plan(ledger, None, context);
             }
             if !is_content_read {
-                // Hooks that are under way carry on while an edit is read.
-                break running.filter(|_| self.owes_hooks()).map_or(DeletionPhase::Undecided, DeletionPhase::Hooks);
+                break DeletionPhase::Undecided;
             }
             if !self.owes_hooks() {
-                set_plan(ledger, None, context);
                 break DeletionPhase::Objects { needed_later: HashSet::new() };
             }
-            if self.done.is_none() && running.is_none() {
-                match self.is_uninstall(ledger, survey, context) {
-                    None => break DeletionPhase::Undecided,
-                    Some(true) => {}
-                    Some(false) => {
-                        self.skip_hooks();
-                        continue;
-                    }
-                }
+            match self.advance(ledger, check, survey, context) {
+                ControlFlow::Continue(next) => self.stage = next,
+                ControlFlow::Break(phase) => break phase,
             }
-            let Some(hooks) = self.hooks.clone() else {
-                set_plan(ledger, None, context);
-                break DeletionPhase::HooksUnknown;
-            };
-            let (event, plan) = match self.done {
-                None => (DeleteEvent::PreDelete, &hooks.before),
-                Some(_) => (DeleteEvent::PostDelete, &hooks.after),
-            };
-            if running != Some(event) && !plan.nodes.is_empty() {
-                let needed_later =
-                    if self.done.is_some() { needed_after(&hooks, ledger, context) } else { HashSet::new() };
-                if self.done.is_some() && ledger.leaving().any(|object| !needed_later.contains(&object.tracked.id)) {
-                    break DeletionPhase::Objects { needed_later };
-                }
-                if !check.confirm_deletes(context) {
-                    break DeletionPhase::Undecided;
-                }
-            }
-            set_plan(ledger, Some(plan), context);
-            if !hooks::are_all_through(ledger, context.bundle.manager_hash()) {
-                break DeletionPhase::Hooks(event);
-            }
-            self.done = Some(event);
-            self.phase = DeletionPhase::Hooks(event);
         };
     }
 
-    /// `None` means that it is too early to tell, since another bundle may be about to take the objects over.
-    fn is_uninstall(&self, ledger: &Ledger, survey: &mut Survey, context: &mut Context) -> Option<bool> {
-        if !ledger.leaving().all(|object| context.is_due_or_wake_at(object.grace_ends)) {
-            return None;
+    /// Gives the next stage if this one is over.
+    fn advance(
+        &self,
+        ledger: &mut Ledger,
+        check: &mut TeardownCheck,
+        survey: &mut Survey,
+        context: &mut Context,
+    ) -> ControlFlow<DeletionPhase, DeleteHookStage> {
+        use ControlFlow::{Break, Continue};
+        if self.stage == DeleteHookStage::NotStarted && !self.has_only_hooks {
+            let Some(is_uninstall) = is_uninstall(ledger, survey, context) else {
+                return Break(DeletionPhase::Undecided);
+            };
+            if !is_uninstall {
+                context.warn(
+                    Reason::HooksNotRun,
+                    "no delete hook runs, because what the bundle has installed stays".into(),
+                );
+                return Continue(DeleteHookStage::Done);
+            }
         }
-        let applied: Vec<_> = ledger.all().filter(|object| object.record.uid.is_some()).collect();
-        let moving = survey.left_to_others(&applied, context)?;
-        Some(is_uninstall(applied.iter().map(|it| (&it.id, it.record.keep || moving.contains(&it.id)))))
+        let Some(hooks) = &self.hooks else { return Break(DeletionPhase::HooksUnknown) };
+        let mut start = |plan: &Plan, stage, context: &mut Context| {
+            if plan.nodes.is_empty() || check.confirm_deletes(context) {
+                Continue(stage)
+            } else {
+                Break(DeletionPhase::Undecided)
+            }
+        };
+        let run = |plan, next, ledger: &mut Ledger, context: &Context| {
+            set_plan(ledger, Some(plan), context);
+            if hooks::are_all_through(ledger, context.bundle.manager_hash()) {
+                Continue(next)
+            } else {
+                Break(DeletionPhase::Hooks)
+            }
+        };
+        match self.stage {
+            DeleteHookStage::NotStarted => start(&hooks.before, DeleteHookStage::PreDelete, context),
+            DeleteHookStage::PreDelete => run(&hooks.before, DeleteHookStage::Between, ledger, context),
+            DeleteHookStage::Between if hooks.after.nodes.is_empty() => Continue(DeleteHookStage::Done),
+            DeleteHookStage::Between => {
+                let needed_later = needed_after(hooks, ledger, context);
+                if ledger.leaving().any(|object| !needed_later.contains(&object.tracked.id)) {
+                    return Break(DeletionPhase::Objects { needed_later });
+                }
+                start(&hooks.after, DeleteHookStage::PostDelete, context)
+            }
+            DeleteHookStage::PostDelete | DeleteHookStage::Done => {
+                run(&hooks.after, DeleteHookStage::Done, ledger, context)
+            }
+        }
     }
+}
+
+/// `None` means that it is too early to tell, since another bundle may be about to take the objects over.
+fn is_uninstall(ledger: &Ledger, survey: &mut Survey, context: &mut Context) -> Option<bool> {
+    if !ledger.leaving().all(|object| context.is_due_or_wake_at(object.grace_ends)) {
+        return None;
+    }
+    let telling = telling_objects(ledger.all().filter(|it| it.record.uid.is_some()).collect(), |it| &it.id);
+    let unkept: Vec<_> = telling.into_iter().filter(|object| !object.record.keep).collect();
+    let now = context.now;
+    let inquiry =
+        || Inquiry::WouldDeleteAny(unkept.iter().map(|it| removals::of_one(ledger, it, false, now)).collect());
+    survey.is_uninstall.ask(unkept.iter().map(|object| object.id.clone()), context, inquiry).copied()
 }
 
 /// The last hooks need the bundle's own rights as well, and nothing that is needed can outlast what it is in.

@@ -2,59 +2,86 @@
 
 use std::collections::HashSet;
 
-use super::{object::LeavingObject, survey::Survey};
+use super::{object::LeavingObject, question::Question};
 use crate::{
     api::Shrinkage,
     engine::{
         context::Context,
         current_bundle::CurrentBundle,
-        ledger::{objects::Ledger, tracked::Tracked},
+        interface::Inquiry,
+        ledger::{
+            objects::{Idleness, Ledger},
+            tracked::Tracked,
+        },
     },
     manifest::ObjectId,
 };
 
-/// The objects of a bundle before an edit. Those that an earlier edit was not allowed to prune still count.
-pub struct Before(HashSet<ObjectId>);
+/// Judges each edit. Edits that come before the prunes of the last one have begun count as one.
+#[derive(Debug, Default)]
+pub struct PruneLimiter {
+    /// The objects that the bundle had before those edits.
+    before: HashSet<ObjectId>,
+    /// The objects that move to another bundle are not deleted, so they do not count.
+    pub moving: Question<HashSet<ObjectId>>,
+}
 
-impl Before {
-    pub fn of(ledger: &Ledger) -> Self {
-        let held = ledger.leaving().map(|object| &object.tracked).filter(|object| object.record.is_over_limit);
-        Self(ledger.named().chain(held).map(|object| object.id.clone()).collect())
+impl PruneLimiter {
+    pub fn before_edit(&mut self, ledger: &Ledger) {
+        let is_waiting =
+            |object: &LeavingObject| !object.stage().is_announced() && self.before.contains(&object.tracked.id);
+        // Content that lacks a value has only been announced.
+        let idle = ledger.idle().filter(|it| it.why != Idleness::Drafted || it.tracked.record.uid.is_some());
+        let held = ledger.leaving().map(|it| &it.tracked).filter(|it| it.record.is_over_limit);
+        let now = ledger.wanted().iter().map(|it| &it.tracked).chain(idle.map(|it| &it.tracked)).chain(held);
+        let now: HashSet<_> = now.map(|object| object.id.clone()).collect();
+        if now.len() >= self.before.len() || !ledger.leaving().any(is_waiting) {
+            self.before = now;
+        }
     }
 
-    /// Marks what has left since, if that is too much.
-    pub fn judge_edit(&self, ledger: &mut Ledger, bundle: &CurrentBundle, is_approved: bool) {
-        let dropped = ledger.leaving().map(|object| &object.tracked).filter(|object| self.0.contains(&object.id));
+    /// Marks what has left, if that is too much.
+    pub fn after_edit(&mut self, ledger: &mut Ledger, bundle: &CurrentBundle, is_approved: bool) {
+        let dropped = ledger.leaving().map(|object| &object.tracked).filter(|object| self.before.contains(&object.id));
         let deleted = dropped.filter(|object| would_be_deleted(object)).count();
-        let shrinkage = Shrinkage { before: self.0.len(), after: ledger.named().count(), deleted };
+        let shrinkage = Shrinkage { before: self.before.len(), after: ledger.named().count(), deleted };
         let is_over = !is_approved && shrinkage.exceeds(bundle.spec().prune_limit.as_ref());
         for LeavingObject { tracked, .. } in ledger.leaving_mut() {
-            tracked.record.is_over_limit = is_over && self.0.contains(&tracked.id);
+            tracked.record.is_over_limit = is_over && self.before.contains(&tracked.id);
         }
+        if is_approved || ledger.leaving().len() == 0 {
+            self.before = HashSet::new();
+        }
+    }
+
+    /// Whether the limit holds the prunes.
+    pub fn holds(&mut self, ledger: &mut Ledger, context: &mut Context) -> bool {
+        let marked = ledger.leaving().map(|object| &object.tracked).filter(|object| object.record.is_over_limit);
+        if marked.clone().next().is_none() {
+            return false;
+        }
+        let doomed: Vec<_> = marked.filter(|object| would_be_deleted(object)).collect();
+        let inquiry = || Inquiry::LeftToOthers(doomed.iter().map(|object| object.listed()).collect());
+        let moving = self.moving.ask(doomed.iter().map(|object| object.id.clone()), context, inquiry);
+        let deleted = doomed.iter().filter(|object| moving.is_none_or(|moving| !moving.contains(&object.id)));
+        let holds = Shrinkage::deletes_many(deleted.count());
+        if !holds {
+            self.lift(ledger);
+        }
+        holds
+    }
+
+    /// Returns whether it was holding anything.
+    pub fn lift(&mut self, ledger: &mut Ledger) -> bool {
+        let mut was_holding = false;
+        for object in ledger.leaving_mut() {
+            was_holding |= std::mem::take(&mut object.tracked.record.is_over_limit);
+        }
+        self.before = HashSet::new();
+        was_holding
     }
 }
 
 fn would_be_deleted(object: &Tracked) -> bool {
     !object.record.keep && object.record.uid.is_some()
-}
-
-/// Whether the limit holds the prunes. An object that moves to another bundle is not deleted, so it does not count.
-pub fn holds(ledger: &mut Ledger, survey: &mut Survey, context: &mut Context) -> bool {
-    let marked = ledger.leaving().map(|object| &object.tracked).filter(|object| object.record.is_over_limit);
-    if marked.clone().next().is_none() {
-        return false;
-    }
-    let doomed: Vec<_> = marked.filter(|object| would_be_deleted(object)).collect();
-    let moving = survey.left_to_others(&doomed, context).map_or(0, HashSet::len);
-    let holds = Shrinkage::deletes_many(doomed.len().saturating_sub(moving));
-    if !holds {
-        lift(ledger);
-    }
-    holds
-}
-
-pub fn lift(ledger: &mut Ledger) {
-    for object in ledger.leaving_mut() {
-        object.tracked.record.is_over_limit = false;
-    }
 }

@@ -10,6 +10,7 @@ mod out_of_turn;
 pub mod own_rights;
 pub mod owners;
 mod question;
+pub mod removals;
 mod rollouts;
 pub mod step;
 mod successors;

@@ -45,10 +45,12 @@ impl<'a> Front<'a> {
         stands_aside: impl Fn(&LeavingObject) -> bool,
     ) -> Self {
         let leaving = ledger.leaving().map(|object| &object.tracked);
-        let is_parent = |parent: &&Tracked| {
-            (parent.id.is_crd() || parent.id.is_namespace())
-                && !parent.record.keep
-                && leaving.clone().any(|other| may_hold(&parent.id, &other.id))
+        let namespaces: HashSet<_> = leaving.clone().map(|object| &*object.id.namespace).collect();
+        let groups: HashSet<_> = leaving.clone().map(|object| &*object.id.group).collect();
+        let is_parent = |Tracked { id, record, .. }: &&Tracked| {
+            let holds_any = id.defined_group().is_some_and(|group| groups.contains(group))
+                || (id.is_namespace() && namespaces.contains(&*id.name));
+            holds_any && !record.keep
         };
         let parents = leaving.clone().filter(is_parent).map(|parent| parent.id.clone()).collect();
 

@@ -1,4 +1,6 @@
-//! Keeps the answer to one `Inquiry`, for as long as that is about the same objects.
+//! Keeps the answer to one `Inquiry`, for as long as no other object is asked about.
+
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
@@ -18,13 +20,13 @@ const UNTIL_ANSWERED: Backoff = Backoff::from_millis(250, 10_000);
 #[derive(Debug)]
 pub struct Question<A> {
     refetch: Refetch,
-    subject: Vec<ObjectId>,
+    subject: HashSet<ObjectId>,
     answer: Option<A>,
 }
 
 impl<A> Default for Question<A> {
     fn default() -> Self {
-        Self { refetch: Refetch::default(), subject: Vec::new(), answer: None }
+        Self { refetch: Refetch::default(), subject: HashSet::new(), answer: None }
     }
 }
 
@@ -32,14 +34,15 @@ impl<A> Question<A> {
     /// Returns the answer about `subject`, once there is one.
     pub fn ask(
         &mut self,
-        subject: Vec<ObjectId>,
+        subject: impl IntoIterator<Item = ObjectId>,
         context: &mut Context,
         inquiry: impl FnOnce() -> Inquiry,
     ) -> Option<&A> {
-        if self.subject != subject {
+        let subject: HashSet<_> = subject.into_iter().collect();
+        if !subject.is_subset(&self.subject) {
             self.forget();
-            self.subject = subject;
         }
+        self.subject = subject;
         if self.refetch.start_if_due(context) {
             context.start(Action::Inquire(inquiry()));
         }

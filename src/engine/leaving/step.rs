@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::{
     delete_hooks::DeletionPhase,
-    limit,
     object::{Deferral, LeavingObject, Stage},
     order::Front,
     out_of_turn, own_rights, owners,
@@ -42,7 +41,7 @@ pub fn prune(
 ) -> bool {
     keep_what_the_spec_keeps(ledger, &context.bundle);
     ledger.drop_aliases();
-    let is_over_limit = limit::holds(ledger, survey, context);
+    let is_over_limit = survey.limit.holds(ledger, context);
     let allows_prunes = hooks::allows_prunes(ledger, context.bundle.manager_hash());
     if allows_prunes && may_write && !is_over_limit {
         survey.rollouts.step(ledger, context);
@@ -92,7 +91,7 @@ pub fn tear_down(
     let held = Stage::Deferred(Deferral::DeleteHooks);
     let needed = match phase {
         DeletionPhase::Undecided => return set_stages(ledger, &HashSet::new(), |_| Some(Stage::Grace), context),
-        DeletionPhase::Hooks(_) | DeletionPhase::HooksUnknown => {
+        DeletionPhase::Hooks | DeletionPhase::HooksUnknown => {
             return set_stages(ledger, &HashSet::new(), |_| Some(held), context);
         }
         DeletionPhase::Objects { needed_later } => needed_later,

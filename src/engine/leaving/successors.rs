@@ -32,7 +32,7 @@ impl Successors {
             return self.question.forget();
         }
         let subject = old.iter().copied().chain(new.iter().map(|object| &object.tracked)).map(|it| it.id.clone());
-        self.question.ask(subject.collect(), context, || Inquiry::Working {
+        self.question.ask(subject, context, || Inquiry::Working {
             leaving: old.iter().map(|object| object.listed()).collect(),
             successors: new.iter().map(|object| object.planned.clone()).collect(),
         });

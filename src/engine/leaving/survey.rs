@@ -1,22 +1,18 @@
 //! All that has been found out about a bundle's leaving objects as a whole.
 
-use std::collections::HashSet;
-
 use super::{
-    own_rights::Clearance, question::Question, rollouts::Rollouts, successors::Successors, webhooks::ForeignWebhooks,
+    limit::PruneLimiter, own_rights::Clearance, question::Question, rollouts::Rollouts, successors::Successors,
+    webhooks::ForeignWebhooks,
 };
 use crate::{
-    engine::{
-        context::Context,
-        interface::{Answer, Inquiry},
-        ledger::{objects::Ledger, tracked::Tracked},
-    },
-    manifest::ObjectId,
+    engine::{context::Context, interface::Answer, ledger::objects::Ledger},
     util::backoff::Backoff,
 };
 
 /// Another bundle may list an object at any time. Asking again costs no request until one has.
 const FOR_NEW_CLAIMS: Backoff = Backoff::from_millis(500, 5_000);
+/// Deleting its own rights takes a bundle a moment. If it takes longer, those may have been taken away meanwhile.
+const FOR_LOST_RIGHTS: Backoff = Backoff::from_millis(10_000, 10_000);
 const WHILE_SERVING: Backoff = Backoff::from_millis(1_000, 60_000);
 
 /// Only a bundle that has had something to remove has one.
@@ -24,7 +20,8 @@ const WHILE_SERVING: Backoff = Backoff::from_millis(1_000, 60_000);
 pub struct Survey {
     pub rollouts: Rollouts,
     pub successors: Successors,
-    pub left_to_others: Question<HashSet<ObjectId>>,
+    pub limit: PruneLimiter,
+    pub is_uninstall: Question<bool>,
     pub own_rights: Clearance,
     pub webhooks: ForeignWebhooks,
 }
@@ -35,8 +32,9 @@ impl Survey {
         match answer {
             Answer::InUse(answer) => self.rollouts.checked(answer, context),
             Answer::Working(answer) => self.successors.question.answered(answer, Some(WHILE_SERVING), now),
-            Answer::LeftToOthers(answer) => self.left_to_others.answered(answer, Some(FOR_NEW_CLAIMS), now),
-            Answer::MayDelete(answer) => self.own_rights.question.answered(answer, None, now),
+            Answer::LeftToOthers(answer) => self.limit.moving.answered(answer, Some(FOR_NEW_CLAIMS), now),
+            Answer::WouldDeleteAny(answer) => self.is_uninstall.answered(answer, Some(WHILE_SERVING), now),
+            Answer::MayDelete(answer) => self.own_rights.question.answered(answer, Some(FOR_LOST_RIGHTS), now),
             Answer::Webhooks(answer) => {
                 // The warning is a courtesy, which must not hold up the removal.
                 let mut found = answer.unwrap_or_default();
@@ -44,12 +42,5 @@ impl Survey {
                 self.webhooks.question.answered(Ok(found), None, now);
             }
         }
-    }
-
-    /// Which of these objects another bundle is going to have, once that is known.
-    pub fn left_to_others(&mut self, objects: &[&Tracked], context: &mut Context) -> Option<&HashSet<ObjectId>> {
-        let subject = objects.iter().map(|object| object.id.clone()).collect();
-        self.left_to_others
-            .ask(subject, context, || Inquiry::LeftToOthers(objects.iter().map(|it| it.listed()).collect()))
     }
 }

@@ -1,6 +1,6 @@
 //! Names the webhooks that a controller has registered for a Service of the bundle, before that Service goes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::question::Question;
 use crate::{
@@ -10,28 +10,25 @@ use crate::{
         interface::{Inquiry, Registered},
         ledger::{objects::Ledger, tracked::Tracked},
     },
-    manifest::ObjectId,
+    manifest::{Gvk, ObjectId},
 };
 
 #[derive(Debug, Default)]
 pub struct ForeignWebhooks {
     pub question: Question<Vec<Registered>>,
     /// The Services that have been asked about. This only grows, so that the answer outlasts them.
-    services: Vec<ObjectId>,
+    services: BTreeMap<ObjectId, Gvk>,
 }
 
 impl ForeignWebhooks {
     /// Returns whether the removals that are due have to wait for the answer.
     pub fn is_awaited(&mut self, ledger: &Ledger, context: &mut Context) -> bool {
         let going = ledger.leaving().filter(|object| object.stage().is_announced()).map(|object| &object.tracked);
-        for Tracked { id, .. } in going.filter(|object| object.id.is("", "Service") && !object.record.keep) {
-            if !self.services.contains(id) {
-                self.services.push(id.clone());
-            }
-        }
-        let services = &self.services;
-        !services.is_empty()
-            && self.question.ask(services.clone(), context, || Inquiry::Webhooks(services.clone())).is_none()
+        // The operator looks with its own rights, so the bundle must have been allowed to apply the Service.
+        let own = going.filter(|it| it.id.is("", "Service") && !it.record.keep && it.record.uid.is_some());
+        self.services.extend(own.map(Tracked::listed));
+        let inquiry = || Inquiry::Webhooks(self.services.clone().into_iter().collect());
+        !self.services.is_empty() && self.question.ask(self.services.keys().cloned(), context, inquiry).is_none()
     }
 
     /// Gives each a warning, apart from those that the bundle removes or that go with one of its objects.

@@ -30,7 +30,7 @@ pub fn render(engine: &Engine) -> BundleStatus {
         progressing_since: if headline.state.is_idle() { None } else { engine.progress.since },
         last_handled_reconcile_at: engine.content.handled_reconcile_at.clone(),
         last_handled_prune_at: engine.content.handled_prune_at.clone(),
-        delete_hooks_done: engine.deletion.as_ref().and_then(|deletion| deletion.done),
+        delete_hooks: engine.deletion.as_ref().map(|deletion| deletion.stage),
         warnings: warnings(engine),
         history: Vec::new(),
         objects: rows.into_iter().map(|row| row.entry).collect(),

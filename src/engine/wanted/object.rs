@@ -94,8 +94,10 @@ impl WantedObject {
 
     /// Whether no read of another object could make the bundle Ready.
     pub fn is_known_unready(&self, manager: Hash) -> bool {
+        let is_up_to_its_class =
+            self.observed.live().is_some_and(|live| live.has(|it| it.class_of_unbound_claim.is_some()));
         self.tracked.failure.as_ref().is_some_and(|failure| failure.during == TaskKind::Apply)
-            || self.verdict(manager).is_some_and(|verdict| !verdict.is_ready())
+            || (self.verdict(manager).is_some_and(|verdict| !verdict.is_ready()) && !is_up_to_its_class)
     }
 
     /// The verdict that applies and prunes wait for. Drift that is left on purpose does not hold them up.

@@ -134,7 +134,8 @@ fn the_operators_namespace_is_recovered_and_the_app_is_left_as_it_was() {
         in_namespace(&deployment("web"), "shop"),
         in_namespace(&helm_hook(&config_map("seed", ""), "pre-install"), "shop"),
     ];
-    t.bundle("app", &each(&manifests)).wait_entry("Deployment web", "Progressing");
+    let bundle = t.bundle("app", &each(&manifests));
+    wait_until("the app", || report_pods(&t, &AtomicBool::new(true)).is_some() && bundle.status().is("Ready"));
     let before = t.object("Deployment shop/web").uid();
     operator.kill();
     t.object("Namespace $NS").delete();
@@ -146,7 +147,7 @@ fn the_operators_namespace_is_recovered_and_the_app_is_left_as_it_was() {
     let _operator = t.start_operator();
     let bundle = t.bundle("app", &each(&manifests));
 
-    let entry = bundle.wait_entry("Deployment web", "Progressing");
+    let entry = bundle.wait_ready().entry("Deployment web").unwrap().clone();
     assert_eq!((entry.uid, entry.adopted), (before, false));
     audit.assert_no_deletes();
     assert!(audit.writes_to("configmaps", "seed").is_empty());
