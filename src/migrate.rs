@@ -197,7 +197,9 @@ mod tests {
             (json!({"number": 1, "digest": "da70bf1471604f90", "appliedAs": "Install"}), [hook, &login]),
         ];
         for (stored, objects) in rows {
-            let after = |objects| plan(facts_of(&json!({"content": stored})), objects).content;
+            let applied = || [ObjectId::of_namespace("shop")].into();
+            let after =
+                |objects| plan(Facts { applied: applied(), ..facts_of(&json!({"content": stored})) }, objects).content;
             assert_eq!(
                 ContentRecord { salt: None, has_steps: false, ..after(&objects) },
                 serde_json::from_value(stored.clone()).unwrap()
@@ -211,6 +213,19 @@ mod tests {
         let named = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "shop", "name": "c", "state": "Pending"});
         for status in [json!({"observedGeneration": 1}), json!({"objects": [named]})] {
             assert_eq!(plan(facts_of(&status), &[SECRET]).content.applied_as, AppliedAs::Install);
+        }
+    }
+
+    #[test]
+    fn an_upgrade_of_0_2_0_that_owed_an_install_hook_still_has_it() {
+        let hook = HOOK.replace("pre-upgrade", "post-install");
+        for (state, is_due) in [("Progressing", true), ("Skipped", false)] {
+            let mut status = status_of_0_1_0(&[&hook], state);
+            let digest = unsalted_digest(&read(&[&hook]), "shop").to_string();
+            status["content"] = json!({"number": 2, "digest": digest, "appliedAs": "UpgradeAndPostInstall"});
+            let stored: BundleStatus = serde_json::from_value(status).unwrap();
+            let plan = plan(Facts { earlier: content_record(&stored), ..Facts::of_entries(stored.objects) }, &[&hook]);
+            assert_eq!((plan.content.number, plan.nodes.len() == 1), (2, is_due), "{state}");
         }
     }
 

@@ -65,9 +65,6 @@ pub async fn apply(caller: &Caller<'_, impl Host>, params: &ApplyParams) -> Resu
     {
         return Err(failure);
     }
-    if let Some(result) = hooks::wait_for_earlier_runs(caller, params).await? {
-        return Ok(result);
-    }
     let result = match &params.uid {
         Some(uid) => apply_again(&api, params, uid, watched).await,
         None => create_or_adopt(&api, params).await,

@@ -19,7 +19,7 @@ use crate::{
         pods::has_runs,
         stateful_sets::{RETENTION, would_scale_claims_away},
     },
-    plan::{Node, is_kept_by_default, keep_marks},
+    plan::{Node, is_kept_by_default, keep_marks, runs_to_an_end},
     util::json::Lenient,
 };
 
@@ -197,9 +197,15 @@ fn recreate_is_not_allowed(purpose: Purpose, _: &ClaimIndex) -> Option<Objection
         return Some(Objection::Keep("no override allows recreating it".into()));
     }
     // Asking for a recreate outweighs adoption, but not the default for the kinds that hold data.
-    node.options
-        .keeps(&node.id, false)
+    (node.options.keeps(&node.id, false) && !is_marked_only_for_its_last_run(purpose))
         .then(|| Objection::Keep("it is marked keep, and no override has keep: false".into()))
+}
+
+/// As in Helm, a keep mark in the manifest of a hook Job or Pod does not stop its next run.
+fn is_marked_only_for_its_last_run(purpose: Purpose) -> bool {
+    let Purpose::Recreate(staying) = purpose else { return false };
+    let node = staying.params.object.node();
+    node.hook.is_some() && runs_to_an_end(&node.id) && node.options.has_keep_mark && !node.options.is_kept_by_override
 }
 
 /// With no UID recorded, a crash came between the apply and the status write, and the field manager has to tell.
@@ -265,7 +271,10 @@ fn is_terminating(candidate: &Candidate) -> Option<GuardResult> {
 }
 
 /// Only a mark that someone else added counts. One from the manifest is part of `keep`, which an override can undo.
-fn is_kept_by_hand(Candidate { live, deleter, .. }: &Candidate) -> Option<GuardResult> {
+fn is_kept_by_hand(Candidate { purpose, live, deleter, .. }: &Candidate) -> Option<GuardResult> {
+    if is_marked_only_for_its_last_run(*purpose) {
+        return None;
+    }
     let ours = &applied_fields(live, &deleter.manager)["f:metadata"];
     let is_by_hand = |(section, key): (&str, &str)| !ours[format!("f:{section}")][format!("f:{key}")].is_object();
     keep_marks(&live["metadata"]).any(is_by_hand).then(|| keep("a label or annotation on it says to keep it"))

@@ -1,112 +1,195 @@
-//! Finds out whether a new bundle adopts a release that something else has installed. No install hook runs then.
+//! Finds out whether a release that the bundle has yet to install is running already, and as which version.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
 use super::host::Host;
 use crate::{
-    api::{HookPolicy, ManifestBundle, marks},
+    api::{AppliedAs, HookPolicy, ManifestBundle, marks},
     manifest::{Manifest, ObjectId},
     object::{
         adoption::{has_adopted_mark, is_adopted},
         live::terminating,
-        managed_fields::has_applied,
+        managed_fields::{bundle_managers, has_applied},
     },
-    plan::{Facts, is_kept_by_default},
+    plan::{
+        Facts, pod_template,
+        releases::{self, Release, is_witness, possible_ids},
+    },
     protocol::{
         failure::{Class, Failure},
         request::{Actor, Address, Verb},
     },
-    util::json::Lenient,
+    util::{
+        digest::Hash,
+        json::{self, Lenient},
+    },
 };
 
 const MAX_LOOKUPS: usize = 16;
+/// A dry run under the bundle's own name would also remove the fields that only the operator adds.
+const PROBING_MANAGER: &str = "bundle-operator-dry-run";
 
-/// It looks only if the answer decides which hooks run.
-pub async fn is_running_already(
-    host: &impl Host,
-    actor: &Actor,
-    bundle: &ManifestBundle,
-    manifests: &[Arc<Manifest>],
-    facts: &Facts,
-) -> Result<bool, Failure> {
-    let has_hooks = bundle.spec.hooks != Some(HookPolicy::Ignore) && manifests.iter().any(|it| it.may_run_as_hook);
-    if !has_hooks || !(facts.has_applied_nothing() || facts.ends_a_restore()) {
-        return Ok(false);
-    }
-    let grants_rights = manifests.iter().any(|manifest| manifest.gvk.kind.ends_with("RoleBinding"));
-    let mut refusal = None;
-    let mut lacks_a_workload = false;
-    let mut has_answer = false;
-    for manifest in witnesses(manifests, facts.ends_a_restore()) {
-        match metadata_of(host, actor, manifest, bundle.target_namespace()).await {
-            Ok(live) if facts.ends_a_restore() && has_come_back(&live) => return Ok(true),
-            // After a crash, the bundle may have applied more than its status shows.
-            Ok(live) if is_of_a_release(manifest, &live) && !is_own_creation(&live, bundle) => return Ok(true),
-            Ok(_) => has_answer = true,
-            Err(failure) if failure.is_unserved() => {}
-            Err(failure) if failure.class == Class::Forbidden => {
-                lacks_a_workload |= id(manifest).is_workload() && !grants_rights;
-                refusal.get_or_insert(failure);
-            }
-            Err(failure) => return Err(failure),
-        }
-    }
-    // Such an account has not been given its rights yet. Any other may be about to grant itself the rest.
-    match refusal {
-        Some(refusal) if !has_answer || lacks_a_workload => Err(refusal),
-        _ => Ok(false),
-    }
+/// One bundle's view of the cluster while it is being planned.
+pub struct Lookups<'a, H> {
+    pub host: &'a H,
+    pub actor: &'a Actor,
+    pub bundle: &'a ManifestBundle,
 }
 
-/// The objects whose presence would show that the release is installed, the most telling first.
-fn witnesses(manifests: &[Arc<Manifest>], is_restored: bool) -> Vec<&Arc<Manifest>> {
-    let api_services: HashSet<_> = manifests.iter().filter(|it| id(it).is_api_service()).map(|it| &*it.name).collect();
-    let can_tell = |manifest: &&Arc<Manifest>| {
-        let id = id(manifest);
-        // An API that the bundle itself provides may not answer until the bundle is applied.
-        if api_services.contains(&*format!("{}.{}", manifest.gvk.version(), id.group)) {
-            return false;
+impl<H: Host> Lookups<'_, H> {
+    /// Gives `Facts::found`. It looks only where the answer decides which hooks run.
+    pub async fn releases(
+        &self,
+        manifests: &[Arc<Manifest>],
+        facts: &Facts,
+    ) -> Result<HashMap<Option<Hash>, AppliedAs>, Failure> {
+        let mut found = HashMap::new();
+        if self.bundle.spec.hooks == Some(HookPolicy::Ignore) || !manifests.iter().any(|it| it.may_run_as_hook) {
+            return Ok(found);
         }
-        // A Namespace or CRD is often there before a first install. An uninstall also leaves claims and hooks.
-        if is_restored {
-            !id.is_namespace() && !id.is_crd()
-        } else {
-            !is_kept_by_default(&id) && !manifest.may_run_as_hook
+        for release in releases::all(manifests) {
+            if release.has_hooks && release.is_new(facts, self.bundle.target_namespace()) {
+                found.insert(release.label, self.release(&release, manifests, facts).await?);
+            }
         }
-    };
-    let mut witnesses: Vec<_> = manifests.iter().filter(can_tell).collect();
-    witnesses.sort_by_cached_key(|manifest| {
-        let id = id(manifest);
-        (!id.is_claim(), !id.is_workload(), !manifest.may_run_as_hook, !id.is_secret(), id)
-    });
-    witnesses.truncate(MAX_LOOKUPS);
-    witnesses
+        // If all hooks have releases of their own, the word for the whole bundle only sums those up.
+        let summary = [AppliedAs::Upgrade, AppliedAs::Install, AppliedAs::Adoption]
+            .into_iter()
+            .find(|word| found.values().any(|it| it == word));
+        found.entry(None).or_insert(summary.unwrap_or(AppliedAs::Install));
+        Ok(found)
+    }
+
+    async fn release(&self, release: &Release<'_>, all: &[Arc<Manifest>], facts: &Facts) -> Result<AppliedAs, Failure> {
+        let grants_rights = all.iter().any(|manifest| manifest.gvk.kind.ends_with("RoleBinding"));
+        let own_manager = marks::field_manager(&self.bundle.key());
+        let mut refusal = None;
+        let mut lacks_rights_to_a_workload = false;
+        let mut answers = Vec::new();
+        for manifest in self.witnesses(release, all, facts) {
+            match self.get(manifest, Verb::GetMetadata).await {
+                Ok(live) if facts.ends_a_restore() && has_come_back(&live) => return Ok(AppliedAs::Adoption),
+                Ok(live) => answers.push((manifest, live)),
+                Err(failure) if failure.is_unserved() => {}
+                Err(failure) if failure.class == Class::Forbidden => {
+                    lacks_rights_to_a_workload |= id(manifest).is_workload() && !grants_rights;
+                    refusal.get_or_insert(failure);
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        let is_own_creation = |live: &Value| has_applied(live, &own_manager) && !has_adopted_mark(live);
+        let is_another_bundles = |live: &Value| bundle_managers(live).any(|(manager, _)| manager != own_manager);
+        let workloads: Vec<_> = answers.iter().filter(|(manifest, _)| id(manifest).is_workload()).collect();
+        // A workload that is shared with another bundle does not show that the rest is there.
+        let has_all_workloads = workloads.iter().all(|(_, live)| !live.is_null());
+        let mut running = answers.iter().filter(|(manifest, live)| {
+            is_of_a_release(manifest, live)
+                && (has_all_workloads || !is_another_bundles(live))
+                && !(facts.ends_a_restore() && is_own_creation(live))
+        });
+        if running.clone().next().is_none() {
+            // Such an account has not been given its rights yet. Any other may be about to grant itself the rest.
+            return match refusal {
+                Some(refusal) if answers.is_empty() || lacks_rights_to_a_workload => Err(refusal),
+                _ => Ok(AppliedAs::Install),
+            };
+        }
+        if facts.ends_a_restore() {
+            return Ok(AppliedAs::Adoption);
+        }
+        // After a crash, the earlier content may have got further than status shows.
+        if facts.earlier.is_some() && running.any(|(_, live)| is_own_creation(live)) {
+            return Ok(AppliedAs::Upgrade);
+        }
+        for (manifest, live) in workloads {
+            // A Job may have been cleared away after its run.
+            let changes = if live.is_null() { !id(manifest).is_job() } else { self.changes_the_pods(manifest).await? };
+            if changes {
+                return Ok(AppliedAs::Upgrade);
+            }
+        }
+        Ok(AppliedAs::Adoption)
+    }
+
+    /// The objects whose presence would show that the release is installed, the most telling first.
+    fn witnesses<'m>(&self, release: &Release<'m>, all: &[Arc<Manifest>], facts: &Facts) -> Vec<&'m Arc<Manifest>> {
+        let api_services: HashSet<_> = all.iter().filter(|it| id(it).is_api_service()).map(|it| &*it.name).collect();
+        let can_tell = |manifest: &&Arc<Manifest>| {
+            let id = id(manifest);
+            // An API that the bundle itself provides may not answer until the bundle is applied.
+            if api_services.contains(&*format!("{}.{}", manifest.gvk.version(), id.group)) {
+                return false;
+            }
+            if facts.ends_a_restore() {
+                return !id.is_namespace() && !id.is_crd();
+            }
+            // What has been applied of a release that is still new went ahead of its first hooks.
+            let ids = possible_ids(manifest, self.bundle.target_namespace());
+            is_witness(manifest) && !ids.iter().any(|id| facts.applied.contains(id))
+        };
+        let mut witnesses: Vec<_> = release.manifests.iter().copied().filter(can_tell).collect();
+        witnesses.sort_by_cached_key(|manifest| {
+            let id = id(manifest);
+            (!id.is_claim(), !id.is_workload(), !manifest.may_run_as_hook, !id.is_secret(), id)
+        });
+        witnesses.truncate(MAX_LOOKUPS);
+        witnesses
+    }
+
+    /// Only the server knows what it would make of the manifest. If it refuses that, the manifest differs.
+    async fn changes_the_pods(&self, manifest: &Manifest) -> Result<bool, Failure> {
+        let live = self.get(manifest, Verb::Get).await?;
+        let body = json::apply_body(&manifest.value());
+        match self
+            .get(manifest, Verb::Apply { body, manager: PROBING_MANAGER.into(), force: true, dry_run: true })
+            .await
+        {
+            Ok(applied) => Ok(template(manifest, &applied) != template(manifest, &live)),
+            Err(failure) if failure.class == Class::Retry => Err(failure),
+            Err(_) => Ok(true),
+        }
+    }
+
+    /// Whether the object exists. `None` means that the bundle may not know.
+    pub async fn exists(&self, manifest: &Manifest) -> Result<Option<bool>, Failure> {
+        match self.get(manifest, Verb::GetMetadata).await {
+            Ok(live) => Ok(Some(!live.is_null() && terminating(&live).is_none())),
+            Err(failure) if failure.class == Class::Retry => Err(failure),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// This is null if the object does not exist.
+    async fn get(&self, manifest: &Manifest, verb: Verb) -> Result<Value, Failure> {
+        let served = self.host.discover(&manifest.gvk, false).await?;
+        let namespace = manifest.namespace.as_deref().unwrap_or(self.bundle.target_namespace());
+        let namespace = if served.namespaced { namespace } else { "" };
+        let address = Address::new(&manifest.gvk.api_version, &served.plural, namespace, &manifest.name);
+        match self.host.send(self.actor, &address, verb).await {
+            Err(failure) if failure.code == 404 => Ok(Value::Null),
+            reply => reply?.json(),
+        }
+    }
 }
 
 fn id(manifest: &Manifest) -> ObjectId {
     ObjectId::new(manifest.gvk.group(), &manifest.gvk.kind, "", &manifest.name)
 }
 
-/// This is null if the object does not exist.
-async fn metadata_of(host: &impl Host, actor: &Actor, manifest: &Manifest, namespace: &str) -> Result<Value, Failure> {
-    let served = host.discover(&manifest.gvk, false).await?;
-    let namespace = if served.namespaced { manifest.namespace.as_deref().unwrap_or(namespace) } else { "" };
-    let address = Address::new(&manifest.gvk.api_version, &served.plural, namespace, &manifest.name);
-    match host.send(actor, &address, Verb::GetMetadata).await {
-        Err(failure) if failure.code == 404 => Ok(Value::Null),
-        reply => reply?.json(),
-    }
+/// What the pods are made from. For a bare Pod that is its spec, since its metadata has the field managers.
+fn template<'v>(manifest: &Manifest, workload: &'v Value) -> Option<&'v Value> {
+    if id(manifest).is("", "Pod") { workload.get("spec") } else { pod_template(&id(manifest), workload) }
 }
 
 /// Adoption takes the restorer's label off an object, unless its field managers were restored too.
 fn has_come_back(live: &Value) -> bool {
     !live.is_null() && (is_adopted(live) || live["metadata"]["labels"][marks::RESTORE_LABEL].is_string())
-}
-
-fn is_own_creation(live: &Value, bundle: &ManifestBundle) -> bool {
-    has_applied(live, &marks::field_manager(&bundle.key())) && !has_adopted_mark(live)
 }
 
 fn is_of_a_release(manifest: &Manifest, live: &Value) -> bool {

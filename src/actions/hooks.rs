@@ -13,10 +13,11 @@ use super::{
 };
 use crate::{
     api::marks,
-    engine::{ApplyParams, Intent, ObjectResult},
+    engine::{ApplyParams, EarlierRuns, Intent, Listed, ObjectResult},
     manifest::HookEvents,
-    plan::runs_to_an_end,
-    protocol::failure::Failure,
+    object::pods::{has_ended, is_finished},
+    plan::{Plan, runs, runs_to_an_end},
+    protocol::failure::{Class, Failure},
     util::json::Lenient,
 };
 
@@ -30,7 +31,8 @@ pub async fn replace_earlier_run(
     // Ignored fields have to keep their values, as a generated password must.
     let has_values_to_keep = !node.options.ignore_fields.is_empty() && !runs_to_an_end(&node.id);
     // An object that merely has a hook's name is not an earlier run, unless the bundle itself applied it.
-    let is_earlier_run = node.hook.as_ref().is_some_and(|hook| hook.is_replaced)
+    let is_earlier_run = node.hook.is_some()
+        && runs(&node.id)
         && !has_values_to_keep
         && !has_another_purpose(params)
         && stamp_of(live) != stamp_of(&node.manifest.value())
@@ -58,23 +60,32 @@ pub async fn replace_earlier_run(
     })
 }
 
-/// A hook must not overlap the runs for earlier content, nor replace the account that one of them runs as.
-pub async fn wait_for_earlier_runs(
+/// Goes through the objects that may be hooks of earlier content, up to the first that is running.
+pub async fn earlier_runs(
     caller: &Caller<'_, impl Host>,
-    params: &ApplyParams,
-) -> Result<Option<ObjectResult>, Failure> {
-    if params.is_late {
-        return Ok(None);
-    }
-    for (id, gvk) in &params.earlier_runs {
-        if let Some((_, live)) = ObjectApi::find(caller, id, gvk).await?
-            && stamp_of(&live).is_string()
-            && pods::is_running(caller, id, &live).await?
-        {
-            return Ok(Some(ObjectResult::WaitsToRecreate { fields: Box::default(), cause: pods::UNTIL_RUN_ENDS }));
+    plan: &Plan,
+    candidates: Vec<Listed>,
+) -> Result<EarlierRuns, Failure> {
+    let mut found = EarlierRuns::default();
+    for (id, gvk) in candidates {
+        if found.running.is_none() {
+            let live = match ObjectApi::find(caller, &id, &gvk).await {
+                Ok(Some((_, live))) => live,
+                Err(failure) if failure.class == Class::Retry => return Err(failure),
+                // An object that the bundle may not read is not one that it has started.
+                Ok(None) | Err(_) => continue,
+            };
+            let is_current = plan.node(&id).is_some_and(|node| stamp_of(&node.manifest.value()) == stamp_of(&live));
+            if is_current || stamp_of(&live).is_null() || is_finished(&live) || has_ended(&live) {
+                continue;
+            }
+            if pods::is_running(caller, &id, &live).await? {
+                found.running = Some(id.clone());
+            }
         }
+        found.unfinished.push((id, gvk));
     }
-    Ok(None)
+    Ok(found)
 }
 
 fn stamp_of(object: &Value) -> &Value {

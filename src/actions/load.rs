@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     caller::Caller,
     earlier_secrets,
-    existing_install::is_running_already,
+    existing_install::Lookups,
     facts::gather_facts,
     host::{Host, MemoryNeed},
     remote_sources, salts, sources,
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{ContentRecord, MAX_DEPENDENCIES, ManifestBundle, Reason},
     claims::Identity,
-    content::{Content, FileSet, ReadError, Salts, most_bytes, revision},
+    content::{Content, FileSet, ReadError, Salts, inputs, most_bytes, revision},
     engine::{AppliedBefore, BundleBlock, Load, Loaded},
     manifest::{Invalid, MAX_BYTES},
     migrate,
@@ -57,6 +57,9 @@ pub async fn load(
             return Ok(None);
         }
         facts.is_same_content = migrate::has_same_sources(&facts, generation, &sources);
+        let in_the_cluster = bundle.spec.manifests_from.iter().filter(|source| !source.is_remote());
+        let unpinned = in_the_cluster.zip(&sets).filter(|(source, _)| inputs::is_unpinned(source)).map(|(_, set)| set);
+        let hashes = inputs::hashes(unpinned, &values).into_iter().map(|(hash, _)| hash).collect();
         let was_fetched = facts.earlier.as_ref().is_some_and(|content| content.is_fetched);
         let digests = remote_sources::read_all(caller, &bundle, &unstored, &mut sets, &mut sources).await?;
         if was_fetched || !digests.is_empty() {
@@ -64,6 +67,7 @@ pub async fn load(
         }
         let mut plan = plan(caller, bundle.clone(), sets, values, facts, &mut secrets).await?;
         plan.content.has_own_salts = has_own_salts;
+        plan.inputs.hashes = hashes;
         let secrets = secrets.get_or_insert_default();
         if applied.ready_revision.as_ref() != Some(&revision) {
             secrets.add(earlier_secrets::read(caller, &plan, &applied).await);
@@ -93,6 +97,16 @@ pub async fn read_content(
     let mut sets = sources::read_all(caller, &bundle.spec.manifests_from, versions).await?;
     remote_sources::read_all(caller, bundle, unstored, &mut sets, versions).await?;
     Ok(read(bundle, sets)?)
+}
+
+pub async fn read_unpinned_sources(
+    host: &impl Host,
+    identity: &Identity,
+    bundle: &ManifestBundle,
+) -> Result<Vec<FileSet>, BundleBlock> {
+    let unpinned: Vec<_> =
+        bundle.spec.manifests_from.iter().filter(|source| inputs::is_unpinned(source)).cloned().collect();
+    sources::read_all(&Caller::new(host, identity), &unpinned, &mut Vec::new()).await
 }
 
 /// Returns whether nothing is left that is salted with the UID of its Secret.
@@ -161,16 +175,41 @@ async fn plan(
     reserve_memory(*host, &bundle, MemoryNeed::AtLeast(content.stored_bytes() + secrets.bytes()))?;
     // A failed lookup does not stop the plan. If an apply then contradicts the plan, a new one is made.
     gather_facts(*host, &identity.actor, &content.manifests, bundle.target_namespace(), &mut facts).await;
-    let is_running = is_running_already(*host, &identity.actor, &bundle, &content.manifests, &facts).await;
-    facts.is_running_already = is_running.map_err(|failure| BundleBlock::unreadable("the objects", &failure))?;
+    let lookups = Lookups { host: *host, actor: &identity.actor, bundle: &bundle };
+    let unreadable = |failure| BundleBlock::unreadable("the objects", &failure);
+    if !bundle.is_deleting() {
+        facts.found = lookups.releases(&content.manifests, &facts).await.map_err(unreadable)?;
+    }
     // A byte of an expression takes about as long to compile as a kilobyte of manifests takes to plan.
     let expression_bytes: usize = expressions(&bundle.spec.overrides).map(String::len).sum();
     let bytes = content.bytes() + (expression_bytes << 10);
-    let make_plan = move || {
-        migrate::recognise_content(&mut facts, &content.manifests, bundle.target_namespace());
-        content.plan(&bundle, &facts)
+    let content = Arc::new(content);
+    let make_plan = |mut facts: Facts| {
+        let (content, bundle) = (content.clone(), bundle.clone());
+        host.compute(bytes, move || {
+            migrate::recognise_content(&mut facts, &content.manifests, bundle.target_namespace());
+            let mut plan = content.plan(&bundle, &facts)?;
+            plan.inputs.spec_digest = inputs::spec_digest(&bundle.spec);
+            Ok::<_, Invalid>((plan, facts))
+        })
     };
-    let plan = host.compute(bytes, make_plan).await?;
+    let (mut plan, mut facts) = make_plan(facts).await?;
+    // Only a plan tells what the hooks need. It is made again if the inventory was wrong about which of that exists.
+    while !bundle.is_deleting() {
+        let mut is_outdated = false;
+        for node in plan.needed_by_upgrade_hooks.iter().filter_map(|id| plan.node(id)) {
+            if !facts.exists.contains_key(&node.id) {
+                let assumed = facts.is_existing(&node.id);
+                let exists = lookups.exists(&node.manifest).await.map_err(unreadable)?.unwrap_or(assumed);
+                facts.exists.insert(node.id.clone(), exists);
+                is_outdated |= exists != assumed;
+            }
+        }
+        if !is_outdated {
+            break;
+        }
+        (plan, facts) = make_plan(facts).await?;
+    }
     // A hook may have got its name only now.
     let hooks = plan.nodes.iter().filter(|node| node.hook.is_some()).map(|node| &*node.manifest);
     secrets.add(Secrets::of(hooks, [], &[]));

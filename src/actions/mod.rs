@@ -43,11 +43,11 @@ mod testing;
 mod values;
 mod volume_claims;
 
-pub use existing_install::is_running_already;
+pub use existing_install::Lookups;
 pub use facts::gather_facts;
 pub use host::{Host, MemoryNeed, Watched};
 pub use inquiries::webhooks_served_by;
-pub use load::read_content;
+pub use load::{read_content, read_unpinned_sources};
 pub use owner_searches::OwnerSearches;
 pub use remote_sources::sources_without_a_copy;
 pub use salts::read_salts;
@@ -69,9 +69,9 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
     let about_object = |id, result| ActionResult::Object(id, result, std::mem::take(&mut *caller.live_secrets.lock()));
     // Each future is boxed, so that a waiting action takes only the memory of its own kind.
     match action {
-        Action::Load { bundle, facts, unless_revision, unstored, applied } => {
-            ActionResult::Loaded(Box::pin(load::load(&caller, bundle, facts, unless_revision, unstored, applied)).await)
-        }
+        Action::Load { bundle, facts, unless_revision, unstored, applied } => ActionResult::Loaded(
+            Box::pin(load::load(&caller, bundle, *facts, unless_revision, unstored, applied)).await,
+        ),
         Action::Download(bundle) => {
             let generation = bundle.generation();
             ActionResult::Downloaded { generation, result: Box::pin(remote_sources::download(&caller, bundle)).await }
@@ -90,6 +90,9 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
         Action::CreateMarker { uid, may_exist } => {
             ActionResult::MarkerCreated(Box::pin(marker::create(&caller, &uid, may_exist)).await)
         }
+        Action::FindEarlierRuns { plan, candidates } => {
+            ActionResult::EarlierRuns(Box::pin(hooks::earlier_runs(&caller, &plan, candidates)).await)
+        }
         Action::Inquire(inquiry) => ActionResult::Answered(Box::pin(inquiries::answer(&caller, inquiry)).await),
         Action::PollSources(sources) => ActionResult::SourcesPolled(Box::pin(poll::sources(&caller, &sources)).await),
         Action::Refresh => ActionResult::Refreshed(Box::pin(bundle::refresh(&caller)).await),
@@ -103,7 +106,7 @@ pub async fn perform(action: Action, identity: &Identity, host: &impl Host) -> A
         }
         Action::SaveStatus { status, version } => {
             let version = Box::pin(bundle::save_status(&caller, &status, version)).await;
-            ActionResult::StatusSaved { status, version }
+            ActionResult::StatusSaved { status: *status, version }
         }
         Action::Read { object, cached, recover_digest } => {
             let result = Box::pin(read::read(&caller, object.node(), cached, recover_digest)).await;

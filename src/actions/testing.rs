@@ -33,7 +33,6 @@ pub fn apply_params(spec: &str) -> ApplyParams {
         check_namespace: false,
         is_late: false,
         is_busy: false,
-        earlier_runs: Vec::new(),
         kept_children: Vec::new(),
         dependents: Vec::new(),
     }

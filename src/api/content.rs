@@ -1,5 +1,7 @@
 //! Which of a bundle's contents its status is about. It tells an install from an upgrade, and both from a restart.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,17 +15,24 @@ pub struct ContentRecord {
     /// A hash of all the manifests.
     pub digest: String,
 
-    /// Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install
-    /// did not get through. Adoption: none, because the objects were running already. Restore: none, because
-    /// the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects.
+    /// Which hooks run. Install, Upgrade and Rollback: those for that event. Adoption: none, because the objects were
+    /// running already. Restore: none, because the bundle came from a backup. Plain: hooks are ordinary objects.
     /// Legacy: the same, and other tools' force marks do not count.
     pub applied_as: AppliedAs,
 
-    /// This install has applied nothing yet, or waits for its first hooks. An edit to it is still an install.
+    /// The same for each release that has hooks of its own, by a hash of its label.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub releases: BTreeMap<String, AppliedAs>,
+
+    /// The hooks that are only for an install, and are due. A hash of each maps to the content that its run began in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install_hooks: Option<BTreeMap<String, String>>,
+
+    /// Only version 0.2.0 wrote this, for an install that had not got past its first hooks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_pending: bool,
 
-    /// A post-install hook has yet to succeed, so it also runs for the next content.
+    /// Only version 0.2.0 wrote this. Nothing reads it, since the entries tell the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub owes_post_install: bool,
 
@@ -56,11 +65,15 @@ pub struct ContentRecord {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("enum" = [
+    "Install", "Upgrade", "UpgradeAndPostInstall", "Adoption", "Restore", "Rollback", "Plain", "Legacy",
+]))]
 pub enum AppliedAs {
     #[default]
     Install,
+    // Version 0.2.0 stored the other word for an upgrade that still owed install hooks.
+    #[serde(alias = "UpgradeAndPostInstall")]
     Upgrade,
-    UpgradeAndPostInstall,
     Adoption,
     Restore,
     Rollback,

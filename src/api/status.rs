@@ -230,6 +230,15 @@ pub struct Entry {
     /// It left the bundle in an edit that exceeds `pruneLimit`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_over_limit: bool,
+
+    /// It is a hook that goes before the other objects.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub goes_first: bool,
+
+    /// Owed if this hook has failed too early to count, and runs once more. Spent if its next failure is final.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_try: Option<SecondTry>,
+
     /// How a Job or hook with this content ended: Complete or Failed. It outlives the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
@@ -318,6 +327,12 @@ pub enum DeleteHookStage {
     Between,
     PostDelete,
     Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum SecondTry {
+    Owed,
+    Spent,
 }
 
 /// An object that has to stay.

@@ -87,6 +87,10 @@ impl WaitArgs {
         self.tell(line)
     }
 
+    pub fn waits(&self) -> bool {
+        self.wait
+    }
+
     pub fn lists_all(&self) -> bool {
         self.follow.report.all
     }

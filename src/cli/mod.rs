@@ -20,6 +20,7 @@ mod pruning;
 mod revisions;
 mod stored;
 mod values;
+mod way_back;
 mod writing;
 
 use clap::CommandFactory;

@@ -22,10 +22,9 @@ use super::{
     values::{self, OpenSecrets, PrivateValues},
 };
 use crate::{
-    actions::{gather_facts, is_running_already, read_salts},
-    api::{BundleStatus, Entry, ManifestBundle, Source, State},
+    actions::{Lookups, gather_facts, read_salts},
+    api::{BundleStatus, Entry, ManifestBundle, Source},
     content::Content,
-    manifest::ObjectId,
     migrate,
     plan::{Facts, Plan},
     protocol::{failure::Class, request::Actor},
@@ -73,6 +72,14 @@ pub struct Current {
 }
 
 impl ProposalArgs {
+    /// For a `flag` that brings the whole spec itself.
+    pub fn connect_if_nothing_is_given(&self, cluster: &ClusterArgs, flag: &str) -> OrStop<Connection> {
+        if !self.files.is_empty() || !self.spec.given()?.0.is_empty() {
+            return Err(Stop::bad_input(format!("{flag} takes neither manifests nor settings")));
+        }
+        Connection::open(cluster, &self.name)
+    }
+
     /// The flags laid over the manifests that the bundle has.
     pub async fn propose_without_files(&self, cluster: &ClusterArgs, refetch: RefetchArgs) -> OrStop<Proposal> {
         let given = self.spec.given()?;
@@ -141,15 +148,10 @@ async fn facts(
     status: &Value,
     known: Facts,
 ) -> OrStop<Facts> {
-    // These only help while discovery fails, so an entry from a newer operator is no reason to stop.
-    let entries: Vec<_> = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok()).collect();
-    let applied: Vec<_> = entries.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
-    let applied_scopes = Facts::from_applied(applied.iter()).applied_scopes;
-    let ids =
-        |is_chosen: fn(State) -> bool| entries.iter().filter(|it| is_chosen(it.state)).map(ObjectId::from).collect();
-    let wanted = ids(|state| !matches!(state, State::Skipped | State::Deleting));
-    let leaving = ids(|state| matches!(state, State::Skipped | State::Deleting));
-    let mut facts = Facts { applied_scopes, wanted, leaving, new_salt: new_salt()?, ..known };
+    // An entry from a newer operator is no reason to stop.
+    let entries = status["objects"].items().iter().filter_map(|entry| Entry::deserialize(entry).ok());
+    let Facts { is_same_content, is_rollback, .. } = known;
+    let mut facts = Facts { is_same_content, is_rollback, new_salt: new_salt()?, ..Facts::of_entries(entries) };
     let stored = BundleStatus::deserialize(status).unwrap_or_default();
     facts.earlier = migrate::content_record(&stored);
     facts.unrecorded = migrate::unrecorded(&stored);
@@ -160,10 +162,10 @@ async fn facts(
     if let Some((gvk, failure)) = gather_facts(&host, &Actor::Itself, manifests, namespace, &mut facts).await {
         return Err(Stop::trouble(format!("cannot look up {gvk}: {failure}")));
     }
-    facts.is_running_already = match is_running_already(&host, &Actor::Itself, bundle, manifests, &facts).await {
+    facts.found = match (Lookups { host: &host, actor: &Actor::Itself, bundle }).releases(manifests, &facts).await {
         // The operator looks for itself, with the bundle's rights.
-        Err(failure) if failure.class == Class::Forbidden => false,
-        is_running => is_running?,
+        Err(failure) if failure.class == Class::Forbidden => Default::default(),
+        found => found?,
     };
     Ok(facts)
 }

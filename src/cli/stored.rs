@@ -14,7 +14,7 @@ use super::{
 use crate::{
     actions::{read_content, sources_without_a_copy},
     claims::Identity,
-    content::Content,
+    content::{Content, inputs::UNVERSIONED_FIELDS},
     protocol::failure::{Class, Failure},
     remote::Blobs,
     tailor::Values,
@@ -91,9 +91,6 @@ impl Stored {
         others.map(|(store, name, _)| format!("{store} {name}"))
     }
 }
-
-/// These say how a bundle is looked after, and not what it holds. A rollback must not take a protection away.
-pub const UNVERSIONED_FIELDS: [&str; 4] = ["suspend", "prune", "pruneLimit", "deletionPolicy"];
 
 /// Equal for two specs that are the same revision. It covers the packed sources, because the spec has their hashes.
 pub fn digest(spec: &Value) -> String {

@@ -2,6 +2,7 @@
 
 mod empty_files;
 mod files;
+pub mod inputs;
 mod names;
 mod salts;
 

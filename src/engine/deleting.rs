@@ -33,7 +33,7 @@ impl Engine {
             deletion.last_content.start_load(self.facts(), &mut self.context);
         }
 
-        let Self { ledger, teardown, topics, awaited, context, .. } = self;
+        let Self { ledger, teardown, topics, awaited, hook_start, context, .. } = self;
         let survey = self.survey.get_or_insert_default();
         if !orphans && (!ledger.is_empty() || deletion.owes_hooks()) {
             teardown.step(ledger, context);
@@ -56,7 +56,7 @@ impl Engine {
             // That write fails if the spec has changed meanwhile, and may no longer want any hook.
             let is_revision_stored = ledger.named().all(|hook| hook.write_ahead.is_claimed());
             let permissions = Permissions { may_write: deletion.last_content.is_done, is_revision_stored };
-            wanted::step::step(ledger, permissions, topics, awaited, dispatcher, context);
+            wanted::step::step(ledger, permissions, topics, awaited, hook_start, dispatcher, context);
         }
         leaving::step::tear_down(ledger, teardown, survey, &deletion.phase, dispatcher, context);
         self.deletion = Some(deletion);

@@ -169,6 +169,7 @@ impl Driver {
                 (name.into(), ActionResult::FinalizersSet { finalizers, version: Ok(self.stored.version) })
             }
             Action::SaveStatus { status, .. } => {
+                let status = *status;
                 self.stored.status = status.clone();
                 self.stored.version += 1;
                 let entries: Vec<_> = status.objects.iter().map(|it| format!("{} {:?}", it.name, it.state)).collect();
@@ -199,6 +200,7 @@ impl Driver {
                 line.extend(dependents.iter().map(|dependent| format!(" with {}", dependent.id.name)));
                 (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how)), Vec::new()))
             }
+            Action::FindEarlierRuns { .. } => (String::new(), ActionResult::EarlierRuns(Ok(Default::default()))),
             Action::Inquire(inquiry) => (String::new(), ActionResult::Answered((self.answer_to)(inquiry))),
             other => panic!("these tests do not expect {other:?}"),
         }

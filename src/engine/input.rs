@@ -8,6 +8,7 @@ use super::{
     current_bundle::CurrentBundle,
     interface::{ActionResult, Event, Snapshot, Topic, TopicState},
     known_secrets::KnownSecrets,
+    runs::start::HookStart,
     state::Engine,
     status::Progress,
     tasks::retries::Blocker,
@@ -27,6 +28,7 @@ impl Engine {
             survey: None,
             marker: Default::default(),
             teardown: Default::default(),
+            hook_start: HookStart::default(),
             deletion: None,
             progress: Progress { since: snapshot.status.progressing_since },
             spec_patch: Default::default(),
@@ -97,6 +99,7 @@ impl Engine {
             ActionResult::Answered(answer) => {
                 self.survey.get_or_insert_default().on_answer(answer, &self.ledger, &mut self.context)
             }
+            ActionResult::EarlierRuns(answer) => self.hook_start.answered(answer, now),
             ActionResult::SourcesPolled(poll) => self.content.polled(&poll, now),
             ActionResult::Refreshed(Ok(snapshot)) => self.on_refreshed(snapshot),
             ActionResult::Refreshed(Err(failure)) => self.writer.failed(&failure, &mut self.context),

@@ -5,7 +5,6 @@ use super::{
     interface::{Action, ApplyParams},
     leaving::{owners::possible_dependents, removals},
     ledger::{objects::Ledger, tracked::Tracked},
-    runs::hooks,
     tasks::{
         retries::Blocker,
         task::{Task, TaskKind},
@@ -51,7 +50,6 @@ fn of_apply(ledger: &Ledger, object: &WantedObject, task: Task, context: &Contex
         check_namespace: task.is_probe && matches!(object.tracked.blocker(), Some(Blocker::Namespace(_))),
         is_late,
         is_busy: object.tracked.is_busy(),
-        earlier_runs: hooks::earlier_runs(ledger, object),
         kept_children: record.kept_children.clone(),
         dependents: dependents.into_iter().map(|it| removals::of_one(ledger, it, is_late, context.now)).collect(),
     }

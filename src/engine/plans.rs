@@ -2,17 +2,18 @@
 
 use super::{
     interface::{BundleBlock, Load, Loaded, Report},
-    ledger::objects::Idleness,
+    ledger::{objects::Idleness, tracked::Tracked},
     runs::hooks,
     state::Engine,
     status,
 };
 use crate::{
-    api::{ContentRecord, READY, State},
+    api::{Entry, READY, State},
     manifest::ObjectId,
     migrate,
     plan::{BYTES_PER_OBJECT, Facts, Plan},
 };
+use std::collections::HashMap;
 
 impl Engine {
     /// What the next plan is told of the bundle so far.
@@ -22,7 +23,13 @@ impl Engine {
         let requests = self.content.requests(bundle);
         // The plan itself has yet to show that a request has not come with an edit to a source.
         let is_on_its_own = stored.is_about(bundle.generation()) && !bundle.spec().suspend;
-        let applied = self.ledger.all().filter(|object| object.record.uid.is_some());
+        // Status says what the earlier content wants, and the ledger how far each object has got by now.
+        let stored_as: HashMap<_, _> = stored.objects.iter().map(|entry| (ObjectId::from(entry), entry)).collect();
+        let entry = |Tracked { id, gvk, record, .. }: &Tracked| {
+            let (state, goes_first) =
+                stored_as.get(id).map_or((State::Deleting, false), |it| (it.state, it.goes_first));
+            Entry { state, goes_first, ..record.to_entry(id, gvk) }
+        };
         let wanted = self.ledger.wanted().iter().map(|object| &object.tracked);
         let (skipped, unplanned): (Vec<_>, Vec<_>) =
             self.ledger.idle().partition(|object| object.why == Idleness::Skipped);
@@ -30,7 +37,7 @@ impl Engine {
         let removed = stored.objects.iter().filter(|entry| entry.state == State::Deleting).map(ObjectId::from);
         let leaving = self.ledger.leaving().map(|it| &it.tracked).chain(skipped.into_iter().map(|it| &it.tracked));
         Facts {
-            earlier: self.earlier(),
+            earlier: migrate::content_record(stored),
             unrecorded: migrate::unrecorded(stored),
             wanted: wanted.chain(unplanned.into_iter().map(|it| &it.tracked)).map(|it| it.id.clone()).collect(),
             leaving: leaving
@@ -43,21 +50,8 @@ impl Engine {
             is_restored: bundle.resource().has_just_been_restored(stored),
             is_reconcile: requests.reconcile && is_on_its_own,
             is_prune_confirmed: requests.prune && is_on_its_own && stored.is_invalid(),
-            ..Facts::from_applied(applied.map(|object| &object.id))
+            ..Facts::of_entries(self.ledger.all().map(entry))
         }
-    }
-
-    /// The content that any new one follows on.
-    fn earlier(&self) -> Option<ContentRecord> {
-        let stored = self.writer.stored();
-        let mut earlier = migrate::content_record(stored);
-        // Nothing is applied before its content is in status, but status lags behind the hooks.
-        if let Some(content) = &mut earlier
-            && content.stamp() == self.ledger.plan().content.stamp()
-        {
-            *content = hooks::content_record(&self.ledger, stored, self.context.bundle.manager_hash());
-        }
-        earlier
     }
 
     pub(super) fn on_loaded(&mut self, Load { generation, sources, content, draft, secrets }: Load) {
@@ -65,9 +59,10 @@ impl Engine {
             self.context.secrets.on_loaded(secrets);
         }
         // Which hooks run for new content depends on how far the last one has got, so that has to stand still.
-        let is_overtaken = self.content.assumed_earlier().is_some_and(|assumed| *assumed != self.earlier());
+        let is_overtaken = matches!(content, Ok(Some(_)))
+            && self.content.assumed_basis().is_some_and(|assumed| *assumed != self.facts().basis());
         // A load that began before a request does not answer it.
-        let is_outdated = self.content.is_outdated() || (is_overtaken && matches!(content, Ok(Some(_))));
+        let is_outdated = self.content.is_outdated() || is_overtaken;
         if !self.content.finished(generation, sources, content.as_ref().err(), &mut self.context) {
             self.on_last_content(generation, content, draft);
         } else if is_outdated {
@@ -118,6 +113,9 @@ impl Engine {
         }
         self.planned_generation = bundle.generation();
         let requests = self.content.accept(revision, resting_bytes, bundle);
+        if !is_same_content {
+            self.hook_start.on_new_content(&plan, self.context.now);
+        }
         let had_survey = self.survey.is_some();
         let mut survey = self.survey.take().unwrap_or_default();
         // The request is about the prunes that were held when it was made, and not those that come with it. Agreeing to
@@ -129,6 +127,7 @@ impl Engine {
         }
         survey.limit.before_edit(&self.ledger);
         self.ledger.take_plan(plan, self.context.now);
+        hooks::finish_jobs_of_a_rollback(&mut self.ledger);
         // The approval is for the content that came with the spec, and not for what a source brings later.
         let is_approved = bundle.resource().is_prune_approved() && !stored.has_content_of(bundle.generation());
         survey.limit.after_edit(&mut self.ledger, bundle, is_approved);
@@ -159,6 +158,7 @@ impl Engine {
                 object.force_apply();
             }
             if is_decision {
+                object.tracked.record.second_try.take_if(|_| object.tracked.record.run.is_some());
                 object.rerun_if_failed(self.context.now);
             }
         }

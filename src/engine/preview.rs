@@ -14,6 +14,7 @@ use super::{
     leaving::{order::Front, own_rights, owners, step::keep_what_the_spec_keeps},
     ledger::objects::Ledger,
     params,
+    runs::hooks,
     tasks::task::{Task, TaskKind},
 };
 use crate::{
@@ -55,6 +56,7 @@ impl Preview {
         let mut ledger = Ledger::default();
         ledger.take_stored(stored, false, now);
         ledger.take_plan(plan, now);
+        hooks::finish_jobs_of_a_rollback(&mut ledger);
         if context.bundle.resource().has_just_been_restored(stored) {
             ledger.expect_restore();
         }

@@ -67,8 +67,8 @@ impl Engine {
         let may_write =
             !self.context.bundle.spec().suspend && self.dependencies.are_met() && !self.writer.suspects_restore;
         let permissions = Permissions { may_write, is_revision_stored: self.is_revision_stored() };
-        let Self { ledger, topics, awaited, survey, context, .. } = self;
-        wanted::step::step(ledger, permissions, topics, awaited, dispatcher, context);
+        let Self { ledger, topics, awaited, hook_start, survey, context, .. } = self;
+        wanted::step::step(ledger, permissions, topics, awaited, hook_start, dispatcher, context);
         if ledger.leaving().len() == 0 {
             if let Some(survey) = survey {
                 survey.webhooks.forget();
@@ -148,7 +148,7 @@ impl Engine {
         let planned = &self.ledger.plan().content;
         self.context.bundle.has_finalizer()
             && stored.observed_revision.as_deref() == self.content.revision()
-            && (!self.has_plan() || stored.content.as_ref().is_some_and(|it| it.number == planned.number))
+            && (!self.has_plan() || stored.content.as_ref() == Some(planned))
     }
 
     fn is_stored_ready_disproved(&self) -> bool {

@@ -10,7 +10,6 @@ use super::{
 use crate::{
     api::{READY, marks},
     claims::Stance,
-    plan::Facts,
     protocol::failure::{Class, Failure},
 };
 
@@ -281,7 +280,7 @@ fn a_load_that_began_before_a_request_does_not_answer_it() {
     driver.engine.on_event(Event::Bundle(Box::new(driver.stored.clone())), driver.now);
     let (_, loaded) = driver.answer(load);
     driver.engine.on_result(loaded, driver.now);
-    assert!(matches!(driver.take_load(), Action::Load { facts: Facts { is_reconcile: true, .. }, .. }));
+    assert!(matches!(driver.take_load(), Action::Load { facts, .. } if facts.is_reconcile));
 }
 
 #[test]

@@ -7,8 +7,6 @@ use crate::{
     util::{json::Lenient, text::comma_list},
 };
 
-pub const POST_INSTALL: &str = "post-install";
-
 /// The parts of applying one content, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HookPhase {
@@ -19,14 +17,16 @@ pub enum HookPhase {
     AfterReady,
 }
 
-/// Each event that hooks run for, its phase, and the one kind of content that it is for, if it is not for both.
-pub const HOOK_EVENTS: [(&str, HookPhase, Option<AppliedAs>); 7] = [
+/// Each event that hooks run for, its phase, and the one kind of content that it is for, unless it is for installs and upgrades alike.
+const HOOK_EVENTS: [(&str, HookPhase, Option<AppliedAs>); 9] = [
     ("pre-install", HookPhase::Before, Some(AppliedAs::Install)),
     ("pre-upgrade", HookPhase::Before, Some(AppliedAs::Upgrade)),
+    ("pre-rollback", HookPhase::Before, Some(AppliedAs::Rollback)),
     ("PreSync", HookPhase::Before, None),
     ("Sync", HookPhase::Main, None),
-    (POST_INSTALL, HookPhase::AfterApplied, Some(AppliedAs::Install)),
+    ("post-install", HookPhase::AfterApplied, Some(AppliedAs::Install)),
     ("post-upgrade", HookPhase::AfterApplied, Some(AppliedAs::Upgrade)),
+    ("post-rollback", HookPhase::AfterApplied, Some(AppliedAs::Rollback)),
     ("PostSync", HookPhase::AfterReady, None),
 ];
 /// The two occasions in a bundle's deletion on which hooks run.
@@ -43,8 +43,7 @@ const DELETE_EVENTS: [(&str, DeleteEvent); 4] = [
     ("PostDelete", DeleteEvent::PostDelete),
 ];
 
-const NEVER_RUN: [&str; 7] =
-    ["test", "test-success", "test-failure", "pre-rollback", "post-rollback", "SyncFail", "Skip"];
+const NEVER_RUN: [&str; 5] = ["test", "test-success", "test-failure", "SyncFail", "Skip"];
 
 /// Helm 2 installed such an object first, and since then it is an ordinary one.
 const CRD_INSTALL: &str = "crd-install";
@@ -78,6 +77,19 @@ impl<'a> HookEvents<'a> {
     /// Whether some content would run it. A deletion does not count.
     pub fn may_run(self) -> bool {
         HOOK_EVENTS.iter().any(|(event, ..)| self.has(event))
+    }
+
+    /// Its events for this kind of content, each with its phase.
+    pub fn due(self, applied_as: AppliedAs) -> impl Iterator<Item = (&'static str, HookPhase)> {
+        let is_sync = matches!(applied_as, AppliedAs::Install | AppliedAs::Upgrade);
+        let due = HOOK_EVENTS
+            .into_iter()
+            .filter(move |(event, _, only)| only.map_or(is_sync, |it| it == applied_as) && self.has(event));
+        due.map(|(event, phase, _)| (event, phase))
+    }
+
+    pub fn is_for(self, applied_as: AppliedAs) -> bool {
+        self.due(applied_as).next().is_some()
     }
 
     /// Its name for the event, if it runs then.

@@ -23,7 +23,7 @@ pub use body::Body;
 pub use builtin::{builtin_kind, is_builtin_group};
 pub use decode::{decode, is_gzip, unpack};
 pub use empty::EmptyFile;
-pub use hook_events::{DeleteEvent, HOOK_EVENTS, HookEvents, HookPhase, POST_INSTALL};
+pub use hook_events::{DeleteEvent, HookEvents, HookPhase};
 pub use id::{ADMISSION_GROUP, Gvk, ObjectId, RBAC_GROUP, group_of};
 pub use limits::{MAX_BYTES, MAX_DEPTH, MAX_OBJECTS};
 pub use normalize::{ca_holders, clean_metadata, normalize};

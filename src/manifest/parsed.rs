@@ -20,6 +20,8 @@ pub struct Manifest {
     pub origin: Origin,
     pub may_run_as_hook: bool,
     pub runs_on_deletion: bool,
+    /// A hash of the label that names its release.
+    pub release: Option<Hash>,
     /// It came with a UID, so it was read from a cluster.
     pub is_export: bool,
     /// It lacks the namespace.

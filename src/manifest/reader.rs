@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     api::InlineManifest,
-    util::{json::Lenient, text::is_dns_label},
+    util::{digest::Hash, json::Lenient, text::is_dns_label},
 };
 
 /// Collects the objects of one bundle from any number of inputs, under one set of limits.
@@ -202,6 +202,8 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
     let events = HookEvents::of(&metadata["annotations"]);
     let may_run_as_hook = events.may_run();
     let runs_on_deletion = events.runs_on_deletion();
+    let label = ["app.kubernetes.io/instance", "release"].iter().find_map(|key| metadata["labels"][key].as_str());
+    let release = label.map(|name| Hash::of(&[name.as_bytes()]));
     let name = match (&metadata["name"], &metadata["generateName"]) {
         (Value::Null, generated @ Value::String(_)) if events.is_hook() => generated,
         (Value::Null, Value::String(_)) => {
@@ -231,6 +233,7 @@ fn manifest(mut value: Value, origin: &Origin) -> Result<(Manifest, Vec<String>)
         origin: origin.clone(),
         may_run_as_hook,
         runs_on_deletion,
+        release,
         is_export,
         body: Body::new(&value),
         secret_values: Box::default(),

@@ -11,7 +11,7 @@ use crate::{
     util::json::Lenient,
 };
 
-fn has_ended(pod: &Value) -> bool {
+pub fn has_ended(pod: &Value) -> bool {
     matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
 }
 

@@ -1,16 +1,18 @@
 //! What planning may be told about the cluster.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
 use serde_json::Value;
 
+use super::hook::{runs, runs_to_an_end};
 use crate::{
-    api::{AppliedAs, BundleStatus, ContentRecord},
+    api::{AppliedAs, BundleStatus, ContentRecord, Entry, Outcome, State},
     manifest::{Gvk, ObjectId},
     protocol::served::Served,
+    util::digest::Hash,
 };
 
 /// What is known of the cluster. All of it is optional: planning also works offline.
@@ -27,8 +29,16 @@ pub struct Facts {
     pub unrecorded: Option<Box<BundleStatus>>,
     /// The content is known to be the earlier one, although no digest can show that.
     pub is_same_content: bool,
-    /// Something else has installed the objects of a new bundle.
-    pub is_running_already: bool,
+    /// What the content counts as for each release that only the cluster could tell of. `None` is the whole bundle.
+    pub found: HashMap<Option<Hash>, AppliedAs>,
+    /// The objects that the bundle has applied.
+    pub applied: HashSet<ObjectId>,
+    /// Whether these exist. Of any other object, `applied` has to tell.
+    pub exists: HashMap<ObjectId, bool>,
+    /// How far each object of the earlier content has got, if it were a hook.
+    pub progress: HashMap<ObjectId, Progress>,
+    /// The earlier content has not got past its first hooks.
+    pub is_held_back: bool,
     /// The objects in the bundle's inventory that the earlier content wants, and those that it does not.
     pub wanted: Vec<ObjectId>,
     pub leaving: Vec<ObjectId>,
@@ -38,25 +48,68 @@ pub struct Facts {
     pub is_restored: bool,
     /// A reconcile has been requested, and has not come with an edit.
     pub is_reconcile: bool,
-    /// New content comes from a rollback, so no hook runs for it.
+    /// New content comes from a rollback.
     pub is_rollback: bool,
     /// Random text, for a bundle that needs a salt and has none yet.
     pub new_salt: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Unfinished,
+    Failed,
+    Succeeded,
+}
+
+/// The facts that decide between an install and an upgrade, and that work on the earlier content can change.
+pub type Basis = (Option<ContentRecord>, bool, bool);
+
+impl Progress {
+    /// `None` means that the entry is owed nothing, and has never succeeded.
+    fn of(id: &ObjectId, entry: &Entry) -> Option<Self> {
+        let is_wanted = !matches!(entry.state, State::Skipped | State::Deleting);
+        let has_failed = entry.outcome == Some(Outcome::Failed) || (entry.state == State::Failed && runs(id));
+        if entry.outcome == Some(Outcome::Complete) || (entry.uid.is_some() && !runs_to_an_end(id) && !has_failed) {
+            return Some(Self::Succeeded);
+        }
+        is_wanted.then_some(if has_failed { Self::Failed } else { Self::Unfinished })
+    }
+}
+
 impl Facts {
-    pub fn has_applied_nothing(&self) -> bool {
-        self.earlier.as_ref().is_none_or(|content| content.is_pending && self.applied_scopes.is_empty())
+    pub fn of_entries(entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut facts = Self::default();
+        for entry in entries {
+            let id = ObjectId::from(&entry);
+            if let Some(progress) = Progress::of(&id, &entry) {
+                facts.is_held_back |= entry.goes_first && progress != Progress::Succeeded;
+                facts.progress.insert(id.clone(), progress);
+            }
+            if entry.uid.is_some() {
+                // An object that has been applied shows the scope of its kind, which helps while discovery fails.
+                facts.applied_scopes.insert((id.group.clone(), id.kind.clone()), id.namespace().is_some());
+                facts.applied.insert(id.clone());
+            }
+            if matches!(entry.state, State::Skipped | State::Deleting) {
+                &mut facts.leaving
+            } else {
+                &mut facts.wanted
+            }
+            .push(id);
+        }
+        facts
+    }
+
+    pub fn basis(&self) -> Basis {
+        (self.earlier.clone(), self.is_held_back, self.applied.is_empty())
+    }
+
+    pub fn is_existing(&self, id: &ObjectId) -> bool {
+        self.exists.get(id).copied().unwrap_or_else(|| self.applied.contains(id))
     }
 
     /// Whether someone has said that no more is going to be restored, so that the bundle may install what is missing.
     pub fn ends_a_restore(&self) -> bool {
         self.is_reconcile && self.earlier.as_ref().is_some_and(|it| it.applied_as == AppliedAs::Restore)
-    }
-
-    /// An object that has been applied shows the scope of its kind, which helps while discovery fails.
-    pub fn from_applied<'a>(ids: impl Iterator<Item = &'a ObjectId>) -> Self {
-        let scope = |id: &ObjectId| ((id.group.clone(), id.kind.clone()), id.namespace().is_some());
-        Self { applied_scopes: ids.map(scope).collect(), ..Self::default() }
     }
 }

@@ -69,6 +69,13 @@ impl Graph {
         self.waits.iter().flat_map(members)
     }
 
+    /// Takes back an `edge`.
+    pub fn remove_edge(&mut self, rule: Rule, first: usize, then: usize) {
+        if let Some(&gate) = self.single_gates.get(&(rule, first)) {
+            self.waits.remove(&(rule, then, gate));
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.members + self.waits.len() > MAX_EDGES
     }

@@ -1,8 +1,15 @@
 //! Decides whether content is an install, an upgrade, or what the bundle already has.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::{facts::Facts, settings::Settings};
+use super::{
+    facts::Facts,
+    releases::{self, Release},
+    settings::Settings,
+};
 use crate::{
     api::{AppliedAs, ContentRecord, HookPolicy},
     manifest::Manifest,
@@ -15,48 +22,58 @@ pub fn record(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -
     // Each hook carries the digest, for people who may read neither the bundle nor its Secrets.
     let has_secrets = manifests.iter().any(|manifest| manifest.has_secrets());
     let digest_salt = has_secrets.then(|| salt.get_or_insert_with(|| facts.new_salt.clone()).as_str());
-    let mut digest = unsalted_digest(manifests, target_namespace).salted(digest_salt).to_string();
-    let first = if facts.is_running_already { AppliedAs::Adoption } else { AppliedAs::Install };
-    let (number, mut applied_as) = match &facts.earlier {
-        Some(earlier) if earlier.digest == digest && facts.ends_a_restore() => {
-            (earlier.number.saturating_add(1), first)
-        }
-        Some(earlier) if earlier.digest == digest || facts.is_same_content => {
-            digest.clone_from(&earlier.digest);
-            let is_rollback = facts.is_rollback && earlier.applied_as.has_hooks();
-            (earlier.number, if is_rollback { AppliedAs::Rollback } else { earlier.applied_as })
-        }
-        Some(earlier) if facts.is_restored => (earlier.number.saturating_add(1), AppliedAs::Restore),
-        Some(earlier) => (earlier.number.saturating_add(1), after(earlier, facts)),
-        None if facts.is_restored => (1, AppliedAs::Restore),
-        None => (1, first),
+    let digest = unsalted_digest(manifests, target_namespace).salted(digest_salt).to_string();
+    let own = ContentRecord { salt, bundle_uid: bundle_uid.map(String::from), ..ContentRecord::default() };
+    let same = facts.earlier.as_ref().filter(|earlier| earlier.digest == digest || facts.is_same_content);
+    // A rollback has hooks of its own, and the end of a restore may be an install.
+    let is_renewed = |earlier: &ContentRecord| {
+        (facts.is_rollback && earlier.applied_as.has_hooks()) || (earlier.digest == digest && facts.ends_a_restore())
     };
-    if hooks == HookPolicy::Ignore && applied_as.has_hooks() {
-        applied_as = AppliedAs::Plain;
+    let mut content = match same {
+        Some(earlier) if !is_renewed(earlier) => {
+            let ContentRecord { number, digest, applied_as, releases, install_hooks, .. } = earlier.clone();
+            ContentRecord { number, digest, applied_as, releases, install_hooks, ..own }
+        }
+        _ => {
+            let digest = same.map_or(digest.clone(), |earlier| earlier.digest.clone());
+            let number = facts.earlier.as_ref().map_or(1, |earlier| earlier.number.saturating_add(1));
+            let (applied_as, releases) = of_new_content(manifests, target_namespace, facts);
+            let install_hooks = manifests.iter().any(|it| it.may_run_as_hook).then(BTreeMap::new);
+            ContentRecord { number, digest, applied_as, releases, install_hooks, ..own }
+        }
+    };
+    if hooks == HookPolicy::Ignore && content.applied_as.has_hooks() {
+        content.applied_as = AppliedAs::Plain;
     }
-    ContentRecord {
-        number,
-        digest,
-        applied_as,
-        salt,
-        bundle_uid: bundle_uid.map(String::from),
-        ..ContentRecord::default()
-    }
+    content
 }
 
-/// An edit that mends an install must not skip the hooks that it has not got through.
-fn after(earlier: &ContentRecord, facts: &Facts) -> AppliedAs {
-    if facts.is_rollback {
-        AppliedAs::Rollback
-    } else if facts.is_running_already && earlier.is_pending {
-        AppliedAs::Adoption
-    } else if earlier.is_pending {
-        AppliedAs::Install
-    } else if earlier.owes_post_install {
-        AppliedAs::UpgradeAndPostInstall
-    } else {
-        AppliedAs::Upgrade
+/// What it counts as for the whole bundle, and for each labelled release.
+fn of_new_content(
+    manifests: &[Arc<Manifest>],
+    namespace: &str,
+    facts: &Facts,
+) -> (AppliedAs, BTreeMap<String, AppliedAs>) {
+    let decide = |release: &Release| {
+        if facts.is_restored {
+            AppliedAs::Restore
+        } else if facts.is_rollback && facts.earlier.is_some() {
+            AppliedAs::Rollback
+        } else if release.is_new(facts, namespace) {
+            facts.found.get(&release.label).copied().unwrap_or(AppliedAs::Install)
+        } else {
+            AppliedAs::Upgrade
+        }
+    };
+    let mut whole = AppliedAs::Install;
+    let mut labelled = BTreeMap::new();
+    for release in releases::all(manifests) {
+        match release.label {
+            Some(label) => _ = labelled.insert(label.to_string(), decide(&release)),
+            None => whole = decide(&release),
+        }
     }
+    (whole, labelled)
 }
 
 /// The order of the manifests, and the files that they are in, make no difference.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     api::AppliedAs,
-    manifest::{DeleteEvent, HOOK_EVENTS, HookEvents, HookPhase, ObjectId, POST_INSTALL, is_builtin_group},
+    manifest::{DeleteEvent, HookEvents, HookPhase, ObjectId, is_builtin_group},
     util::{json::Lenient, text::comma_list},
 };
 
@@ -31,7 +31,10 @@ pub struct Hook {
     pub is_helms: bool,
     /// Helm waits only for Jobs and Pods.
     pub must_be_ready: bool,
-    pub is_replaced: bool,
+    /// What it needs is applied before it even if that exists already.
+    pub is_of_an_install: bool,
+    /// Its run began in earlier content.
+    pub is_carried_over: bool,
     /// Its manifest has `generateName`, so each content gives it another name.
     pub has_generated_name: bool,
     pub goes_on_success: bool,
@@ -44,6 +47,11 @@ pub struct Hook {
 /// Whether the object does its work by running to an end.
 pub fn runs_to_an_end(id: &ObjectId) -> bool {
     id.is_job() || id.is("", "Pod")
+}
+
+/// Whether a hook of this kind does its work by being created. Any other is updated in place.
+pub fn runs(id: &ObjectId) -> bool {
+    runs_to_an_end(id) || !is_builtin_group(&id.group)
 }
 
 /// The error is the annotation that holds no whole number.
@@ -67,16 +75,15 @@ impl Hook {
     /// One for each phase in which the object runs for this content.
     pub fn all_of(id: &ObjectId, annotations: &Value, wave: i64, applied_as: AppliedAs) -> Vec<Self> {
         let events = HookEvents::of(annotations);
-        let runs = |(event, _, only): &(&str, HookPhase, Option<AppliedAs>)| {
-            let is_for_this_content = match applied_as {
-                AppliedAs::Adoption | AppliedAs::Restore | AppliedAs::Rollback => *only == Some(applied_as),
-                AppliedAs::UpgradeAndPostInstall => *only != Some(AppliedAs::Install) || *event == POST_INSTALL,
-                _ => only.is_none_or(|it| it == applied_as),
-            };
-            events.has(event) && is_for_this_content
+        let hook = |(event, phase)| Self {
+            is_of_an_install: applied_as == AppliedAs::Install,
+            ..Self::new(id, annotations, event, phase, wave)
         };
-        let hook = |(event, phase, _)| Self::new(id, annotations, event, phase, wave);
-        let mut hooks: Vec<_> = HOOK_EVENTS.into_iter().filter(runs).map(hook).collect();
+        let mut hooks: Vec<_> = events.due(applied_as).map(hook).collect();
+        // Any other hook that stays in the cluster is an ordinary object, and goes back with the rest.
+        if applied_as == AppliedAs::Rollback && hooks.is_empty() && !runs(id) {
+            hooks.extend(events.due(AppliedAs::Upgrade).map(hook).filter(|hook| !hook.goes_on_success));
+        }
         hooks.dedup_by_key(|hook| hook.slot.phase);
         hooks
     }
@@ -109,10 +116,8 @@ impl Hook {
             last_phase: if is_helms { phase } else { HookPhase::AfterReady },
             is_helms,
             must_be_ready: !is_helms || runs_to_an_end(id),
-            // A Job can run again only as a new object, so it is replaced where Helm would fail.
-            is_replaced: has_policy("before-hook-creation", "BeforeHookCreation")
-                || !(goes_on_success || goes_on_failure)
-                || runs_to_an_end(id),
+            is_of_an_install: false,
+            is_carried_over: false,
             has_generated_name: false,
             goes_on_success,
             // Any other object can turn unhealthy long after it has done its work as a hook.

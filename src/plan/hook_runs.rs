@@ -8,8 +8,11 @@ use std::{
 use serde_json::Value;
 
 use super::{
+    facts::Facts,
     hook::{self, Hook, runs_to_an_end},
+    install_hooks::{self, SUFFIX_BYTES, name_prefix},
     node::{Node, Outlined, Skip},
+    releases,
 };
 use crate::{
     api::{AppliedAs, ContentRecord, marks},
@@ -18,57 +21,36 @@ use crate::{
     util::{digest::Hash, json::Lenient},
 };
 
-/// Jobs put their name in a label, which holds 63 characters.
-const MAX_NAME_BYTES: usize = 63;
-const SUFFIX_BYTES: usize = 6;
-
 /// Marks what is skipped, gives each hook its slot, and leaves one node for each object.
 pub fn resolve(
     all: Vec<Outlined>,
     content: &ContentRecord,
+    facts: &Facts,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Outlined>, Invalid> {
-    let applied_as = content.applied_as;
     let mut resolved = Vec::new();
     let mut runs = Vec::new();
-    for (mut node, outline) in all {
-        let annotations = &outline["metadata"]["annotations"];
-        node.skip = node.skip.take().or_else(|| Skip::of(&node.id, annotations).map(Box::new));
-        if let Some(event) = HookEvents::of(annotations).first_unknown() {
-            let message = format!("{}: there is no hook event {event:?}", node.id);
-            warnings.push(Warning { message, origin: node.manifest.origin.clone() });
-        }
-        if node.skip.is_none() && applied_as.has_hooks() && node.manifest.may_run_as_hook {
-            let wave = wave_of(&node, annotations, warnings);
-            let hooks = Hook::all_of(&node.id, annotations, wave, applied_as);
-            if !hooks.is_empty() {
-                runs.extend(hooks.into_iter().map(|hook| (hook, node.clone(), outline.clone())));
-                continue;
-            }
-            if applied_as == AppliedAs::Adoption
-                && !Hook::all_of(&node.id, annotations, wave, AppliedAs::Upgrade).is_empty()
-            {
-                let message =
-                    format!("{} would run on an upgrade, but no hook runs when a release is adopted", node.id);
-                warnings.push(Warning { message, origin: node.manifest.origin.clone() });
-            }
-            node.skip = Some(Skip::of_idle_hook(&node.id, annotations, applied_as).into());
+    for mut object in all {
+        let (hooks, stamp) = due_hooks(&mut object, content, facts, warnings);
+        let (node, outline) = object;
+        if !hooks.is_empty() {
+            runs.extend(hooks.into_iter().map(|hook| (hook, node.clone(), outline.clone(), stamp.clone())));
         } else if node.skip.is_none() && outline["metadata"]["name"].is_null() {
             let message = format!("{} has no metadata.name; only a hook that runs can have generateName", node.id.kind);
             return Err(Invalid::new(message).at(&node.manifest.origin));
+        } else {
+            resolved.push((node, outline));
         }
-        resolved.push((node, outline));
     }
-
-    runs.sort_by(|(a, a_node, _), (b, b_node, _)| {
+    runs.sort_by(|(a, a_node, ..), (b, b_node, ..)| {
         (&a.slot, a_node.manifest.body.hash()).cmp(&(&b.slot, b_node.manifest.body.hash()))
     });
     let applied = resolved.iter().enumerate().filter(|(_, (node, _))| node.skip.is_none());
     let mut positions: HashMap<_, _> = applied.map(|(position, (node, _))| (node.id.clone(), position)).collect();
-    for (mut hook, node, outline) in runs {
+    for (mut hook, node, outline, stamp) in runs {
+        hook.is_carried_over = stamp != content.stamp();
         hook.has_generated_name = outline["metadata"]["name"].is_null();
-        let name =
-            if hook.has_generated_name { generated_name(&node, &hook, &content.stamp()) } else { node.id.name.clone() };
+        let name = if hook.has_generated_name { generated_name(&node, &hook, &stamp) } else { node.id.name.clone() };
         let mut id = node.id.with_name(&name);
         if let Some(&position) = positions.get(&id) {
             let first = &mut resolved[position].0;
@@ -82,12 +64,59 @@ pub fn resolve(
             id = id.with_name(&with_suffix(&id.name, &format!("-{}", hook.event.to_lowercase())));
         }
         positions.insert(id.clone(), resolved.len());
-        resolved.push((stamped(node, id, hook, &content.stamp()), outline));
+        resolved.push((stamped(node, id, hook, &stamp), outline));
     }
     Ok(resolved)
 }
 
-/// The same for a delete event, in which all but the hooks of that are skipped.
+/// The object's runs for this content, and their stamp. A hook that has none is marked as skipped.
+fn due_hooks(
+    object: &mut Outlined,
+    content: &ContentRecord,
+    facts: &Facts,
+    warnings: &mut Vec<Warning>,
+) -> (Vec<Hook>, String) {
+    let (node, outline) = &*object;
+    let annotations = &outline["metadata"]["annotations"];
+    let events = HookEvents::of(annotations);
+    let applied_as = releases::applied_as(content, &node.manifest);
+    let mut warn = |what: &str| {
+        warnings.push(Warning { message: format!("{}{what}", node.id), origin: node.manifest.origin.clone() });
+    };
+    if let Some(event) = events.first_unknown() {
+        warn(&format!(": there is no hook event {event:?}"));
+    }
+    let is_hook = node.manifest.may_run_as_hook && applied_as.has_hooks();
+    // Helm and Argo CD take a number that they cannot read for 0.
+    let wave = if is_hook { hook::wave_of_hook(annotations) } else { hook::sync_wave(annotations) };
+    let wave = wave.inspect_err(|key| warn(&format!(": {key} is not a whole number, and counts as 0")));
+    let hooks_for =
+        |applied_as| Hook::all_of(&node.id, annotations, wave.ok().flatten().unwrap_or_default(), applied_as);
+
+    let mut skip = node.skip.clone().or_else(|| Skip::of(&node.id, annotations, applied_as).map(Box::new));
+    if skip.is_none() && is_hook {
+        let (hooks, stamp) = if install_hooks::is_install_hook(events) && applied_as != AppliedAs::Rollback {
+            let stamp = install_hooks::stamp_of(object, content, facts);
+            stamp.map(|stamp| (hooks_for(AppliedAs::Install), stamp)).unwrap_or_default()
+        } else if applied_as == AppliedAs::Rollback && content.install_hooks.is_none() {
+            // Version 0.2.0 has stored this rollback, and ran no hook for it.
+            Default::default()
+        } else {
+            (hooks_for(applied_as), content.stamp())
+        };
+        if !hooks.is_empty() {
+            return (hooks, stamp);
+        }
+        if applied_as == AppliedAs::Adoption && events.is_for(AppliedAs::Upgrade) {
+            warn(" would run on an upgrade, but no hook runs when a release is adopted as it is");
+        }
+        skip = Some(Skip::of_idle_hook(&node.id, annotations, applied_as).into());
+    }
+    object.0.skip = skip;
+    Default::default()
+}
+
+/// As `resolve` for a delete event, in which all but the hooks of that are skipped.
 pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &ContentRecord) -> Vec<Outlined> {
     let is_hook = |outline: &Value| HookEvents::of(&outline["metadata"]["annotations"]).is_hook();
     // A chart may ship a delete hook with the name of one of its objects, and that object serves as it is.
@@ -111,16 +140,6 @@ pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &Co
         (stamped(node, id, hook, &stamp), outline)
     };
     all.into_iter().map(resolve).collect()
-}
-
-/// Helm takes a weight that it cannot read for 0.
-fn wave_of(node: &Node, annotations: &Value, warnings: &mut Vec<Warning>) -> i64 {
-    let wave = hook::wave_of_hook(annotations).unwrap_or_else(|key| {
-        let message = format!("{}: {key} is not a whole number, and counts as 0", node.id);
-        warnings.push(Warning { message, origin: node.manifest.origin.clone() });
-        None
-    });
-    wave.unwrap_or_default()
 }
 
 /// The object is in the bundle already, as itself or as an earlier hook, and that manifest stands.
@@ -156,14 +175,17 @@ pub fn is_other_run_of(node: &Node, other: &ObjectId) -> bool {
 }
 
 fn with_suffix(name: &str, suffix: &str) -> Box<str> {
-    format!("{}{suffix}", &name[..name.floor_char_boundary(MAX_NAME_BYTES - suffix.len())]).into()
+    format!("{}{suffix}", name_prefix(name, suffix.len())).into()
 }
 
-/// The stamp makes the hook new for each content. On the live object, it shows which content that was created for.
+/// The stamp makes the hook new for each content. On a run, it shows which content that was created for.
 fn stamped(mut node: Node, id: ObjectId, hook: Hook, stamp: &str) -> Node {
     let mut object = node.manifest.value();
     object.set(&["metadata", "name"], (*id.name).into());
-    object.set(&["metadata", "annotations", marks::HOOK_RUN_ANNOTATION], stamp.into());
+    // Any other hook is an ordinary object, which two bundles have to be able to share.
+    if hook::runs(&id) {
+        object.set(&["metadata", "annotations", marks::HOOK_RUN_ANNOTATION], stamp.into());
+    }
     node.manifest = Arc::new(Manifest { name: id.name.clone(), body: Body::new(&object), ..(*node.manifest).clone() });
     // The stamp covers every manifest. Unlike a hash of this one, it may be stored in status even for a Secret.
     node.content = Hash::of(&[stamp.as_bytes()]);

@@ -19,6 +19,11 @@ fn object(text: &str) -> Value {
                 object["spec"] = json!({"template": {"spec": {"serviceAccountName": value}}});
                 continue;
             }
+            "release" => {
+                object["metadata"]["labels"] = json!({"app.kubernetes.io/instance": value});
+                continue;
+            }
+            "policy" => "helm.sh/hook-delete-policy",
             "helm" => "helm.sh/hook",
             "weight" => "helm.sh/hook-weight",
             "argo" => "argocd.argoproj.io/hook",
@@ -42,7 +47,30 @@ fn plan_of(objects: &[&str], hooks: HookPolicy, facts: &Facts) -> Result<Plan, I
 }
 
 fn after(content: ContentRecord) -> Facts {
-    Facts { earlier: Some(content), ..Facts::default() }
+    after_with(content, &["Pod o Ready"])
+}
+
+/// Each entry is `Kind name state`, and then `first` for a hook of the first phase. All but Pending ones are applied.
+fn after_with(content: ContentRecord, entries: &[&str]) -> Facts {
+    let entry = |text: &&str| {
+        let words: Vec<_> = text.split(' ').collect();
+        let outcome = [("Ready", "Complete"), ("Failed", "Failed")]
+            .iter()
+            .find(|it| words[0] == "Job" && it.0 == words[2])
+            .map(|it| it.1);
+        let entry = json!({
+            "apiVersion": if words[0] == "Job" { "batch/v1" } else { "v1" }, "kind": words[0], "name": words[1],
+            "namespace": (words[0] != "Namespace").then_some("shop"), "state": words[2], "outcome": outcome,
+            "uid": (words[2] != "Pending").then_some("uid"), "goesFirst": words.len() > 3,
+        });
+        serde_json::from_value(entry).unwrap()
+    };
+    Facts { earlier: Some(content), ..Facts::of_entries(entries.iter().map(entry)) }
+}
+
+/// The content of an install of these objects, as it looks once the manifests have changed.
+fn installed(objects: &[&str]) -> ContentRecord {
+    ContentRecord { digest: "other".into(), ..plan_of(objects, HookPolicy::Run, &Facts::default()).unwrap().content }
 }
 
 /// The names in apply order. `>` stands where the next object has to wait for the one before it.
@@ -100,21 +128,29 @@ fn a_helm_post_hook_waits_only_until_the_objects_are_applied() {
 
 #[test]
 fn the_content_before_decides_which_hooks_run() {
-    const OBJECTS: [&str; 4] = ["Job i helm=pre-install", "Job u helm=pre-upgrade", "Job s argo=PreSync", "Pod o"];
+    const OBJECTS: [&str; 5] =
+        ["Job i helm=pre-install", "Job u helm=pre-upgrade", "Job r helm=pre-rollback", "Job s argo=PreSync", "Pod o"];
     let first = plan_of(&OBJECTS, HookPolicy::Run, &Facts::default()).unwrap().content;
     let other = ContentRecord { digest: "other".into(), ..first.clone() };
     let cases = [
         (Facts::default(), AppliedAs::Install, 1, "s > i > o"),
         (after(first.clone()), AppliedAs::Install, 1, "s > i > o"),
         (after(other.clone()), AppliedAs::Upgrade, 2, "s > u > o"),
+        (after_with(other.clone(), &["Job i Failed first"]), AppliedAs::Install, 2, "s > i > o"),
+        (after_with(other.clone(), &["Job i Ready first", "Job s Failed first"]), AppliedAs::Install, 2, "s > o"),
+        (after_with(other.clone(), &["Pod o Pending"]), AppliedAs::Install, 2, "s > i > o"),
+        (after_with(other.clone(), &["Pod renamed Ready"]), AppliedAs::Upgrade, 2, "s > u > o"),
+        (after(ContentRecord { is_pending: true, ..other.clone() }), AppliedAs::Install, 2, "s > i > o"),
+        (Facts { found: [(None, AppliedAs::Adoption)].into(), ..Facts::default() }, AppliedAs::Adoption, 1, "o"),
+        (Facts { found: [(None, AppliedAs::Upgrade)].into(), ..Facts::default() }, AppliedAs::Upgrade, 1, "s > u > o"),
+        (Facts { is_rollback: true, ..after(other) }, AppliedAs::Rollback, 2, "r > o"),
+        (Facts { is_rollback: true, ..after(first.clone()) }, AppliedAs::Rollback, 2, "r > o"),
         (
-            after(ContentRecord { owes_post_install: true, ..other.clone() }),
-            AppliedAs::UpgradeAndPostInstall,
-            2,
-            "s > u > o",
+            after(ContentRecord { applied_as: AppliedAs::Rollback, install_hooks: None, ..first.clone() }),
+            AppliedAs::Rollback,
+            1,
+            "o",
         ),
-        (after(ContentRecord { is_pending: true, ..other }), AppliedAs::Install, 2, "s > i > o"),
-        (Facts { is_running_already: true, ..Facts::default() }, AppliedAs::Adoption, 1, "o"),
         (after(ContentRecord { applied_as: AppliedAs::Legacy, ..first.clone() }), AppliedAs::Legacy, 1, "o i s u"),
         (after(ContentRecord { applied_as: AppliedAs::Plain, ..first }), AppliedAs::Plain, 1, "o i s u"),
     ];
@@ -138,10 +174,71 @@ fn a_hook_tells_nothing_of_a_secret_and_keeps_the_stamp_that_it_was_stored_with(
 }
 
 #[test]
-fn a_hook_for_both_post_events_runs_once_when_both_are_due() {
-    let facts = after(ContentRecord { owes_post_install: true, ..ContentRecord::default() });
-    let plan = plan_of(&["Job a- helm=post-install,post-upgrade"], HookPolicy::Run, &facts).unwrap();
-    assert_eq!(plan.nodes.len(), 1);
+fn an_install_hook_is_due_until_it_has_succeeded_and_a_run_under_way_carries_on() {
+    for (hook, name) in [("Job seed helm=post-install", "seed"), ("Job seed- helm=post-install", "seed-abcdef")] {
+        let earlier = installed(&[hook, "Pod o"]);
+        // The state of its entry, and whether it then carries on, if it is due at all.
+        for (state, expected) in
+            [("Progressing", Some(true)), ("Failed", Some(false)), ("Ready", None), ("Skipped", None)]
+        {
+            let facts = after_with(earlier.clone(), &["Pod o Ready", &format!("Job {name} {state}")]);
+            let plan = plan_of(&[hook, "Pod o"], HookPolicy::Run, &facts).unwrap();
+            let run = |plan: &Plan| plan.nodes.iter().find_map(|node| Some(node.hook.as_ref()?.is_carried_over));
+            assert_eq!(run(&plan), expected, "{hook} {state}");
+            let restarted = plan_of(&[hook, "Pod o"], HookPolicy::Run, &after(plan.content.clone())).unwrap();
+            assert_eq!(run(&restarted), expected, "{hook} {state} after a restart");
+        }
+    }
+}
+
+#[test]
+fn each_release_has_its_own_install() {
+    let chart = |name| {
+        [format!("Job {name}-i helm=pre-install"), format!("Job {name}-u helm=pre-upgrade"), format!("Pod {name}")]
+            .map(|it| format!("{it} release={name}"))
+    };
+    let both = [chart("a"), chart("b")].concat();
+    let both: Vec<_> = both.iter().map(String::as_str).collect();
+    let upgraded =
+        ContentRecord { applied_as: AppliedAs::Upgrade, releases: Default::default(), ..installed(&both[..3]) };
+    let rows: [(_, &[&str], _); 4] = [
+        (installed(&both[..3]), &["Pod a Ready"], "a-u > b-i > a b"),
+        (installed(&both), &["Pod a Ready", "Pod b-renamed Ready"], "a-u > b-u > a b"),
+        (upgraded.clone(), &["Pod a Ready"], "a-u > b-i > a b"),
+        (upgraded, &["Pod a Ready", "Pod b Ready"], "a-u > b-u > a b"),
+    ];
+    for (earlier, entries, expected) in rows {
+        assert_eq!(order(&both, &after_with(earlier, entries)), expected, "{entries:?}");
+    }
+}
+
+#[test]
+fn on_an_upgrade_what_a_hook_needs_goes_first_only_if_it_is_missing() {
+    let objects = ["Job a helm=pre-upgrade uses=b", "ServiceAccount b", "Namespace shop"];
+    let rows: [(&[&str], _); 2] =
+        [(&["Namespace shop Ready", "ServiceAccount b Ready"], "a > shop > b"), (&["Pod o Ready"], "shop > b > a")];
+    for (entries, expected) in rows {
+        assert_eq!(order(&objects, &after_with(installed(&["Pod o"]), entries)), expected);
+    }
+}
+
+#[test]
+fn a_hook_that_does_not_run_has_no_stamp_and_goes_back_in_a_rollback() {
+    let objects = [
+        "ConfigMap a helm=pre-upgrade",
+        "Secret b helm=pre-install",
+        "Secret c helm=pre-upgrade policy=hook-succeeded",
+    ];
+    let plan = plan_of(&objects, HookPolicy::Run, &Facts { is_rollback: true, ..after(installed(&objects)) }).unwrap();
+    let manifests: Vec<_> = plan.nodes.iter().map(|node| node.manifest.value()).collect();
+    assert_eq!(manifests, [object(objects[0])]);
+}
+
+#[test]
+fn a_wave_that_is_no_number_counts_as_zero_and_gives_a_warning() {
+    let objects = ["ConfigMap a wave=1", "ConfigMap b wave=1.5", "ConfigMap c wave=-1"];
+    assert_eq!(order(&objects, &Facts::default()), "c > b > a");
+    assert_eq!(plan_of(&objects, HookPolicy::Run, &Facts::default()).unwrap().warnings.len(), 1);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod hook;
 mod hook_runs;
 #[cfg(test)]
 mod hooks_tests;
+mod install_hooks;
 mod matcher;
 mod needs;
 mod node;
@@ -20,6 +21,7 @@ mod objects;
 mod options;
 mod overrides;
 mod references;
+pub mod releases;
 mod removal;
 mod restarts;
 mod selector;
@@ -35,10 +37,10 @@ use std::{
     sync::Arc,
 };
 
-pub use facts::Facts;
+pub use facts::{Basis, Facts};
 pub use gate::{Gate, Rule, Until};
 pub use history::unsalted_digest;
-pub use hook::runs_to_an_end;
+pub use hook::{runs, runs_to_an_end};
 pub use hook_runs::is_other_run_of;
 pub use matcher::Matcher;
 pub use needs::Candidates;
@@ -74,12 +76,24 @@ pub struct Plan {
     pub unused: Vec<Unused>,
     /// The objects that are due to be deleted although the manifests refer to them, each with one that does.
     pub needed: HashMap<ObjectId, ObjectId>,
+    /// Whether each of these goes before the hooks depends on whether it exists.
+    pub needed_by_upgrade_hooks: Vec<ObjectId>,
+    /// It goes back to a state that was Ready, and status has yet to tell of that.
+    pub is_new_rollback: bool,
+    pub inputs: Inputs,
     /// The overrides, if values have changed what they target.
     pub resolved_overrides: Option<Vec<Override>>,
     /// This is `None` if it has no delete hooks, or if they cannot be planned.
     pub delete_hooks: Option<Arc<DeleteHooks>>,
     /// Positions in `nodes`, ordered by identity.
     by_id: Vec<usize>,
+}
+
+/// What `status.history` records of the spec and of the inputs that a plan was made from.
+#[derive(Debug, Default)]
+pub struct Inputs {
+    pub spec_digest: String,
+    pub hashes: Vec<String>,
 }
 
 /// A plan for the hooks of each delete event.
@@ -144,7 +158,7 @@ impl Plan {
         facts: &Facts,
     ) -> Result<Self, Invalid> {
         let Settings { target_namespace, overrides, .. } = *settings;
-        let mut objects = objects::Objects::resolve(manifests, settings, &content, facts)?;
+        let mut objects = objects::Objects::resolve(manifests, settings, &mut content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;
         awaited::apply(&mut objects.nodes, overrides, target_namespace)?;
         autoscalers::mark_targets(&mut objects);
@@ -162,7 +176,7 @@ impl Plan {
         }
         references::pod_references(&objects, &mut graph);
         references::other_references(&objects, &mut graph);
-        slots::order(&objects, content.applied_as, &mut graph)?;
+        let needed_by_upgrade_hooks = slots::order(&objects, content.applied_as, &mut graph);
         references::quotas(&objects, &mut graph);
         admission::webhooks(&objects, &mut graph);
         admission::conversions(&objects, &mut graph);
@@ -176,6 +190,8 @@ impl Plan {
             content,
             warnings: objects.warnings,
             unused,
+            needed_by_upgrade_hooks,
+            is_new_rollback: facts.is_rollback,
             by_id,
             ..Self::default()
         })
@@ -185,9 +201,9 @@ impl Plan {
     /// right may still match nothing.
     pub fn draft(manifests: &[Arc<Manifest>], settings: Settings, facts: &Facts) -> Result<Self, Invalid> {
         let overrides = settings.overrides;
-        let content = history::record(manifests, &settings, facts);
+        let mut content = history::record(manifests, &settings, facts);
         let settings = Settings { overrides: &[], ..settings };
-        let mut objects = objects::Objects::resolve(manifests, &settings, &content, facts)?;
+        let mut objects = objects::Objects::resolve(manifests, &settings, &mut content, facts)?;
         overrides::apply(&mut objects.nodes, overrides)?;
         Ok(Self { nodes: objects.nodes, skipped: objects.skipped, ..Self::default() })
     }

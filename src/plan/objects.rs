@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Place, facts::Facts, hook_runs, node::Node, options::Options, settings::Settings, skip};
+use super::{Place, facts::Facts, hook_runs, install_hooks, node::Node, options::Options, settings::Settings, skip};
 use crate::{
     api::{AppliedAs, ContentRecord, marks},
     manifest::{Invalid, Manifest, ObjectId, Warning, builtin_kind, is_builtin_group},
@@ -24,14 +24,14 @@ pub struct Objects<'a> {
     pub warnings: Vec<Warning>,
     /// The outlines of the bundle's CRDs, by the group and kind that they define.
     definitions: HashMap<(String, String), Value>,
-    facts: &'a Facts,
+    pub facts: &'a Facts,
 }
 
 impl<'a> Objects<'a> {
     pub fn resolve(
         manifests: &[Arc<Manifest>],
         Settings { target_namespace, overrides, own_parts, deleting, .. }: &Settings,
-        content: &ContentRecord,
+        content: &mut ContentRecord,
         facts: &'a Facts,
     ) -> Result<Self, Invalid> {
         let outlines = outlines(manifests)?;
@@ -54,7 +54,13 @@ impl<'a> Objects<'a> {
         skip::own_parts(&mut all, own_parts, &mut objects.warnings);
         let mut all = match deleting {
             Some(event) => hook_runs::resolve_for_deletion(all, *event, content),
-            None => hook_runs::resolve(all, content, &mut objects.warnings)?,
+            None => {
+                let is_new = facts.earlier.as_ref().is_none_or(|earlier| earlier.number != content.number);
+                if is_new && content.install_hooks.is_some() {
+                    content.install_hooks = Some(install_hooks::choose(&all, content, facts));
+                }
+                hook_runs::resolve(all, content, facts, &mut objects.warnings)?
+            }
         };
         all.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
 

@@ -27,6 +27,7 @@ pub struct Options {
     pub keep: Option<bool>,
     /// Its manifest has another tool's mark that says to keep it.
     pub has_keep_mark: bool,
+    pub is_kept_by_override: bool,
     /// Its manifest is only a seed, so all its fields are ignored.
     pub is_create_only: bool,
 }

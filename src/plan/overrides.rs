@@ -70,6 +70,7 @@ pub fn apply(nodes: &mut [Node], overrides: &[Override]) -> Result<(), Invalid> 
             options.recreate = recreate.or(options.recreate);
             if *keep == Some(true) || !options.has_keep_mark || names(target, id) {
                 options.keep = keep.or(options.keep);
+                options.is_kept_by_override = keep.unwrap_or(options.is_kept_by_override);
             }
         }
     }

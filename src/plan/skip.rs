@@ -57,10 +57,12 @@ impl Skip {
         is_local.then(|| Self::for_good(Reason::LocalConfig, format!("it has the annotation {LOCAL_CONFIG}")))
     }
 
-    /// The reason that holds for every content.
-    pub fn of(id: &ObjectId, annotations: &Value) -> Option<Self> {
+    /// The reason that holds whichever hooks are due.
+    pub fn of(id: &ObjectId, annotations: &Value, applied_as: AppliedAs) -> Option<Self> {
         let events = HookEvents::of(annotations);
-        if !events.is_hook() || events.may_run() {
+        // A hook that is only for a rollback must not be applied as an ordinary object.
+        let is_ordinary = events.is_for(AppliedAs::Install) || events.is_for(AppliedAs::Upgrade);
+        if !events.is_hook() || is_ordinary || (events.may_run() && applied_as.has_hooks()) {
             return Self::of_local_config(annotations);
         }
         let what = if events.runs_on_deletion() { "runs when the bundle is deleted" } else { "is never applied" };
@@ -74,6 +76,7 @@ impl Skip {
 
     pub fn of_idle_hook(id: &ObjectId, annotations: &Value, applied_as: AppliedAs) -> Self {
         let when = match applied_as {
+            AppliedAs::Install if HookEvents::of(annotations).is_for(applied_as) => "twice",
             AppliedAs::Install => "on an install",
             AppliedAs::Adoption => "when a bundle adopts objects that are running",
             AppliedAs::Restore => "after a restore; if none of the bundle's objects is going to be restored, reconcile",

@@ -1,16 +1,17 @@
 //! Orders hook phases and sync waves. What an object needs is moved up to that object's slot, so no cycle can form.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     gate::Rule,
     graph::Graph,
     hook::{self, Slot},
+    node::Node,
     objects::Objects,
 };
 use crate::{
     api::AppliedAs,
-    manifest::{HookPhase, Invalid},
+    manifest::{HookPhase, ObjectId},
 };
 
 #[derive(Default)]
@@ -23,12 +24,14 @@ struct Occupants {
     waiters: Vec<usize>,
 }
 
-/// The rules that say what an object needs have to be in the graph already.
-pub fn order(objects: &Objects, applied_as: AppliedAs, graph: &mut Graph) -> Result<(), Invalid> {
-    let own = (0..objects.nodes.len()).map(|index| own_slot(objects, index)).collect::<Result<Vec<_>, _>>()?;
+/// The rules that say what an object needs have to be in the graph already. Returns the objects whose place depends on
+/// whether they exist.
+pub fn order(objects: &Objects, applied_as: AppliedAs, graph: &mut Graph) -> Vec<ObjectId> {
+    let own: Vec<_> = (0..objects.nodes.len()).map(|index| own_slot(objects, index)).collect();
+    let installs = objects.nodes.iter().filter_map(|node| node.hook.as_ref()).any(|hook| hook.is_of_an_install);
     let mut earliest: Vec<_> =
-        (0..own.len()).map(|index| earliest_slot(objects, index, &own[index], applied_as)).collect();
-    move_up_what_is_needed(&mut earliest, graph);
+        (0..own.len()).map(|index| earliest_slot(objects, index, &own[index], applied_as, installs)).collect();
+    let needed = move_up_what_is_needed(objects, &mut earliest, graph);
 
     let mut slots = BTreeMap::<&Slot, Occupants>::new();
     for (index, (own, earliest)) in own.iter().zip(&earliest).enumerate() {
@@ -70,7 +73,7 @@ pub fn order(objects: &Objects, applied_as: AppliedAs, graph: &mut Graph) -> Res
         let rule = if phase == HookPhase::Main { Rule::SyncWave } else { Rule::Hook };
         chain.pending.extend([(Rule::HookApplied, applied), (rule, ready)]);
     }
-    Ok(())
+    needed
 }
 
 /// Gates of which each is open only once those before it are.
@@ -98,48 +101,64 @@ impl Chain<'_> {
 }
 
 /// A Namespace or CRD without a wave is in none, so that nothing waits for it which does not need it.
-fn own_slot(objects: &Objects, index: usize) -> Result<Option<Slot>, Invalid> {
+fn own_slot(objects: &Objects, index: usize) -> Option<Slot> {
     let node = &objects.nodes[index];
     if let Some(hook) = &node.hook {
-        return Ok(Some(hook.slot.clone()));
+        return Some(hook.slot.clone());
     }
-    let wave = match hook::sync_wave(&objects.outlines[index]["metadata"]["annotations"]) {
-        Ok(None) if node.id.is_namespace() || node.id.is_crd() => return Ok(None),
-        Ok(wave) => wave.unwrap_or_default(),
-        Err(key) => {
-            return Err(Invalid::new(format!("{}: {key} is not a whole number", node.id)).at(&node.manifest.origin));
-        }
-    };
-    Ok(Some(Slot { phase: HookPhase::Main, wave, job_name: None }))
+    let wave = hook::sync_wave(&objects.outlines[index]["metadata"]["annotations"]).ok().flatten();
+    if wave.is_none() && (node.id.is_namespace() || node.id.is_crd()) {
+        return None;
+    }
+    Some(Slot { phase: HookPhase::Main, wave: wave.unwrap_or_default(), job_name: None })
 }
 
-fn earliest_slot(objects: &Objects, index: usize, own: &Option<Slot>, applied_as: AppliedAs) -> Slot {
+fn earliest_slot(objects: &Objects, index: usize, own: &Option<Slot>, applied_as: AppliedAs, installs: bool) -> Slot {
     let node = &objects.nodes[index];
     // Helm installs a chart's CRDs before any hook, and a hook's pod may use them.
-    let phase = if node.id.is_crd() && applied_as == AppliedAs::Install { HookPhase::Before } else { HookPhase::Main };
+    let is_installed = applied_as == AppliedAs::Install || (installs && !objects.facts.is_existing(&node.id));
+    let phase = if node.id.is_crd() && is_installed { HookPhase::Before } else { HookPhase::Main };
     let own = own.clone().unwrap_or(Slot { phase, wave: i64::MIN, job_name: None });
     node.early_slot.as_deref().filter(|early| **early < own).cloned().unwrap_or(own)
 }
 
-fn move_up_what_is_needed(slots: &mut [Slot], graph: &Graph) {
+/// On an upgrade, what a hook needs goes first only if it is missing. A failed migration then leaves all else as it was.
+fn move_up_what_is_needed(objects: &Objects, slots: &mut [Slot], graph: &mut Graph) -> Vec<ObjectId> {
     let mut needs = HashMap::<usize, Vec<_>>::new();
     for (rule, first, then) in graph.edges() {
         needs.entry(then).or_default().push((rule, first));
     }
+    let is_upgrade_hook = |node: &Node| node.hook.as_ref().is_some_and(|hook| !hook.is_of_an_install);
+    let mut takes_what_exists: Vec<_> = objects.nodes.iter().map(is_upgrade_hook).collect();
+    let mut depending_on_existence = BTreeSet::new();
     // An object's slot is final once all in earlier slots have had their turn, so each is visited once.
     let mut queue: Vec<_> = (0..slots.len()).collect();
     queue.sort_by(|a, b| slots[*b].cmp(&slots[*a]));
     while let Some(then) = queue.pop() {
+        let goes_first = slots[then].phase == HookPhase::Before;
         for (rule, first) in needs.remove(&then).unwrap_or_default() {
             let is_needed = match rule {
                 Rule::Namespace | Rule::Definition | Rule::Configuration => true,
-                Rule::Reference | Rule::DependsOn => slots[then].phase == HookPhase::Before,
+                Rule::Reference | Rule::DependsOn => goes_first,
                 _ => false,
             };
-            if is_needed && slots[first] > slots[then] {
-                slots[first] = slots[then].clone();
-                queue.push(first);
+            if !is_needed || slots[first] <= slots[then] {
+                continue;
             }
+            let needed = &objects.nodes[first];
+            // A `dependsOn` is the user's word, and an instance may need the new schema of its CRD.
+            let is_inferred = matches!(rule, Rule::Namespace | Rule::Reference) && needed.hook.is_none();
+            if goes_first && is_inferred && takes_what_exists[then] {
+                depending_on_existence.insert(needed.id.clone());
+                if objects.facts.is_existing(&needed.id) {
+                    graph.remove_edge(rule, first, then);
+                    continue;
+                }
+                takes_what_exists[first] = true;
+            }
+            slots[first] = slots[then].clone();
+            queue.push(first);
         }
     }
+    depending_on_existence.into_iter().collect()
 }

@@ -22,6 +22,10 @@ pub enum Goal {
     HeldByLimit,
     HeldForASuccessor,
     DeleteHooksUnknown,
+    /// A post hook that had failed has run again, and nobody had asked for that.
+    SecondTry,
+    /// What a hook of an upgrade needs has waited for it.
+    NeedStayedBehind,
     /// An object has been deleted after one that depended on it, and had left with it.
     DeletedInOrder,
 }
@@ -62,7 +66,14 @@ impl Reach {
             .chain(HookEvent::ALL.map(Goal::HookRun))
             .chain(REASONS.map(Goal::Reason))
             .chain([Goal::ReadyAfterRollback, Goal::FileBecameEmpty, Goal::ClaimWithoutAValue, Goal::Eviction])
-            .chain([Goal::HeldByLimit, Goal::HeldForASuccessor, Goal::DeleteHooksUnknown, Goal::DeletedInOrder]);
+            .chain([
+                Goal::HeldByLimit,
+                Goal::HeldForASuccessor,
+                Goal::DeleteHooksUnknown,
+                Goal::DeletedInOrder,
+                Goal::SecondTry,
+                Goal::NeedStayedBehind,
+            ]);
         let mut counts: BTreeMap<_, _> = goals.map(|goal| (goal, 0)).collect();
         for goal in reached {
             *counts.entry(goal).or_default() += 1;

@@ -44,6 +44,8 @@ pub struct Scenario {
     /// Authors also suspend, skip, reconcile and let prunes go ahead.
     pub has_interventions: bool,
     pub has_bad_release: bool,
+    /// The hooks and one other object have a label that makes them a release of their own.
+    pub has_labelled_release: bool,
     /// The seed starts with one bundle's whole life.
     pub has_life_cycle: bool,
     /// The bytes that the operator has for content at first, if they may be too few.
@@ -61,13 +63,15 @@ pub struct Member {
     pub owner: Option<ObjectId>,
     /// The ConfigMap that its manifest refers to.
     pub needs: Option<ObjectId>,
-    /// The ConfigMap that a workload's pods mount, in its first variant only.
+    /// The ConfigMap that a hook's pods mount, or a workload's in its first variant only.
     pub mounts: Option<ObjectId>,
     /// It has a `waitFor`.
     pub waits: bool,
     /// It is a Secret with an ignored key, which cannot be made again.
     pub has_password: bool,
     pub hook: Option<Hook>,
+    /// It is a ConfigMap that is a hook of every install and upgrade.
+    pub is_plain_hook: bool,
     /// No other bundle lists it.
     pub only_in: Option<&'static str>,
     /// It is one of many plain objects, which make an edit large enough for `pruneLimit`.
@@ -90,6 +94,8 @@ pub enum HookEvent {
     PostInstall,
     PostUpgrade,
     PostSync,
+    PreRollback,
+    PostRollback,
     PreDelete,
     PostDelete,
 }
@@ -112,7 +118,7 @@ pub enum Policy {
 }
 
 impl HookEvent {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::PreInstall,
         Self::PreUpgrade,
         Self::PreSync,
@@ -120,18 +126,24 @@ impl HookEvent {
         Self::PostInstall,
         Self::PostUpgrade,
         Self::PostSync,
+        Self::PreRollback,
+        Self::PostRollback,
         Self::PreDelete,
         Self::PostDelete,
     ];
 
     pub fn phase(self) -> Phase {
         match self {
-            Self::PreInstall | Self::PreUpgrade | Self::PreSync => Phase::Before,
+            Self::PreInstall | Self::PreUpgrade | Self::PreSync | Self::PreRollback => Phase::Before,
             Self::Sync => Phase::Main,
-            Self::PostInstall | Self::PostUpgrade => Phase::AfterApplied,
+            Self::PostInstall | Self::PostUpgrade | Self::PostRollback => Phase::AfterApplied,
             Self::PostSync => Phase::AfterReady,
             Self::PreDelete | Self::PostDelete => Phase::Deletion,
         }
+    }
+
+    pub fn is_for_rollbacks(self) -> bool {
+        matches!(self, Self::PreRollback | Self::PostRollback)
     }
 
     pub fn is_for_installs(self) -> bool {
@@ -187,6 +199,7 @@ impl Scenario {
             has_pauses: rng.usize(..3) == 0,
             has_interventions: rng.bool(),
             has_bad_release: rng.bool(),
+            has_labelled_release: rng.usize(..4) == 0,
             has_life_cycle: rng.usize(..3) == 0,
             memory_budget: (rng.usize(..8) == 0).then(|| rng.usize(20_000..50_000)),
         }
@@ -203,6 +216,11 @@ impl Scenario {
     /// Whether the tenant's bundle holds its own account and binding.
     pub fn has_own_rights(&self) -> bool {
         self.members.keys().any(ObjectId::is_role_binding)
+    }
+
+    /// Whether it is no hook of any kind.
+    pub fn is_ordinary(&self, id: &ObjectId) -> bool {
+        self.hook(id).is_none() && !self.members[id].is_plain_hook
     }
 
     pub fn is_delete_hook(&self, id: &ObjectId) -> bool {
@@ -291,7 +309,14 @@ fn add_hooks(members: &mut BTreeMap<ObjectId, Member>, bundle: &'static str, rng
         let policy = rng.choice([Policy::Never, Policy::Succeeded, Policy::Failed]).unwrap();
         let id = id_in("jobs", BUNDLE_NAMESPACE, &format!("hook{number}")).unwrap();
         let hook = Some(Hook { event, policy });
-        members.insert(id, Member { is_immutable: true, hook, only_in: Some(bundle), ..Member::default() });
+        let mounts = (event.phase() == Phase::Before && rng.bool())
+            .then(|| id_in("configmaps", BUNDLE_NAMESPACE, "needed").unwrap());
+        members.extend(mounts.clone().map(|id| (id, Member { only_in: Some(bundle), ..Member::default() })));
+        members.insert(id, Member { is_immutable: true, hook, mounts, only_in: Some(bundle), ..Member::default() });
+    }
+    if rng.usize(..3) == 0 {
+        let id = id_in("configmaps", BUNDLE_NAMESPACE, "plain").unwrap();
+        members.insert(id, Member { is_plain_hook: true, only_in: Some(bundle), ..Member::default() });
     }
 }
 

@@ -95,12 +95,15 @@ fn hooks_go_as_their_policies_say_and_their_verdicts_outlive_them_and_a_restart(
     let bundle = t.bundle("app", &each(&manifests));
     t.end_job("before", "Succeeded");
     t.object("Job before").wait_gone();
+    t.object("ServiceAccount installer").uid();
     t.end_job("after", "Failed");
     t.object("Job after").wait_gone();
     bundle.wait_entry("Job after", "Failed");
-    t.object("ServiceAccount installer").uid();
+    t.object("Secret token").wait_gone();
 
     bundle.reconcile();
+    t.object("Job after").wait_exists();
+    t.object("Secret token").uid();
     t.end_job("after", "Succeeded");
     t.object("ServiceAccount installer").wait_gone();
     t.object("Secret token").wait_gone();
@@ -141,7 +144,7 @@ fn new_content_neither_overlaps_nor_kills_a_running_hook() {
         let first = uids();
 
         bundle.set_manifests(&[&hook, &config_map(name, "v: b")]);
-        let says_so = |entry: &Entry| entry.message.contains("its current run has ended");
+        let says_so = |entry: &Entry| entry.message.contains("a hook of earlier content, has ended");
         bundle.wait_status("the wait", |status| status.objects.iter().any(says_so));
         stays_true(seconds(6), "the first run is alone", || uids() == first);
 
@@ -160,7 +163,7 @@ fn a_running_hook_keeps_its_account_and_is_not_overlapped_by_one_of_another_name
     let account = t.object("ServiceAccount installer").uid();
 
     bundle.set_manifests(&each(&manifests("migrate-2")));
-    bundle.wait_entry_naming("ServiceAccount installer", "Pending", &["current run has ended"]);
+    bundle.wait_entry_naming("ServiceAccount installer", "Pending", &["migrate-1", "has ended"]);
     assert_eq!(t.object("ServiceAccount installer").uid(), account);
     assert!(!t.object("Job migrate-2").exists());
 
@@ -170,13 +173,16 @@ fn a_running_hook_keeps_its_account_and_is_not_overlapped_by_one_of_another_name
 }
 
 #[test]
-fn a_kept_hook_says_why_it_cannot_run_again() {
+fn a_keep_mark_does_not_stop_a_hook_from_running_again_and_an_override_does() {
     let t = shared_cluster!();
     let migrate = annotated(&helm_hook(&job("migrate", "app:1"), MIGRATION), "helm.sh/resource-policy", "keep");
-    let bundle = t.bundle("app", &[&migrate, &config_map("code", "v: a")]);
-    t.end_job("migrate", "Succeeded");
-    bundle.wait_ready();
-    bundle.set_manifests(&[&migrate, &config_map("code", "v: b")]);
+    let bundle = t.bundle("app", &[&migrate]);
+    for version in ["v: a", "v: b"] {
+        t.end_job("migrate", "Succeeded");
+        bundle.wait_ready();
+        let spec = if version == "v: b" { "overrides: [{target: {kind: Job}, keep: true}]" } else { "{}" };
+        bundle.set_with(spec, &[&migrate, &config_map("code", version)]);
+    }
     bundle.wait_entry_naming("Job migrate", "Failed", &["marked keep", "keep: false"]);
 }
 

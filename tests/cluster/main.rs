@@ -23,6 +23,7 @@ mod fetching;
 mod giving_up;
 mod held_prunes;
 mod holding;
+mod hook_decisions;
 mod hooks;
 mod keeping;
 mod leadership;

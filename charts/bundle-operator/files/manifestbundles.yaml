@@ -521,7 +521,7 @@ spec:
                 description: The content that is being applied, and which hooks run for it.
                 properties:
                   appliedAs:
-                    description: "Which hooks run. Install and Upgrade: those for that event. UpgradeAndPostInstall: also those that the install did not get through. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Rollback: none. Plain: hooks are ordinary objects. Legacy: the same, and other tools' force marks do not count."
+                    description: "Which hooks run. Install, Upgrade and Rollback: those for that event. Adoption: none, because the objects were running already. Restore: none, because the bundle came from a backup. Plain: hooks are ordinary objects. Legacy: the same, and other tools' force marks do not count."
                     enum:
                     - Install
                     - Upgrade
@@ -561,6 +561,13 @@ spec:
                       Each object's entry has its `step`. Otherwise only the order of the entries
                       tells which go first.
                     type: boolean
+                  installHooks:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      The hooks that are only for an install, and are due. A hash of each maps to the
+                      content that its run began in.
+                    type: object
                   isFetched:
                     description: >-
                       Some of it came from a URL or a registry, so the operator keeps copies in
@@ -568,16 +575,32 @@ spec:
                     type: boolean
                   isPending:
                     description: >-
-                      This install has applied nothing yet, or waits for its first hooks. An edit to
-                      it is still an install.
+                      Only version 0.2.0 wrote this, for an install that had not got past its first
+                      hooks.
                     type: boolean
                   number:
                     description: Counts the bundle's contents, from 1.
                     format: int64
                     type: integer
                   owesPostInstall:
-                    description: A post-install hook has yet to succeed, so it also runs for the next content.
+                    description: >-
+                      Only version 0.2.0 wrote this. Nothing reads it, since the entries tell the
+                      same.
                     type: boolean
+                  releases:
+                    additionalProperties:
+                      enum:
+                      - Install
+                      - Upgrade
+                      - UpgradeAndPostInstall
+                      - Adoption
+                      - Restore
+                      - Rollback
+                      - Plain
+                      - Legacy
+                      type: string
+                    description: The same for each release that has hooks of its own, by a hash of its label.
+                    type: object
                   salt:
                     description: >-
                       Random text that goes into the hashes on hooks and workloads, so that those
@@ -588,16 +611,19 @@ spec:
                 - digest
                 - number
                 type: object
-              deleteHooksDone:
-                description: "While the bundle is being deleted: the last event whose hooks are over."
+              deleteHooks:
+                description: "While the bundle is being deleted: how far its delete hooks have got."
                 enum:
+                - NotStarted
                 - PreDelete
+                - Between
                 - PostDelete
+                - Done
                 type: string
               history:
                 description: The last five contents, the oldest first.
                 items:
-                  description: One content that the bundle has had.
+                  description: "One state that the bundle has had: a content, with its settings."
                   properties:
                     digest:
                       description: A hash of all the manifests. It is absent if they were invalid.
@@ -606,6 +632,14 @@ spec:
                       description: The generation of the spec at which the operator first saw this content.
                       format: int64
                       type: integer
+                    inputs:
+                      description: >-
+                        Hashes of the values and sources that can change without the spec, as they were
+                        when it was last Ready.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     manager:
                       description: >-
                         The field manager that had last changed the spec. It is absent if only a source
@@ -628,10 +662,15 @@ spec:
                       type: string
                     readyGeneration:
                       description: >-
-                        The generation at that time. It is a later one if settings have changed in
+                        The generation at that time. It is a later one if the bundle was resumed in
                         between.
                       format: int64
                       type: integer
+                    specDigest:
+                      description: >-
+                        A hash of the spec, without `suspend`, `prune`, `pruneLimit` and
+                        `deletionPolicy`.
+                      type: string
                     startedAt:
                       description: When the operator first saw this content.
                       format: date-time
@@ -674,6 +713,9 @@ spec:
                     digest:
                       description: Identifies the content that was accepted. Never set for a Secret.
                       type: string
+                    goesFirst:
+                      description: It is a hook that goes before the other objects.
+                      type: boolean
                     hasNoRights:
                       description: >-
                         It is a workload to which the bundle gives no rights, so it need not wait for
@@ -735,6 +777,14 @@ spec:
                       description: >-
                         Why the object is in this state, in one CamelCase word. On a Ready object,
                         `Unchecked` means that no rule could judge its status.
+                      type: string
+                    secondTry:
+                      description: >-
+                        Owed if this hook has failed too early to count, and runs once more. Spent if
+                        its next failure is final.
+                      enum:
+                      - Owed
+                      - Spent
                       type: string
                     state:
                       description: "Pending: this content is not applied yet. Progressing: applied, not ready. Ready: applied and ready. Failed: needs a person. Skipped: left alone, or a hook that does not run now. Deleting: left the bundle, not yet gone."

@@ -3,9 +3,9 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::pack;
+use super::{pack, rollback};
 use crate::{
-    api::ManifestBundle,
+    api::{BundleState, ManifestBundle},
     cli::{
         adopting::{self, Existing},
         follow::WaitArgs,
@@ -28,6 +28,7 @@ use crate::{
 };
 
 #[derive(Args, Debug)]
+#[command(mut_arg("fail_fast", |arg| arg.default_value_if("rollback_on_failure", "true", "true")))]
 pub struct ApplyArgs {
     /// Also replace items of manifestsFrom that were written by hand, which prunes what only they hold
     #[arg(long)]
@@ -44,6 +45,10 @@ pub struct ApplyArgs {
     #[arg(short, long)]
     yes: bool,
 
+    /// If the bundle is Stalled or the wait times out, go back to the last revision that was Ready
+    #[arg(long)]
+    rollback_on_failure: bool,
+
     #[command(flatten)]
     wait: WaitArgs,
 
@@ -52,10 +57,16 @@ pub struct ApplyArgs {
 }
 
 pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
+    if args.rollback_on_failure && !args.wait.waits() {
+        return Err(Stop::bad_input("--rollback-on-failure has to wait, so it does not go with --wait=false"));
+    }
     let proposal = args.proposal.propose(cluster).await?;
     let Proposal { connection, content, live, plan, .. } = &proposal;
     let key = &connection.key;
     proposal.refuse_if_deleting()?;
+    if args.rollback_on_failure {
+        rollback::refuse_if_managed(connection, live)?;
+    }
     if live.is_null()
         && cluster.namespace.is_none()
         && let Some(others) = connection.namespaces_with_a_namesake().await
@@ -111,7 +122,35 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         }
         Err(Stop::new(Exit::NotYet, format!("someone else has changed the manifests of the bundle {key}")))
     };
-    args.wait.finish(connection, &is_ours).await
+    let ending = args.wait.finish(connection, &is_ours).await;
+    if !args.rollback_on_failure || !connection.bundle().await.is_ok_and(|it| has_failed(&it, generation.number())) {
+        return ending;
+    }
+    if let Err(stop) = ending {
+        terminal::report(&stop.report);
+    }
+    let request = rollback::Request {
+        to: None,
+        message: "the apply failed",
+        yes: true,
+        refetch: Default::default(),
+        wait: &args.wait,
+    };
+    let what = match rollback::roll_back(&request, proposal.connection).await {
+        Ok(Exit::Done) => "and has been rolled back",
+        Ok(_) => "and the rollback has not become Ready",
+        Err(stop) => {
+            terminal::report(&stop.report);
+            "and so has the rollback"
+        }
+    };
+    Err(Stop::new(Exit::Stalled, format!("the apply has failed, {what}")))
+}
+
+/// What someone else has changed since, or has only suspended or paused, is not rolled back.
+fn has_failed(bundle: &ManifestBundle, generation: i64) -> bool {
+    bundle.generation() == generation
+        && matches!(BundleState::of(bundle), BundleState::Stalled | BundleState::Invalid | BundleState::Progressing)
 }
 
 /// Returns the bundle's metadata, and its spec.

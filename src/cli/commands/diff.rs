@@ -16,7 +16,9 @@ use crate::{
         preview::{DryRun, Effect, Finding, compare},
         proposal::{Proposal, ProposalArgs},
         pruning::Pruning,
+        revisions::Revisions,
         values::{OpenSecrets, PrivateValues},
+        way_back,
     },
     manifest::ObjectId,
     plan::{Plan, Rule},
@@ -29,6 +31,10 @@ pub struct DiffArgs {
     /// Print the findings as data
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
+
+    /// Show what a rollback to this revision would change
+    #[arg(long, value_name = "REVISION")]
+    revision: Option<u64>,
 
     #[command(flatten)]
     secrets: SecretArgs,
@@ -44,7 +50,9 @@ type Findings = Vec<(ObjectId, Finding)>;
 
 pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     // With files, the question is what they would change.
-    let findings = if args.proposal.files.is_empty() {
+    let findings = if let Some(number) = args.revision {
+        changes_by_rollback(args, number, cluster).await?
+    } else if args.proposal.files.is_empty() {
         findings(&args.proposal.propose_without_files(cluster, args.refetch).await?).await?
     } else {
         changes_by_apply(args, &args.proposal.propose(cluster).await?).await?
@@ -59,6 +67,19 @@ pub async fn run(args: &DiffArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         _ => Exit::NotYet,
     };
     Ok(findings.iter().map(exit).max().unwrap_or(Exit::Done))
+}
+
+async fn changes_by_rollback(args: &DiffArgs, number: u64, cluster: &ClusterArgs) -> OrStop<Findings> {
+    let connection = args.proposal.connect_if_nothing_is_given(cluster, "--revision")?;
+    let live = connection.raw_bundle().await?;
+    let revisions = Revisions::needed(&connection, &live).await?;
+    let revision = revisions.numbered(number)?;
+    let stored = way_back::as_it_would_be(&revisions, revision, &live).await?;
+    if let Err(refusal) = way_back::check(&connection, &live, revision, &stored).await {
+        terminal::warn("`rollback` would refuse this revision:");
+        terminal::report(&refusal.report);
+    }
+    changes(&Proposal::of_rollback(connection, live, &stored, args.refetch).await?).await
 }
 
 async fn changes_by_apply(args: &DiffArgs, proposal: &Proposal) -> OrStop<Findings> {

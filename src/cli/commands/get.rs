@@ -47,7 +47,13 @@ pub async fn run(args: &GetArgs, connection: Connection) -> OrStop<Exit> {
     let stored = match args.revision {
         Some(number) => {
             let revisions = Revisions::needed(&connection, &live).await?;
-            revisions.read(revisions.numbered(number)?).await?
+            let stored = revisions.read(revisions.numbered(number)?).await?;
+            for source in stored.other_sources() {
+                terminal::warn(format!(
+                    "a revision does not hold the content of {source}, so this uses what that has now"
+                ));
+            }
+            stored
         }
         None => Stored::of_spec(&live["spec"]),
     };

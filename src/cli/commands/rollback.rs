@@ -15,9 +15,9 @@ use crate::{
         packing::Source,
         proposal::Proposal,
         pruning::{Consent, Pruning},
-        revisions::{Recorder, Revisions},
-        stored::{self, Stored, UNVERSIONED_FIELDS},
-        writing,
+        revisions::Recorder,
+        stored::{self},
+        way_back, writing,
     },
     protocol::{failure::Class, request::Verb},
     util::json::Lenient,
@@ -28,7 +28,7 @@ const ATTEMPTS: usize = 20;
 
 #[derive(Args, Debug)]
 pub struct RollbackArgs {
-    /// The revision to go back to [default: the last one that was Ready]
+    /// The revision to go back to, which has to have been Ready [default: the last such one]
     #[arg(long, value_name = "REVISION")]
     to: Option<u64>,
 
@@ -47,13 +47,40 @@ pub struct RollbackArgs {
     wait: WaitArgs,
 }
 
-pub async fn run(args: &RollbackArgs, connection: Connection) -> OrStop<Exit> {
+pub async fn run(
+    RollbackArgs { to, message, yes, refetch, wait }: &RollbackArgs,
+    connection: Connection,
+) -> OrStop<Exit> {
+    roll_back(
+        &Request { to: *to, message: message.as_deref().unwrap_or_default(), yes: *yes, refetch: *refetch, wait },
+        connection,
+    )
+    .await
+}
+
+/// What `rollback` and `apply --rollback-on-failure` ask for.
+pub struct Request<'a> {
+    pub to: Option<u64>,
+    pub message: &'a str,
+    pub yes: bool,
+    pub refetch: RefetchArgs,
+    pub wait: &'a WaitArgs,
+}
+
+pub fn refuse_if_managed(connection: &Connection, live: &Value) -> OrStop<()> {
+    match owner::describe(&live["metadata"]) {
+        Some(owner) => {
+            Err(Stop::bad_input(format!("the bundle {} is managed by {owner}, so roll it back there", connection.key)))
+        }
+        None => Ok(()),
+    }
+}
+
+pub async fn roll_back(args: &Request<'_>, connection: Connection) -> OrStop<Exit> {
     let key = connection.key.clone();
     let live = connection.raw_bundle().await?;
-    if let Some(owner) = owner::describe(&live["metadata"]) {
-        return Err(Stop::bad_input(format!("the bundle {key} is managed by {owner}, so roll it back there")));
-    }
-    let (number, stored) = target(&connection, &live, args.to).await?;
+    refuse_if_managed(&connection, &live)?;
+    let (number, stored) = way_back::target(&connection, &live, args.to).await?;
     let live_digest = stored::digest(&live["spec"]);
     if stored::digest(&stored.spec) == live_digest {
         return stay(args, &connection, number).await;
@@ -78,7 +105,7 @@ pub async fn run(args: &RollbackArgs, connection: Connection) -> OrStop<Exit> {
     let written = write(&proposal, &stored.sources, &pruning).await?;
     args.wait.tell(&format!("bundle {key} rolled back to revision {number}"))?;
     writing::tidy(connection, spec, live, &written).await;
-    recorder.finish(&written, args.message.as_deref().unwrap_or_default(), Some(number)).await;
+    recorder.finish(&written, args.message, Some(number)).await;
 
     let is_ours = |bundle: &ManifestBundle| {
         if bundle.is_rollback() { Ok(true) } else { Err(changed_by_someone_else(connection)) }
@@ -86,35 +113,9 @@ pub async fn run(args: &RollbackArgs, connection: Connection) -> OrStop<Exit> {
     args.wait.finish(connection, &is_ours).await
 }
 
-async fn stay(args: &RollbackArgs, connection: &Connection, number: u64) -> OrStop<Exit> {
+async fn stay(args: &Request<'_>, connection: &Connection, number: u64) -> OrStop<Exit> {
     args.wait.tell(&format!("bundle {} is at revision {number} already", connection.key))?;
     args.wait.finish(connection, &|_| Ok(true)).await
-}
-
-/// The revision's number, and what the bundle is to have.
-async fn target(connection: &Connection, live: &Value, number: Option<u64>) -> OrStop<(u64, Stored)> {
-    let revisions = Revisions::needed(connection, live).await?;
-    let revision = match number {
-        Some(number) => revisions.numbered(number)?,
-        None if revisions.all.is_empty() => {
-            return Err(Stop::bad_input("the bundle has no revisions; only `kubectl bundle apply` keeps them"));
-        }
-        // A pipeline may repeat a rollback that has timed out.
-        None if revisions.live().is_some_and(|live| live.rollback_to.is_some() && !live.was_ready()) => {
-            return Err(Stop::bad_input("the last rollback has not become Ready; to go back further, use --to"));
-        }
-        None => revisions.last_good().ok_or_else(|| {
-            Stop::bad_input("no earlier revision is known to have been Ready; pick one from `history` with --to")
-        })?,
-    };
-    let mut stored = revisions.read(revision).await?;
-    for field in UNVERSIONED_FIELDS {
-        stored.spec.remove_key(field);
-        if let Some(value) = live["spec"].get(field) {
-            stored.spec.set(&[field], value.clone());
-        }
-    }
-    Ok((revision.number, stored))
 }
 
 /// Returns the bundle's metadata.

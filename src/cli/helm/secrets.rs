@@ -19,7 +19,7 @@ use crate::{
         preview::{Effect, Finding},
         proposal::Proposal,
     },
-    manifest::{HookEvents, ObjectId},
+    manifest::ObjectId,
     object::{desired::desired_object, managed_fields::applied_fields},
     plan::Node,
     protocol::failure::{Class, Failure},
@@ -150,15 +150,14 @@ async fn last_applied(proposal: &Proposal, node: &Node, manager: &str) -> Option
 
 /// The keys that have a value in the live Secret, and would have another one or none after the bundle's apply.
 fn replaced_keys(node: &Node, manager: &str, live: &Value) -> Vec<String> {
-    let starts_afresh = is_created_again(node, live);
-    let desired = desired_object(node, manager, false, if starts_afresh { None } else { Some(live) });
+    let desired = desired_object(node, manager, false, Some(live));
     // The bundle also takes the keys that another one has handed over.
     let owners = [manager, marks::HANDOVER_MANAGER].map(|owner| &applied_fields(live, owner)["f:data"]);
     let is_owned = |key: &str| owners.iter().any(|keys| keys[format!("f:{key}")].is_object());
     let mut keys = Vec::new();
     for (key, value) in live["data"].fields().filter(|(_, value)| *value != "") {
         let is_replaced = match (&desired["stringData"][key], &desired["data"][key]) {
-            (Value::Null, Value::Null) => starts_afresh || is_owned(key),
+            (Value::Null, Value::Null) => is_owned(key),
             (Value::Null, wanted) => decoded(wanted) != decoded(value),
             (wanted, _) => Some(wanted.text().into()) != decoded(value),
         };
@@ -167,16 +166,6 @@ fn replaced_keys(node: &Node, manager: &str, live: &Value) -> Vec<String> {
         }
     }
     keys
-}
-
-/// A hook is deleted before it runs for new content, unless it has fields to ignore.
-fn is_created_again(node: &Node, live: &Value) -> bool {
-    let annotations = &live["metadata"]["annotations"];
-    let run = &node.manifest.value()["metadata"]["annotations"][marks::HOOK_RUN_ANNOTATION];
-    node.hook.as_ref().is_some_and(|hook| hook.is_replaced)
-        && node.options.ignore_fields.is_empty()
-        && HookEvents::of(annotations).may_run()
-        && annotations[marks::HOOK_RUN_ANNOTATION] != *run
 }
 
 /// The API server allows line breaks in base64.
@@ -205,8 +194,8 @@ mod tests {
             ("", "stringData: {ours: new}", IGNORED, ""),
             ("", "data: {}", IGNORED, ""),
             (HOOK, "stringData: {ours: old, theirs: old}", "", ""),
-            (HOOK, "stringData: {ours: old, theirs: ''}", "", "theirs"),
-            (HOOK, "stringData: {ours: new}", "", "ours theirs"),
+            (HOOK, "stringData: {ours: old, theirs: ''}", "", ""),
+            (HOOK, "stringData: {ours: new}", "", "ours"),
             (HOOK, "stringData: {ours: new}", IGNORED, ""),
         ];
         for (metadata, content, spec, expected) in rows {

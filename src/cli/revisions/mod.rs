@@ -14,7 +14,8 @@ use super::{
     stored::{self, Stored},
 };
 use crate::{
-    api::{BundleState, ContentOutcome, ManifestBundle},
+    api::ManifestBundle,
+    content::inputs,
     protocol::{
         failure::Failure,
         request::{Address, Verb},
@@ -42,9 +43,9 @@ impl<'a> Revisions<'a> {
         if let Ok(bundle) = typed_bundle(live) {
             let count = all.len();
             for (position, revision) in all.iter_mut().enumerate() {
-                let stored = revision.outcome;
-                revision.learn_outcome(&bundle, position + 1 == count && revision.spec_digest == live_digest);
-                if revision.outcome != stored {
+                let stored = (revision.outcome, revision.inputs.clone());
+                revision.look_up(&bundle, position + 1 == count && revision.spec_digest == live_digest);
+                if (revision.outcome, revision.inputs.clone()) != stored {
                     outdated.push(position);
                 }
             }
@@ -80,11 +81,7 @@ impl<'a> Revisions<'a> {
 
     pub async fn read(&self, revision: &Revision) -> OrStop<Stored> {
         let unreadable = |failure| Stop::trouble(format!("cannot read revision {}: {failure}", revision.number));
-        let stored = self.secrets.read(revision).await.map_err(unreadable)?;
-        for source in stored.other_sources() {
-            terminal::warn(format!("a revision does not hold the content of {source}, so this uses what that has now"));
-        }
-        Ok(stored)
+        self.secrets.read(revision).await.map_err(unreadable)
     }
 
     /// Status forgets an outcome sooner than the revision is dropped.
@@ -104,7 +101,7 @@ impl<'a> Revisions<'a> {
     }
 }
 
-/// Notes that the bundle's revision has become Ready, which status does not remember of a change of settings alone.
+/// Copies to the bundle's revision that it has become Ready, since status keeps only the last few states.
 pub async fn note_if_ready(connection: &Connection) {
     let Ok(live) = connection.send(&connection.address(), Verb::Get).await else { return };
     if typed_bundle(&live).is_ok_and(|bundle| bundle.is_ready())
@@ -166,7 +163,8 @@ impl<'a> Recorder<'a> {
             return Err(Failure::no_reply("someone else has changed the bundle already"));
         }
         let stored = Stored::read(connection, &live["spec"]).await?;
-        revisions.add(Revision { user: user_name(connection).await, ..described }, &stored).await?;
+        let state = typed_bundle(&live).ok().map(|bundle| inputs::spec_digest(&bundle.spec));
+        revisions.add(Revision { user: user_name(connection).await, state, ..described }, &stored).await?;
         revisions.store_outcomes().await?;
         revisions.secrets.keep_only(&revision::worth_keeping(&revisions.all), &revisions.all).await
     }
@@ -174,30 +172,18 @@ impl<'a> Recorder<'a> {
 
 /// Describes a spec that no revision was kept of.
 fn found_in(bundle: &ManifestBundle) -> Revision {
+    let state = Some(inputs::spec_digest(&bundle.spec));
+    let recorded =
+        bundle.status.as_ref().and_then(|status| status.history.last()).filter(|last| last.spec_digest == state);
     let mut revision = Revision {
-        generation: bundle.generation(),
-        time: bundle.current_status().and_then(|status| status.history.last()).map(|last| last.started_at),
+        generation: recorded.map_or(bundle.generation(), |entry| entry.generation),
+        time: recorded.map(|entry| entry.started_at),
         user: bundle.spec_manager().unwrap_or_default().into(),
         message: "found in the cluster".into(),
         ..Revision::default()
     };
-    revision.learn_outcome(bundle, true);
-    if was_ready_until_held(bundle) {
-        revision.outcome = Some(ContentOutcome::Ready);
-    }
+    revision.look_up(bundle, true);
     revision
-}
-
-/// What happens to objects that the operator leaves as they are says nothing against the spec.
-fn was_ready_until_held(bundle: &ManifestBundle) -> bool {
-    let Some(status) = bundle.current_status().filter(|status| status.observed_revision.is_some()) else {
-        return false;
-    };
-    // Suspending makes one generation. Any other may have broken the settings, which makes no entry in the history.
-    let is_only_suspended = |ready: i64| bundle.spec.suspend && bundle.generation().saturating_sub(ready) <= 1;
-    let ready_generation = status.history.last().and_then(|last| last.ready_generation);
-    let is_left_alone = matches!(BundleState::of_status(status), BundleState::Drifted | BundleState::Paused);
-    ready_generation.is_some_and(|ready| is_left_alone || is_only_suspended(ready))
 }
 
 /// It is empty if the server does not say.

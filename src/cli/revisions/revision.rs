@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{ContentOutcome, HistoryEntry, ManifestBundle};
+use crate::{
+    api::{ContentOutcome, HistoryEntry, ManifestBundle},
+    content::inputs,
+};
 
 const MOST_KEPT: usize = 10;
 
@@ -19,6 +22,10 @@ pub struct Revision {
     pub rollback_to: Option<u64>,
     pub outcome: Option<ContentOutcome>,
     pub spec_digest: String,
+    /// What `status.history` calls its spec. Version 0.2.0 kept none.
+    pub state: Option<String>,
+    /// The hashes of its values and sources when it was last Ready.
+    pub inputs: Option<Vec<String>>,
     /// How many Secrets hold it.
     pub parts: usize,
     /// Followed by the number of a part, this names its Secret.
@@ -27,24 +34,24 @@ pub struct Revision {
 }
 
 impl Revision {
-    /// Takes in what the bundle's status says of it. With `is_live`, the bundle has this revision's spec.
-    pub fn learn_outcome(&mut self, bundle: &ManifestBundle, is_live: bool) {
-        let history = bundle.status.as_ref().map_or(&[][..], |status| &status.history);
-        // The same content can be Ready with one revision's settings, and not with another's.
-        let was_ready_here = |entry: &HistoryEntry| {
-            entry.generation <= self.generation
-                && entry.ready_generation.is_some_and(|it| it == self.generation || (is_live && it > self.generation))
+    /// Looks it up in the bundle's history. With `is_live`, the bundle has this revision's spec.
+    pub fn look_up(&mut self, bundle: &ManifestBundle, is_live: bool) {
+        if is_live {
+            self.state = Some(inputs::spec_digest(&bundle.spec));
+        }
+        let is_its = |entry: &&HistoryEntry| match (&entry.spec_digest, &self.state) {
+            (Some(recorded), Some(own)) => recorded == own,
+            _ => entry.ready_generation.unwrap_or(entry.generation) == self.generation,
         };
-        let was_ready = self.was_ready() || history.iter().any(was_ready_here);
-        let latest = match bundle.current_status() {
-            Some(status) if is_live => Some(ContentOutcome::of(status)),
-            _ => history
-                .iter()
-                .rfind(|it| it.generation == self.generation && it.ready_at.is_none())
-                .map(|it| it.outcome),
-        };
-        self.outcome = match latest.or(self.outcome) {
-            _ if was_ready => Some(ContentOutcome::Ready),
+        let history = bundle.status.iter().flat_map(|status| &status.history).filter(is_its);
+        // A rollback has the spec of an earlier revision, and has yet to show that it works.
+        let ready = history.clone().rfind(|entry| entry.ready_generation.is_some_and(|it| it >= self.generation));
+        let last = history.clone().rfind(|entry| entry.generation >= self.generation).map(|entry| entry.outcome);
+        if let Some(entry) = ready.filter(|entry| entry.spec_digest.is_some()) {
+            self.inputs = Some(entry.inputs.clone());
+        }
+        self.outcome = match last.or(self.outcome) {
+            _ if ready.is_some() || self.was_ready() => Some(ContentOutcome::Ready),
             Some(ContentOutcome::Progressing) if !is_live => Some(ContentOutcome::Superseded),
             outcome => outcome,
         };

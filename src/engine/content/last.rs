@@ -51,7 +51,7 @@ impl LastContent {
     pub fn start_load(&self, facts: Facts, context: &mut Context) {
         context.start(Action::Load {
             bundle: context.bundle.resource().clone(),
-            facts,
+            facts: facts.into(),
             unless_revision: None,
             unstored: Default::default(),
             applied: Default::default(),

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::{download::Download, unwatched_sources::UnwatchedSources};
 use crate::{
-    api::{BundleStatus, ContentRecord},
+    api::BundleStatus,
     engine::{
         context::Context,
         current_bundle::CurrentBundle,
         interface::{Action, BundleBlock, DownloadFailure, Downloaded, SourcePoll, SourceVersion, Topic},
         refetch::Refetch,
     },
-    plan::Facts,
+    plan::{Basis, Facts},
     protocol::request::Address,
 };
 
@@ -59,7 +59,7 @@ enum Validity {
     /// It stands until a load finds other bytes in a source. So a source that is touched all the time stops nothing.
     InForce,
     /// The same, while such a load is under way. That was told this of the content before it.
-    Rechecking(Box<Option<ContentRecord>>),
+    Rechecking(Box<Basis>),
 }
 
 /// Which of the bundle's annotations have a value that has not been acted on before.
@@ -104,7 +104,7 @@ impl ContentLoader {
     }
 
     /// What the load under way was told of the earlier content, if work on that has gone on meanwhile.
-    pub fn assumed_earlier(&self) -> Option<&Option<ContentRecord>> {
+    pub fn assumed_basis(&self) -> Option<&Basis> {
         match &self.validity {
             Validity::Rechecking(earlier) => Some(earlier),
             _ => None,
@@ -191,9 +191,9 @@ impl ContentLoader {
         let applied = context.secrets.applied_before(stored);
         self.validity = match self.validity {
             Validity::Outdated | Validity::Loading => Validity::Loading,
-            Validity::InForce | Validity::Rechecking(_) => Validity::Rechecking(Box::new(facts.earlier.clone())),
+            Validity::InForce | Validity::Rechecking(_) => Validity::Rechecking(Box::new(facts.basis())),
         };
-        context.start(Action::Load { bundle, facts, unless_revision, unstored, applied });
+        context.start(Action::Load { bundle, facts: facts.into(), unless_revision, unstored, applied });
     }
 
     /// Notes that a load has ended. Returns whether its result is still wanted.

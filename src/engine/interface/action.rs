@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{event::SourceVersion, inquiry::Inquiry, planned::PlannedObject, removal::Removal};
+use super::{
+    event::SourceVersion,
+    inquiry::{Inquiry, Listed},
+    planned::PlannedObject,
+    removal::Removal,
+};
 use crate::{
     api::{BundleKey, BundleStatus, KeptChild, ManifestBundle, Source},
     manifest::{Gvk, ObjectId},
-    plan::{Awaited, Facts, Node},
+    plan::{Awaited, Facts, Node, Plan},
     remote::Blobs,
     util::digest::Hash,
 };
@@ -29,7 +34,7 @@ pub enum Action {
     /// `unstored` is what a download has fetched, and could not keep in the cluster.
     Load {
         bundle: Arc<ManifestBundle>,
-        facts: Facts,
+        facts: Box<Facts>,
         unless_revision: Option<String>,
         unstored: Blobs,
         applied: AppliedBefore,
@@ -57,6 +62,11 @@ pub enum Action {
         uid: String,
         may_exist: bool,
     },
+    /// Asks which of these Jobs and Pods are hooks of content before this plan's, and have yet to end.
+    FindEarlierRuns {
+        plan: Arc<Plan>,
+        candidates: Vec<Listed>,
+    },
     Inquire(Inquiry),
     /// Asks whether these sources are still at these versions.
     PollSources(Vec<SourceVersion>),
@@ -77,7 +87,7 @@ pub enum Action {
     },
     /// Replaces the bundle's status, if it is still at `version`.
     SaveStatus {
-        status: BundleStatus,
+        status: Box<BundleStatus>,
         version: u64,
     },
     /// Reads an object of the plan. Status holds no digest for a Secret, so `recover_digest` compares its content.
@@ -196,8 +206,6 @@ pub struct ApplyParams {
     pub is_late: bool,
     /// The object changes so often that a write which names its resource version would never get through.
     pub is_busy: bool,
-    /// For a hook, the other Jobs and Pods that may be hooks of earlier content, and may still be running.
-    pub earlier_runs: Vec<(ObjectId, Gvk)>,
     pub kept_children: Vec<KeptChild>,
     /// For a recreate, the bundle's other objects that this one may own. Those that it still names count as kept.
     pub dependents: Vec<Removal>,

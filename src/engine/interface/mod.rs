@@ -22,8 +22,8 @@ pub use probes::RecentProbes;
 pub use released::Released;
 pub use removal::Removal;
 pub use result::{
-    ActionResult, Applied, AwaitedState, Coverage, DownloadFailure, Downloaded, Load, Loaded, ObjectResult,
-    Observation, Recovered, Removed, SourcePoll, Teardown,
+    ActionResult, Applied, AwaitedState, Coverage, DownloadFailure, Downloaded, EarlierRuns, Load, Loaded,
+    ObjectResult, Observation, Recovered, Removed, SourcePoll, Teardown,
 };
 pub use snapshot::Snapshot;
 pub use step::{Notice, Report, Step};

@@ -4,7 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{block::BundleBlock, event::SourceVersion, inquiry::Answer, released::Released, snapshot::Snapshot};
+use super::{
+    block::BundleBlock,
+    event::SourceVersion,
+    inquiry::{Answer, Listed},
+    released::Released,
+    snapshot::Snapshot,
+};
 use crate::{
     api::{BundleKey, BundleStatus},
     manifest::ObjectId,
@@ -37,6 +43,7 @@ pub enum ActionResult {
     SourcesPolled(SourcePoll),
     MarkerCreated(Result<(), Failure>),
     Answered(Answer),
+    EarlierRuns(Result<EarlierRuns, Failure>),
     /// `None` means that the bundle is gone.
     Refreshed(Result<Option<Snapshot>, Failure>),
     FinalizersSet {
@@ -66,6 +73,13 @@ pub struct Load {
     pub draft: Option<Arc<Plan>>,
     /// The values to mask from now on, if the manifests have been read.
     pub secrets: Option<Secrets>,
+}
+
+#[derive(Debug, Default)]
+pub struct EarlierRuns {
+    pub running: Option<ObjectId>,
+    /// Those that are not known to have ended.
+    pub unfinished: Vec<Listed>,
 }
 
 /// The plan for one revision of a bundle's content.

@@ -1,9 +1,9 @@
 //! What status stores about an object, so that it survives a restart.
 
 use crate::{
-    api::{Entry, KeptChild, Outcome},
+    api::{Entry, KeptChild, Outcome, SecondTry},
     engine::runs::run::Run,
-    manifest::{Gvk, ObjectId},
+    manifest::{Gvk, HookPhase, ObjectId},
     plan::{Node, Place},
     util::{
         digest::{Digest, Hash},
@@ -27,6 +27,8 @@ pub struct Record {
     pub place: Place,
     pub is_new: bool,
     pub is_over_limit: bool,
+    pub goes_first: bool,
+    pub second_try: Option<SecondTry>,
     pub awaits_restore: bool,
     pub adopted: bool,
     pub run: Option<Box<Run>>,
@@ -45,6 +47,9 @@ impl Record {
             place: Place { step: entry.step, has_no_rights: entry.has_no_rights },
             is_new: entry.is_new,
             is_over_limit: entry.is_over_limit,
+            goes_first: entry.goes_first,
+            // A failure that status has told of without a second try gets none.
+            second_try: entry.second_try.or((entry.outcome == Some(Outcome::Failed)).then_some(SecondTry::Spent)),
             awaits_restore: entry.awaits_restore,
             adopted: entry.adopted,
             run: Run::of_entry(entry),
@@ -67,6 +72,8 @@ impl Record {
             has_no_rights: self.place.has_no_rights,
             is_new: self.is_new,
             is_over_limit: self.is_over_limit,
+            goes_first: self.goes_first,
+            second_try: self.second_try.filter(|it| *it == SecondTry::Owed || self.run.is_none()),
             awaits_restore: self.awaits_restore,
             adopted: self.adopted,
             outcome: self.run.as_deref().map(Run::outcome),
@@ -101,17 +108,21 @@ impl Record {
     /// The recorded object is gone, so whatever takes its name starts afresh.
     pub fn forget_instance(&mut self, node: &Node) {
         let kept_children = std::mem::take(&mut self.kept_children);
-        *self = Self { kept_children, is_new: self.is_new, ..Self::default() };
-        self.take_removal_of(node);
+        *self = Self { kept_children, is_new: self.is_new, second_try: self.second_try, ..Self::default() };
+        self.take_from_plan(node);
     }
 
-    /// Records how and when the object is to be removed, since the plan is gone by then.
-    pub fn take_removal_of(&mut self, node: &Node) {
+    /// Records what has to be known of the object when this plan is gone, such as how and when to remove it.
+    pub fn take_from_plan(&mut self, node: &Node) {
         let outlasts_the_bundle = node.hook.as_ref().is_some_and(|hook| hook.outlasts_the_bundle);
         self.is_unprotected = node.options.keep == Some(false);
         self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);
         self.kept_because = outlasts_the_bundle.then_some("a delete hook has made it");
         self.place = node.place;
+        self.goes_first = node.hook.as_ref().is_some_and(|hook| hook.slot.phase == HookPhase::Before);
+        if self.digest.is_some() && !self.has_content_of(node) {
+            self.second_try = None;
+        }
         self.is_over_limit = false;
     }
 

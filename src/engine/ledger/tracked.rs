@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{record::Record, seen::Seen, write_ahead::WriteAhead};
 use crate::{
-    api::Reason,
+    api::{Reason, SecondTry},
     engine::{
         context::Context,
         interface::{Applied, Listed},
@@ -83,6 +83,9 @@ impl Tracked {
         if applied.adopted && !record.adopted {
             context.inform(Reason::Adopted, format!("{id} already existed, and is now managed by this bundle"));
             record.keep |= !record.is_unprotected;
+        }
+        if record.uid.as_deref() != Some(&applied.observation.live.uid) && record.second_try.is_some() {
+            record.second_try = Some(SecondTry::Spent);
         }
         record.uid = Some(applied.observation.live.uid.to_string());
         record.digest = Some(applied.digest);

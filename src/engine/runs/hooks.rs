@@ -4,20 +4,16 @@ use std::collections::HashSet;
 
 use super::run::Run;
 use crate::{
-    api::{AppliedAs, BundleStatus, ContentRecord, Reason},
-    engine::{
-        ledger::{objects::Ledger, tracked::Tracked},
-        tasks::failure::Severity,
-        wanted::object::WantedObject,
-    },
-    manifest::{Gvk, HookPhase, ObjectId, POST_INSTALL},
+    api::Reason,
+    engine::{ledger::objects::Ledger, tasks::failure::Severity, wanted::object::WantedObject},
+    manifest::{HookPhase, ObjectId},
     plan::{Node, is_other_run_of, runs_to_an_end},
     readiness::Verdict,
-    util::digest::Hash,
+    util::digest::{Digest, Hash},
 };
 
 /// The earliest phase that has an object which is not through. `None` means that all are.
-fn phase_under_way(ledger: &Ledger, manager: Hash) -> Option<HookPhase> {
+pub fn phase_under_way(ledger: &Ledger, manager: Hash) -> Option<HookPhase> {
     let unfinished = ledger.wanted().iter().filter(|object| !is_through(object, manager));
     unfinished.map(|object| object.node().hook.as_ref().map_or(HookPhase::Main, |hook| hook.slot.phase)).min()
 }
@@ -36,32 +32,22 @@ pub fn allows_prunes(ledger: &Ledger, manager: Hash) -> bool {
     phase_under_way(ledger, manager).is_none_or(|phase| phase > HookPhase::Main)
 }
 
-/// The plan's content, with what its install has not got through. Once status says that it has, that stands.
-pub fn content_record(ledger: &Ledger, stored: &BundleStatus, manager: Hash) -> ContentRecord {
-    let content = &ledger.plan().content;
-    let stored = stored.content.as_ref().filter(|it| (it.number, &it.digest) == (content.number, &content.digest));
-    let is_untouched = |object: &Tracked| object.record.uid.is_none() && object.record.run.is_none();
-    let is_pending = content.applied_as == AppliedAs::Install
-        && stored.is_none_or(|stored| stored.is_pending)
-        && (ledger.all().all(is_untouched) || phase_under_way(ledger, manager) == Some(HookPhase::Before));
-    let is_owed = |object: &WantedObject| {
-        object.node().hook.as_ref().is_some_and(|hook| hook.event == POST_INSTALL) && !is_through(object, manager)
-    };
-    let owes_post_install = stored.is_none_or(|it| it.owes_post_install) && ledger.wanted().iter().any(is_owed);
-    ContentRecord { is_pending, owes_post_install, ..content.clone() }
-}
-
-/// A hook that is to go on success has its final verdict once every hook that may need it has succeeded.
-pub fn end_phases(ledger: &mut Ledger, manager: Hash) {
-    if ledger.plan().nodes.iter().all(|node| node.hook.is_none()) {
+/// A rollback goes to a state that was Ready, so each of its Jobs has completed before, and none runs again.
+pub fn finish_jobs_of_a_rollback(ledger: &mut Ledger) {
+    if !ledger.plan().is_new_rollback {
         return;
     }
-    let under_way = phase_under_way(ledger, manager);
     for WantedObject { tracked, planned, .. } in ledger.wanted_mut() {
-        let Some(hook) = &planned.node().hook else { continue };
-        let is_over = under_way.is_none_or(|phase| phase > hook.last_phase);
-        if is_over && hook.goes_on_success && tracked.task.is_none() && tracked.record.has_content_of(planned.node()) {
-            tracked.record.run.get_or_insert_with(|| Run::new(Verdict::Ready)).is_phase_over = true;
+        let node = planned.node();
+        // With its own checks, or suspended, a Job can be Ready without having run.
+        let has_completed = node.id.is_job()
+            && node.hook.is_none()
+            && node.options.checks.is_none()
+            && node.manifest.value()["spec"]["suspend"] != true;
+        if has_completed && !(tracked.record.has_content_of(node) && tracked.record.has_succeeded()) {
+            tracked.record.digest = Some(Digest::of_drifted(node.content));
+            tracked.record.run = Some(Run::new(Verdict::Ready));
+            tracked.write_ahead.forget_outcome();
         }
     }
 }
@@ -78,18 +64,6 @@ pub fn missing_data_for<'a>(ledger: &'a Ledger, node: &Node) -> Option<&'a Objec
     };
     let missing = ledger.wanted().iter().find(|object| object.may_lack_its_data() && !is_refused(object))?;
     Some(&missing.tracked.id)
-}
-
-/// The other Jobs and Pods that may be hooks of earlier content, and may still be running.
-pub fn earlier_runs(ledger: &Ledger, hook: &WantedObject) -> Vec<(ObjectId, Gvk)> {
-    if hook.node().hook.is_none() || hook.is_in_place() {
-        return Vec::new();
-    }
-    let outdated = ledger.wanted().iter().filter(|it| it.node().hook.is_some() && !it.is_in_place());
-    let unwanted = ledger.idle().map(|it| &it.tracked).chain(ledger.leaving().map(|it| &it.tracked));
-    let started = outdated.map(|it| &it.tracked).chain(unwanted).filter(|it| it.was_tried);
-    let may_be_running = |it: &&Tracked| runs_to_an_end(&it.id) && it.record.run.is_none() && it.id != hook.tracked.id;
-    started.filter(may_be_running).map(|it| (it.id.clone(), it.gvk.clone())).collect()
 }
 
 /// The leaving runs whose successors have yet to start. Those wait for them to end, so they are not pruned meanwhile.

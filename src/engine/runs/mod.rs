@@ -2,3 +2,5 @@
 
 pub mod hooks;
 pub mod run;
+pub mod start;
+pub mod tidying;

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use crate::{
-    api::{DEPENDS_ON, Entry, PRUNE_LIMIT, Reason, State},
+    api::{DEPENDS_ON, Entry, PRUNE_LIMIT, Reason, SecondTry, State},
     engine::{
         context::Context,
         leaving::object::{Deferral, LeavingObject, Stage},
@@ -161,6 +161,10 @@ fn of_wanted(engine: &Engine, object: &WantedObject) -> Explanation {
         Some(Verdict::Ready) => Explanation { state: State::Ready, ..Explanation::default() },
         Some(Verdict::ReadyBecause(cause)) => Explanation::of_cause(State::Ready, cause),
         Some(Verdict::Progressing(cause)) => unready(State::Progressing, cause),
+        Some(Verdict::Failed(_)) if object.tracked.record.second_try == Some(SecondTry::Owed) => {
+            let message = "it has failed while the rest of the bundle was not Ready, and runs again once that is";
+            Explanation::new(State::Pending, Reason::WaitingForDependency, message)
+        }
         Some(Verdict::Failed(cause)) => unready(State::Failed, cause),
         None => of_unapplied(engine, object),
     }
@@ -202,6 +206,11 @@ fn of_wait(engine: &Engine, object: &WantedObject) -> Option<Explanation> {
         pending(block.reason, block.message.clone()).waiting_for(Some(awaited.to_string()))
     } else if let Some(id) = hooks::missing_data_for(&engine.ledger, object.node()) {
         pending(Reason::WaitingForObject, format!("it runs once {id} is there")).waiting_for(Some(id.to_string()))
+    } else if let Some(id) =
+        engine.hook_start.running().filter(|_| object.node().hook.is_some() && object.gate_wait.is_none())
+    {
+        let message = format!("it runs once {id}, a hook of earlier content, has ended");
+        pending(Reason::WaitingForObject, message).waiting_for(Some(id.to_string()))
     } else {
         let cause = object.gate_wait?.cause(engine.ledger.plan(), &engine.topics);
         pending(cause.reason, cause.message).waiting_for(Some(cause.waiting_for))

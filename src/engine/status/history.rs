@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::api::{BundleStatus, ContentOutcome, HistoryEntry, READY};
+use crate::{
+    api::{BundleStatus, ContentOutcome, HistoryEntry, READY},
+    plan::Inputs,
+};
 
 const MAX_ENTRIES: usize = 5;
 
@@ -12,6 +15,7 @@ pub struct SpecChange<'a> {
     pub manager: Option<&'a str>,
     /// It is a rollback that has no entry yet. It gets one even if its content is the same.
     pub is_new_rollback: bool,
+    pub inputs: &'a Inputs,
 }
 
 /// The stored history with what `status` says, the oldest first.
@@ -29,8 +33,14 @@ pub fn history(stored: &BundleStatus, status: &BundleStatus, change: SpecChange,
         Some(ready) if entries.is_empty() && status.is(READY) => ready.last_transition_time,
         _ => now,
     };
+    let spec_digest = digest.as_ref().map(|_| change.inputs.spec_digest.clone());
+    // Version 0.2.0 recorded no settings, so its entry counts only for the generation that it is known to be about.
+    let is_same_spec = |last: &HistoryEntry| match last.spec_digest {
+        Some(_) => last.spec_digest == spec_digest,
+        None => last.ready_generation.unwrap_or(last.generation) == generation,
+    };
     let is_new = |last: &HistoryEntry| match digest {
-        Some(_) => last.digest != digest || change.is_new_rollback,
+        Some(_) => last.digest != digest || !is_same_spec(last) || change.is_new_rollback,
         None => last.digest.is_some() || last.generation != generation,
     };
     if entries.last().is_none_or(is_new) {
@@ -42,13 +52,25 @@ pub fn history(stored: &BundleStatus, status: &BundleStatus, change: SpecChange,
         entries.push(HistoryEntry {
             generation,
             digest,
+            spec_digest: None,
+            inputs: Vec::new(),
             manager: if is_new_spec { change.manager.map(String::from) } else { None },
             started_at: time,
             ready_at: None,
             ready_generation: None,
             outcome: ContentOutcome::Progressing,
         });
-        entries.drain(..entries.len().saturating_sub(MAX_ENTRIES));
+        if entries.len() > MAX_ENTRIES {
+            // A run of failures must leave a way back.
+            let is_the_way_back = entries.iter().rposition(|entry| entry.ready_at.is_some()) == Some(0);
+            entries.remove(usize::from(is_the_way_back));
+        }
+    }
+    if let Some(last) = entries.last_mut() {
+        last.spec_digest = spec_digest;
+        if status.is(READY) {
+            last.inputs.clone_from(&change.inputs.hashes);
+        }
     }
     if let Some(last) = entries.last_mut().filter(|last| last.ready_at.is_none()) {
         last.outcome = ContentOutcome::of(status);
@@ -82,7 +104,11 @@ mod tests {
                 "conditions": [condition(READY, state == READY), condition(STALLED, [STALLED, "TooLarge"].contains(&state))],
             });
             let status = serde_json::from_value(status).unwrap();
-            let change = SpecChange { manager: Some("helm"), is_new_rollback: state == "RolledBack" };
+            let change = SpecChange {
+                manager: Some("helm"),
+                is_new_rollback: state == "RolledBack",
+                inputs: &Inputs::default(),
+            };
             stored = BundleStatus { history: history(&stored, &status, change, at(0)), ..status };
         }
         let describe =

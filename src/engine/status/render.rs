@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{BundleStatus, ContentRecord, State},
-    engine::{runs::hooks::content_record, state::Engine},
+    engine::state::Engine,
     migrate,
 };
 
@@ -37,8 +37,11 @@ pub fn render(engine: &Engine) -> BundleStatus {
     };
     let stored = engine.writer.stored();
     let bundle = &engine.context.bundle;
-    let change =
-        SpecChange { manager: engine.writer.spec_manager.as_deref(), is_new_rollback: bundle.is_new_rollback(stored) };
+    let change = SpecChange {
+        manager: engine.writer.spec_manager.as_deref(),
+        is_new_rollback: bundle.is_new_rollback(stored),
+        inputs: &engine.ledger.plan().inputs,
+    };
     status.history = if bundle.is_deleting() {
         stored.history.clone()
     } else {
@@ -55,5 +58,5 @@ fn content(engine: &Engine) -> Option<ContentRecord> {
     if !engine.has_plan() && (!lists_a_first_plan || bundle.is_deleting()) {
         return stored.content.clone();
     }
-    Some(content_record(&engine.ledger, stored, bundle.manager_hash()))
+    Some(engine.ledger.plan().content.clone())
 }

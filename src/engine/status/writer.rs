@@ -89,7 +89,7 @@ impl StatusWriter {
     }
 
     pub fn save(&mut self, status: BundleStatus, context: &mut Context) {
-        self.start(Action::SaveStatus { status, version: self.version }, context);
+        self.start(Action::SaveStatus { status: status.into(), version: self.version }, context);
     }
 
     fn start(&mut self, action: Action, context: &mut Context) {

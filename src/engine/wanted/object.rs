@@ -194,7 +194,7 @@ impl WantedObject {
             observed.mark_stale();
         }
         tracked.gvk = planned.node().manifest.gvk.clone();
-        tracked.record.take_removal_of(planned.node());
+        tracked.record.take_from_plan(planned.node());
         tracked.failure = None;
         Self {
             tracked,
@@ -229,7 +229,7 @@ impl WantedObject {
             return Self { observed, applied_at, is_forced, is_poll_due, ..Self::new(tracked, planned, false, now) };
         }
         self.tracked.gvk = node.manifest.gvk.clone();
-        self.tracked.record.take_removal_of(node);
+        self.tracked.record.take_from_plan(node);
         self.tracked.retry_now(now);
         Self { planned, gate_wait: None, ..self }
     }
@@ -266,11 +266,15 @@ impl WantedObject {
         if matches!(verdict, Some(Verdict::Failed(_))) {
             self.is_rerun = true;
             self.since = now;
-            self.tracked.record.run = None;
-            self.tracked.record.digest = None;
-            self.tracked.write_ahead.forget_outcome();
-            self.observed.mark_stale();
+            self.forget_run();
         }
+    }
+
+    pub fn forget_run(&mut self) {
+        self.tracked.record.run = None;
+        self.tracked.record.digest = None;
+        self.tracked.write_ahead.forget_outcome();
+        self.observed.mark_stale();
     }
 }
 

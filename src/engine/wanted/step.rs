@@ -11,7 +11,7 @@ use crate::{
         context::Context,
         interface::Topic,
         ledger::objects::Ledger,
-        runs::hooks,
+        runs::{hooks, start::HookStart, tidying},
         tasks::{dispatch::Dispatcher, task::TaskKind},
         topic_cache::TopicCache,
     },
@@ -31,6 +31,7 @@ pub fn step(
     permissions: Permissions,
     topics: &TopicCache,
     awaited: &mut AwaitedObjects,
+    hook_start: &mut HookStart,
     dispatcher: &mut Dispatcher,
     context: &mut Context,
 ) {
@@ -41,7 +42,7 @@ pub fn step(
 
     let plan = ledger.plan().clone();
     let manager = context.bundle.manager_hash();
-    hooks::end_phases(ledger, manager);
+    tidying::step(ledger, manager, context.now);
     // Most steps apply nothing new, and those need not work out the gates.
     let mut gates = None;
     for (position, node) in plan.nodes.iter().enumerate() {
@@ -83,6 +84,9 @@ pub fn step(
                     }
                     continue;
                 }
+            }
+            if node.hook.is_some() && !hook_start.allows(&ledger.wanted()[position], ledger, context) {
+                continue;
             }
         }
 

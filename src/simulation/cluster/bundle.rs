@@ -70,6 +70,12 @@ pub struct Bundle {
     /// The objects that one edit has dropped in excess of `pruneLimit`, and nobody has agreed to since.
     pub over_limit: BTreeSet<ObjectId>,
     pub farewell: Farewell,
+    /// The install hooks that have been started, and that every content since has asked for.
+    pub started_install_hooks: BTreeSet<ObjectId>,
+    /// The objects that have been missing at some time since it was last Ready.
+    pub lacked: BTreeSet<ObjectId>,
+    /// The spec of each generation at which it has been Ready.
+    pub ready_specs: BTreeMap<i64, Value>,
 }
 
 /// What decides about the delete hooks of a bundle that is being deleted.
@@ -157,6 +163,7 @@ impl Bundle {
             let have_both_left = !content.variants.contains_key(user) && !content.variants.contains_key(needed);
             have_both_left || content.dependencies.contains(pair)
         });
+        self.started_install_hooks.retain(|id| content.manifests.contains_key(id) && !content.is_rollback);
         if content.variants != self.variants {
             self.over_limit.clear();
         }
@@ -223,6 +230,12 @@ impl Bundle {
             // The operator has read the source before an edit and the values after it, which makes content of its own.
             // So does a first plan that was overtaken.
             self.release = self.release.with(&Arc::default(), &status);
+        }
+        if status.is(READY) {
+            self.ready_specs.insert(self.generation, self.spec.clone());
+        }
+        if status.is(READY) && status.observed_revision == self.revision {
+            self.lacked.clear();
         }
         self.status = status;
     }

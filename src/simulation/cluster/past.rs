@@ -38,6 +38,8 @@ pub struct Past {
     pub shown_deletable: BTreeSet<u64>,
     /// The UIDs of the workloads that a bundle has removed, each with that of the bundle.
     pub removed_workloads: BTreeSet<(u64, u64)>,
+    /// The newest UID when a bundle of this name last began to look for hooks of earlier content.
+    pub searched_for_runs: BTreeMap<String, u64>,
     /// The workloads that have ever rolled out.
     pub rolled_out: BTreeSet<ObjectId>,
     /// The Jobs that have finished, each with the value that its immutable field had.

@@ -1,5 +1,6 @@
 //! A bundle's contents, and which of them its status has told of.
 
+use jiff::Timestamp;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -23,6 +24,7 @@ pub struct Content {
     pub manifests: Manifests,
     pub is_rollback: bool,
     pub dependencies: Dependencies,
+    pub written_at: Timestamp,
 }
 
 /// The content that a stored status is about. Its hooks run once.
@@ -34,6 +36,8 @@ pub struct Release {
     /// The bundle has been Ready with earlier content, and had applied some of that.
     pub follows_an_install: bool,
     pub is_installed: bool,
+    /// When authors first wrote these manifests.
+    pub written_at: Timestamp,
     /// Some revision with this content came from a rollback.
     pub is_rollback: bool,
     /// The operator may have seen other content since, without storing that. The same manifests are then new again.
@@ -61,6 +65,7 @@ impl Release {
             next.untouched_since = Some(Arc::new(self.clone()));
             next.follows_an_install = self.is_installed;
             next.is_rollback = false;
+            next.written_at = content.written_at;
             next.may_be_renewed = false;
         }
         next.is_rollback |= content.is_rollback;

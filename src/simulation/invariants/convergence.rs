@@ -1,6 +1,10 @@
 //! 4. Once faults stop, every bundle is Ready, and nothing is left that no spec holds, not after a restore either.
 
-use super::{hooks, keep::is_kept, ready::is_as_wanted};
+use super::{
+    hooks,
+    keep::is_kept,
+    ready::{has_to_be_applied, is_as_wanted},
+};
 use crate::{
     api::READY,
     manifest::ObjectId,
@@ -26,7 +30,9 @@ fn has_converged(model: &Model, bundle: &Bundle) -> bool {
     let Some(manifests) = bundle.manifests() else { return false };
     bundle.status.is(READY)
         && bundle.status.observed_revision == bundle.revision
-        && manifests.iter().all(|(id, manifest)| model.scenario.hook(id).is_some() || is_as_wanted(model, id, manifest))
+        && manifests
+            .iter()
+            .all(|(id, manifest)| !has_to_be_applied(model, &bundle.status, id) || is_as_wanted(model, id, manifest))
         && hooks::outstanding(model, bundle).next().is_none()
         && hooks::uncleared(model, bundle).is_none()
 }
@@ -67,6 +73,14 @@ pub fn note_failed_search(model: &mut Model, message: &str) {
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;
     for bundle in storage.bundles.values() {
-        storage.past.skipped.extend(bundle.skipped.iter().filter_map(|id| Some(storage.objects.get(id)?.uid)));
+        let is_idle =
+            |id: &&ObjectId| hooks::is_called_skipped(&bundle.status, id) && model.scenario.members[id].is_plain_hook;
+        storage.past.skipped.extend(
+            bundle
+                .skipped
+                .iter()
+                .chain(model.scenario.members.keys().filter(is_idle))
+                .filter_map(|id| Some(storage.objects.get(id)?.uid)),
+        );
     }
 }

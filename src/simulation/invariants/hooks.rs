@@ -1,5 +1,7 @@
 //! A hook runs at its event, once for each content, and goes only as its policy says. See `docs/hooks.md`.
 
+use std::time::Duration;
+
 use crate::{
     api::{BundleStatus, Outcome, READY, State},
     manifest::ObjectId,
@@ -10,31 +12,47 @@ use crate::{
     },
 };
 
+const REST: Duration = Duration::from_secs(2);
+
 fn runs<'a>(model: &'a Model, bundle: &Bundle, release: u32, id: &ObjectId) -> Vec<&'a HookRun> {
     let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == release;
     model.storage.past.hook_runs.iter().filter(is_its).collect()
 }
 
 pub fn has_succeeded(model: &Model, bundle: &Bundle, release: u32, id: &ObjectId) -> bool {
-    runs(model, bundle, release, id).iter().any(|run| run.outcome == Some(Outcome::Complete))
+    let is_its = |run: &&HookRun| {
+        run.id == *id && run.bundle_uid == bundle.uid && (run.release == release || is_install_hook(model, id))
+    };
+    model.storage.past.hook_runs.iter().filter(is_its).any(|run| run.outcome == Some(Outcome::Complete))
+}
+
+/// Such a hook runs once, and not once for each content.
+pub fn is_install_hook(model: &Model, id: &ObjectId) -> bool {
+    model.scenario.hook(id).is_some_and(|hook| !hook.event.is_for_upgrades())
 }
 
 /// Whether the hook runs for this release. `None` means that either is right, as it depends on how far an install had
 /// got or on whether a workload was running already.
-fn is_due(bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> {
-    if event.phase() == Phase::Deletion
-        || release.content.is_rollback
-        || (release.number == 1 && bundle.is_from_a_backup && bundle.reconciles == 0)
-    {
+fn is_due(model: &Model, bundle: &Bundle, release: &Release, event: HookEvent) -> Option<bool> {
+    if event.phase() == Phase::Deletion || (release.number == 1 && bundle.is_from_a_backup && bundle.reconciles == 0) {
         Some(false)
+    } else if release.content.is_rollback {
+        Some(event.is_for_rollbacks())
     } else if release.is_rollback {
+        None
+    } else if event.is_for_rollbacks() {
+        Some(false)
+    } else if model.scenario.has_labelled_release && event.is_for_upgrades() != event.is_for_installs() {
+        // The release may come into a bundle that has been installed.
         None
     } else if bundle.is_from_a_backup && bundle.reconciles > 0 && event.is_for_upgrades() != event.is_for_installs() {
         // A reconcile that ends a restore starts an install, although the bundle has been Ready.
         None
+    } else if model.scenario.has_labelled_release && bundle.may_adopt {
+        None
     } else if release.follows_an_install {
         Some(event.is_for_upgrades())
-    } else if release.number == 1 && !event.is_for_installs() {
+    } else if release.number == 1 && !event.is_for_installs() && !bundle.may_adopt {
         Some(false)
     } else if release.number == 1 && !bundle.is_from_a_backup && !bundle.may_adopt {
         Some(true)
@@ -48,7 +66,7 @@ pub fn outstanding<'a>(model: &'a Model, bundle: &'a Bundle) -> impl Iterator<It
     let release = &bundle.release;
     let hooks = release.content.manifests.keys().filter_map(|id| Some((id, model.scenario.hook(id)?.event)));
     hooks.filter(move |(id, event)| {
-        let is_due = is_due(bundle, release, *event).unwrap_or_else(|| !is_called_skipped(&bundle.status, id));
+        let is_due = is_due(model, bundle, release, *event).unwrap_or_else(|| !is_called_skipped(&bundle.status, id));
         is_due && !has_succeeded(model, bundle, release.number, id)
     })
 }
@@ -67,7 +85,9 @@ pub fn against_status(model: &Model, bundle: &Bundle, release: &Release, status:
         if status.objects.iter().any(|entry| entry.name == *id.name && entry.state == State::Ready) {
             return Some(format!("calls the hook {id} Ready, which has not succeeded for this content"));
         }
-        let may_be_left_out = is_called_skipped(status, id) && is_due(bundle, release, hook.event) != Some(true);
+        let may_be_left_out = is_called_skipped(status, id)
+            && is_due(model, bundle, release, hook.event) != Some(true)
+            && !bundle.started_install_hooks.contains(id);
         if status.is(READY) && !may_be_left_out {
             return Some(format!("is Ready without having run the hook {id}"));
         }
@@ -77,8 +97,12 @@ pub fn against_status(model: &Model, bundle: &Bundle, release: &Release, status:
 
 pub fn against_starting(model: &Model, bundle: &Bundle, hook: &Hook) -> Option<String> {
     let release = &bundle.release;
-    if is_due(bundle, release, hook.event) == Some(false) {
+    if is_due(model, bundle, release, hook.event) == Some(false) {
         return Some(format!("though this content is not for {:?}", hook.event));
+    }
+    let has_inputs = bundle.has_source() || bundle.spec["values"].is_array();
+    if has_inputs && bundle.is_read() && model.now < release.written_at + REST {
+        return Some("before the rest of the same commit could arrive".into());
     }
     // A `Sync` hook goes with the other objects, so Helm's last hooks need only that it is applied.
     let goes_first =
@@ -89,12 +113,16 @@ pub fn against_starting(model: &Model, bundle: &Bundle, hook: &Hook) -> Option<S
     None
 }
 
-/// A hook of earlier content whose pod is running.
-pub fn earlier_run_under_way(model: &Model, bundle: &Bundle) -> Option<u64> {
-    let is_earlier = |run: &&HookRun| run.bundle_uid == bundle.uid && run.release < bundle.release.number;
+/// A hook of earlier content whose pod is running, and was when the bundle last looked.
+pub fn earlier_run_under_way(model: &Model, name: &str, bundle: &Bundle) -> Option<u64> {
+    // An install hook carries on through new content.
+    let is_earlier = |run: &&HookRun| {
+        run.bundle_uid == bundle.uid && run.release < bundle.release.number && !is_install_hook(model, &run.id)
+    };
+    let searched = model.storage.past.searched_for_runs.get(name).copied().unwrap_or(u64::MAX);
     let is_running = |run: &&HookRun| {
         let is_there = model.object(&run.id).is_some_and(|job| job.uid == run.job_uid && job.deletion.is_none());
-        is_there && jobs::is_cut_short(model, &run.id)
+        is_there && jobs::is_cut_short(model, &run.id) && model.children(&run.id).all(|(_, pod)| pod.uid < searched)
     };
     model.storage.past.hook_runs.iter().filter(is_earlier).find(is_running).map(|run| run.job_uid)
 }
@@ -115,12 +143,23 @@ pub fn uncleared<'a>(model: &'a Model, bundle: &'a Bundle) -> Option<&'a ObjectI
     })
 }
 
-/// Notes the bundles whose first content may find a workload running. This has to be called after every write.
+/// Notes the bundles whose first content may find a workload running, and what each lacks. This has to be called after every write.
 pub fn note_running_workloads(model: &mut Model) {
     let is_running = |id: &ObjectId| (is_workload(id) || id.is_job()) && model.scenario.hook(id).is_none();
     let running: Vec<_> = model.storage.objects.keys().filter(|id| is_running(id)).collect();
-    for bundle in model.storage.bundles.values_mut().filter(|bundle| bundle.release.number == 0) {
-        bundle.may_adopt |= running.iter().any(|id| bundle.variants.contains_key(id));
+    let missing: Vec<_> = model
+        .scenario
+        .members
+        .keys()
+        .filter(|id| model.storage.objects.get(id).is_none_or(|it| it.deletion.is_some()))
+        .collect();
+    for bundle in model.storage.bundles.values_mut() {
+        let is_foreign =
+            |id: &&ObjectId| bundle.variants.contains_key(id) && bundle.entry(id).is_none_or(|it| it.uid.is_none());
+        let may_be_new = bundle.release.number == 0
+            || (model.scenario.has_labelled_release && running.iter().any(|id| &*id.name == "object1"));
+        bundle.may_adopt |= may_be_new && running.iter().any(is_foreign);
+        bundle.lacked.extend(missing.iter().copied().cloned());
     }
 }
 

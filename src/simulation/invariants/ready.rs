@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::{hooks, inventory};
 use crate::{
-    api::{BundleStatus, READY, State},
+    api::{AppliedAs, BundleStatus, READY, State},
+    content::inputs,
     manifest::{Gvk, ObjectId},
     simulation::cluster::{
+        bundle::Bundle,
         kinds::{is_widget, is_workload, source_of},
         model::Model,
     },
@@ -29,6 +31,27 @@ pub fn is_as_wanted(model: &Model, id: &ObjectId, manifest: &Value) -> bool {
     let Some(object) = model.object(id).filter(|object| object.deletion.is_none()) else { return false };
     let is_ready = object.is_ready || !(is_widget(id) || is_workload(id) || id.is_crd());
     is_ready && object.holds(manifest) && model.serves(manifest["apiVersion"].text())
+}
+
+/// A hook that does not run is applied like any other object, unless the content is adopted or restored.
+pub fn has_to_be_applied(model: &Model, status: &BundleStatus, id: &ObjectId) -> bool {
+    let has_no_events =
+        status.content.as_ref().is_some_and(|it| matches!(it.applied_as, AppliedAs::Adoption | AppliedAs::Restore));
+    model.scenario.is_ordinary(id) || (model.scenario.members[id].is_plain_hook && !has_no_events)
+}
+
+/// A rollback goes by the history, so that must call only a spec Ready that has been.
+fn check_history(bundle: &Bundle, status: &BundleStatus) {
+    for entry in status.history.iter().filter(|entry| !bundle.status.history.contains(entry)) {
+        let Some(generation) = entry.ready_generation else { continue };
+        let spec = if status.is(READY) && generation == bundle.generation {
+            Some(&bundle.spec)
+        } else {
+            bundle.ready_specs.get(&generation)
+        };
+        let digest = spec.map(|spec| inputs::spec_digest(&serde_json::from_str(&spec.to_string()).unwrap()));
+        assert!(digest == entry.spec_digest, "invariant 1: the history says that generation {generation} was Ready");
+    }
 }
 
 /// Checks a status as it is sent for this resource version. `is_news` says whether the bundle cannot know yet of
@@ -54,7 +77,8 @@ pub fn check_status(
     if let Some(what) = hooks::against_status(model, bundle, &bundle.release.with(content, status), status) {
         panic!("invariant 1: {name} {what}\n{}", model.describe());
     }
-    let wanted = content.manifests.iter().filter(|(id, _)| model.scenario.hook(id).is_none());
+    check_history(bundle, status);
+    let wanted = content.manifests.iter().filter(|(id, _)| has_to_be_applied(model, status, id));
     let is_called_ready =
         |id: &ObjectId| status.objects.iter().any(|entry| entry.state == State::Ready && ObjectId::from(entry) == *id);
     for (id, manifest) in wanted.filter(|(id, _)| status.is(READY) || is_called_ready(id)) {
@@ -83,7 +107,7 @@ impl StaleReady {
             }
             let untrue = match bundle.manifests().filter(|_| bundle.status.observed_revision == bundle.revision) {
                 Some(all) => {
-                    let ordinary = all.keys().filter(|id| model.scenario.hook(id).is_none());
+                    let ordinary = all.keys().filter(|id| has_to_be_applied(model, &bundle.status, id));
                     ordinary.filter(|id| !is_as_wanted(model, id, &all[id])).cloned().collect()
                 }
                 None => vec![source_of(name)],

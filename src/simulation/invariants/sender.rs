@@ -43,6 +43,7 @@ pub struct Sender {
     /// The UID of a hook of earlier content that was running.
     pub earlier_run: Option<u64>,
     pub is_prune_requested: bool,
+    pub is_rolling_back: bool,
     /// The operator knew that the bundle was being deleted.
     pub is_tearing_down: bool,
     /// The version of the bundle that has announced the removal. For a release that needs none, its stored version.
@@ -105,10 +106,11 @@ impl Sender {
                 if model.scenario.is_delete_hook(&node.id) {
                     self.release = delete_hooks::RELEASE;
                 }
+                self.is_rolling_back = bundle.release.content.is_rollback && bundle.is_read();
                 self.request = Request::of(bundle, &node.id);
                 self.may_not_repair = has_drifted(model.object(&node.id))
                     && model.storage.past.drift.is_only_reported(&model.scenario, name, &node.id);
-                self.earlier_run = hooks::earlier_run_under_way(model, bundle);
+                self.earlier_run = hooks::earlier_run_under_way(model, name, bundle);
                 self.against_applying = waits::against_applying(model, name, &node.id, &node.manifest.value());
                 self.against_starting = waits::against_starting_a_hook(model, name, &node.id);
             }

@@ -15,6 +15,7 @@ use crate::{
             past::variant_of,
             workloads::MOUNT_KEY,
         },
+        reach::Goal,
         scenario::Phase,
     },
 };
@@ -40,11 +41,22 @@ pub fn against_applying(model: &Model, name: &str, id: &ObjectId, manifest: &Val
         return Some("which it skips".into());
     }
     // A repair waits for nothing.
-    if model.scenario.hook(id).is_some() || id.namespace().is_none() || past.has_applied(name, id, manifest) {
+    if !model.scenario.is_ordinary(id) || id.namespace().is_none() || past.has_applied(name, id, manifest) {
         return None;
     }
     if model.scenario.members[id].waits && !past.awaited_was_there.contains(&(name.into(), variant_of(manifest))) {
         return Some(format!("though {} has not existed since that manifest came", awaited_object()));
+    }
+    if model.scenario.mounters(id).any(|it| it.is_job() && bundle.release.content.manifests.contains_key(it)) {
+        // What a hook needs goes first on an install, or if it is missing.
+        if !bundle.release.follows_an_install
+            || model.scenario.has_labelled_release
+            || bundle.is_from_a_backup
+            || bundle.lacked.contains(id)
+        {
+            return None;
+        }
+        model.reach(Goal::NeedStayedBehind);
     }
     let (hook, _) = hooks::outstanding(model, bundle).find(|(_, event)| event.phase() == Phase::Before)?;
     Some(format!("before the hook {hook} has succeeded"))
@@ -92,7 +104,7 @@ pub fn against_pruning(model: &Model, name: &str, id: &ObjectId) -> Option<Strin
 }
 
 fn unapplied<'a>(model: &Model, name: &str, bundle: &'a Bundle) -> Option<&'a ObjectId> {
-    let mut ordinary = bundle.release.content.manifests.iter().filter(|(id, _)| model.scenario.hook(id).is_none());
+    let mut ordinary = bundle.release.content.manifests.iter().filter(|(id, _)| model.scenario.is_ordinary(id));
     ordinary.find(|(id, manifest)| !model.storage.past.has_applied(name, id, manifest)).map(|(id, _)| id)
 }
 

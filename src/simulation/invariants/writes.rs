@@ -20,6 +20,7 @@ use crate::{
             reported_drift::has_drifted,
         },
         reach::{Goal, Occasion},
+        scenario::Phase,
     },
 };
 
@@ -69,6 +70,9 @@ fn objection(model: &Model, sender: &Sender, id: &ObjectId, before: Option<&Obje
             }
             sender.against_starting.clone().or_else(|| against_repeating(model, sender, id))
         }
+        Write::Apply(_) if before.is_none() && id.is_job() && sender.is_rolling_back => {
+            Some("which had completed in the state that it goes back to".into())
+        }
         Write::Apply(_) if sender.may_not_repair && has_drifted(before) => {
             Some("whose drift is only to be reported".into())
         }
@@ -91,8 +95,22 @@ fn torn_down<'a>(model: &'a Model, sender: &Sender) -> Option<&'a Bundle> {
 
 fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<String> {
     let bundle = model.bundle(&sender.bundle).filter(|bundle| bundle.uid == sender.bundle_uid)?;
-    let is_its = |run: &&HookRun| run.id == *id && run.bundle_uid == bundle.uid && run.release == sender.release;
-    let last = model.storage.past.hook_runs.iter().rfind(is_its).filter(|run| !run.is_void)?;
+    let all = model.storage.past.hook_runs.iter().filter(|run| run.id == *id && run.bundle_uid == bundle.uid);
+    let has_succeeded =
+        all.clone().next_back().is_some_and(|run| run.outcome == Some(Outcome::Complete) && !run.is_void);
+    if has_succeeded && bundle.started_install_hooks.contains(id) && !bundle.is_from_a_backup {
+        return Some("which is an install hook, and has succeeded".into());
+    }
+    let runs = all.filter(|run| run.release == sender.release);
+    let last = runs.clone().next_back().filter(|run| !run.is_void)?;
+    let is_first_try = runs.filter(|run| run.reconciles == last.reconciles && !run.is_void).count() == 1;
+    if last.outcome == Some(Outcome::Failed)
+        && is_first_try
+        && model.scenario.hook(id)?.event.phase() == Phase::AfterApplied
+    {
+        model.reach(Goal::SecondTry);
+        return None;
+    }
     // A reconcile runs a failed hook again. One that ends a restore installs the same manifests anew.
     let may_run_again = last.outcome != Some(Outcome::Complete) || bundle.is_from_a_backup;
     if may_run_again && bundle.reconciles > last.reconciles {
@@ -104,6 +122,10 @@ fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<St
 fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool, manifest: &Value) {
     if let Some(bundle) = model.storage.bundles.get_mut(&sender.bundle) {
         bundle.release.untouched_since = None;
+        let is_install_hook = model.scenario.hook(id).is_some_and(|hook| !hook.event.is_for_upgrades());
+        if is_install_hook && is_new && bundle.is_read() && bundle.release.number == sender.release {
+            bundle.started_install_hooks.insert(id.clone());
+        }
     }
     let past = &mut model.storage.past;
     past.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));

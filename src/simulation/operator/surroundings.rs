@@ -117,6 +117,10 @@ impl Surroundings for ModelSurroundings {
             Action::SetFinalizers { finalizers, version, .. } => {
                 invariants::check_end(&model, name, *version, finalizers)
             }
+            Action::FindEarlierRuns { .. } => {
+                let uid = model.next_uid();
+                model.storage.past.searched_for_runs.insert(name.into(), uid);
+            }
             Action::Remove(removal) => agenda.new_removal = Some((name.into(), removal.id.clone())),
             _ => {}
         }

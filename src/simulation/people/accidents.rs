@@ -8,7 +8,7 @@ use crate::{
     protocol::request::Propagation,
     simulation::{
         cluster::{
-            kinds::{BUNDLE_NAMESPACE, WIDGET_VERSIONS, awaited_object, is_widget},
+            kinds::{BUNDLE_NAMESPACE, WIDGET_VERSIONS, awaited_object, is_widget, own_rights},
             model::Model,
             object::Object,
             rights::Access,
@@ -21,7 +21,7 @@ const PERSON: &str = "person";
 
 pub fn happen(model: &mut Model) {
     let id = model.rng.choice(model.scenario.members.keys()).unwrap().clone();
-    let is_spared = model.scenario.members[&id].only_in.is_some() && model.scenario.hook(&id).is_none();
+    let is_spared = model.scenario.members[&id].is_filler || own_rights().contains(&id);
     if is_spared {
         return;
     }

@@ -11,7 +11,7 @@ use crate::{
             object::{IMMUTABLE_KEY, crd_spec},
             release::{Dependencies, Variants},
             rights::TENANT,
-            workloads::{MOUNT_KEY, workload_spec},
+            workloads::{MOUNT_KEY, pod_spec, workload_spec},
         },
         scenario::{Hook, HookEvent, Keep, Policy},
     },
@@ -41,6 +41,14 @@ pub fn manifest(model: &Model, bundle: &str, id: &ObjectId, variant: u8) -> Valu
     }
     if let Some(hook) = &member.hook {
         manifest["metadata"]["annotations"] = hook_annotations(hook);
+        manifest["spec"] = json!({"template": {"spec": pod_spec(member.mounts.as_ref().map(|it| &*it.name))}});
+    }
+    if member.is_plain_hook {
+        manifest["metadata"]["annotations"] =
+            json!({"helm.sh/hook": "pre-install,pre-upgrade", "helm.sh/hook-weight": "-1"});
+    }
+    if model.scenario.has_labelled_release && (member.hook.is_some() || &*id.name == "object1") {
+        manifest["metadata"]["labels"] = json!({"release": "second-chart"});
     }
     if is_workload(id) {
         let mount = member.mounts.as_ref().filter(|_| variant == 0).map(|mounted| &*mounted.name);
@@ -60,6 +68,8 @@ fn hook_annotations(hook: &Hook) -> Value {
         HookEvent::PreUpgrade => ("helm.sh/hook", "pre-upgrade"),
         HookEvent::PostInstall => ("helm.sh/hook", "post-install"),
         HookEvent::PostUpgrade => ("helm.sh/hook", "post-upgrade"),
+        HookEvent::PreRollback => ("helm.sh/hook", "pre-rollback"),
+        HookEvent::PostRollback => ("helm.sh/hook", "post-rollback"),
         HookEvent::PreDelete => ("helm.sh/hook", "pre-delete"),
         HookEvent::PostDelete => ("argocd.argoproj.io/hook", "PostDelete"),
         HookEvent::PreSync => ("argocd.argoproj.io/hook", "PreSync"),
@@ -167,8 +177,11 @@ pub fn dependencies(model: &Model, bundle: &str, variants: &Variants) -> Depende
     let skipped = &model.storage.bundles[bundle].skipped;
     for (id, variant) in variants.iter().filter(|(id, _)| !skipped.contains(id)) {
         let member = &model.scenario.members[id];
-        let needed =
-            member.needs.iter().filter(|_| is_widget(id)).chain(member.mounts.iter().filter(|_| *variant == 0));
+        let needed = member
+            .needs
+            .iter()
+            .filter(|_| is_widget(id))
+            .chain(member.mounts.iter().filter(|_| *variant == 0 && is_workload(id)));
         let listed = needed.filter(|it| variants.contains_key(it) && !skipped.contains(it));
         all.extend(listed.map(|it| (id.clone(), it.clone())));
     }

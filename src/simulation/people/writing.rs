@@ -78,8 +78,15 @@ fn write_as(model: &mut Model, name: &str, mut variants: Variants, is_rollback: 
     let wanted = variants.iter().filter(|(id, _)| !bundle.skipped.contains(id));
     let manifests = wanted.map(|(id, variant)| (id.clone(), content::manifest(model, name, id, *variant))).collect();
     let is_rollback = bundle.rollback_generation == Some(bundle.generation);
-    let content =
-        Content { dependencies: content::dependencies(model, name, &variants), variants, manifests, is_rollback };
+    let same = bundle.history.values().filter(|earlier| earlier.variants == variants);
+    let written_at = same.map(|earlier| earlier.written_at).min().unwrap_or(model.now);
+    let content = Content {
+        written_at,
+        dependencies: content::dependencies(model, name, &variants),
+        variants,
+        manifests,
+        is_rollback,
+    };
     // No request can prove that a source has not changed, and content that finds no room is not read at all.
     let is_read_at_once =
         !bundle.has_source() && !model.scenario.with_values.contains(&name) && model.memory_budget.is_none();

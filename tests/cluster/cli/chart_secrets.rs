@@ -52,7 +52,7 @@ fn an_adoption_is_refused_only_for_a_key_that_it_would_change() {
 }
 
 #[test]
-fn a_hook_is_judged_only_when_it_runs_and_then_by_all_that_it_holds() {
+fn a_hook_is_judged_only_when_it_is_applied_and_keeps_the_keys_of_others() {
     let t = shared_cluster!();
     let hook = |name, events, data| rendered(&annotated(&secret(name, data), "helm.sh/hook", events));
     let once = |data| hook("once", "pre-install", data);
@@ -64,7 +64,8 @@ fn a_hook_is_judged_only_when_it_runs_and_then_by_all_that_it_holds() {
     assert_eq!(t.object("Secret once").field("/data/key"), "YQ==");
 
     t.object("Secret always").patch("stringData: {generated: a}");
-    t.plugin_on("apply app", &[&once("key: c"), &always("key: a")]).exits(2).says(&["replace generated in"]);
+    t.plugin_on("apply app", &[&once("key: c"), &always("key: a")]).exits(0);
+    assert_eq!(t.object("Secret always").field("/data/generated"), "YQ==");
 }
 
 #[test]

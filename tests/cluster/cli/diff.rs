@@ -198,10 +198,11 @@ fn diff_tells_of_an_object_or_a_bundle_that_would_not_be_applied_now() {
 #[test]
 fn it_names_the_hooks_that_would_run_and_none_for_the_same_content() {
     let t = shared_cluster!();
-    let hook = |name, events| annotated(&config_map(name, ""), "helm.sh/hook", events);
+    let _kubelet = t.kubelet();
+    let hook = |name, events| helm_hook(&ending_job(name, "true"), events);
     let manifests =
         |value| [hook("seed", "pre-install"), hook("migrate", "pre-install,pre-upgrade"), secret("code", value)];
-    t.plugin_on("diff app", &each(&manifests("v: one"))).exits(1).says(&["run ConfigMap", "seed: pre-install hook"]);
+    t.plugin_on("diff app", &each(&manifests("v: one"))).exits(1).says(&["run Job", "seed: pre-install hook"]);
     t.plugin_on("apply app", &each(&manifests("v: one"))).exits(0);
 
     t.plugin_on("diff app", &each(&manifests("v: one"))).exits(0);

@@ -3,13 +3,7 @@
 //! Every command has to succeed, unless its line ends in `# exits with N`. In a `console` block, the output of each `$`
 //! command has to hold the lines below it, in which `…` stands for anything. Any question is answered with yes.
 
-use std::{
-    env, fs,
-    path::Path,
-    process::Command,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
-};
+use std::{env, fs, path::Path, process::Command};
 
 use super::run::{PLUGIN, Run};
 use crate::support::{web::Web, *};
@@ -38,29 +32,17 @@ fn run_page(t: &Cluster, page: &str) {
         shell.args(["-euo", "pipefail", "-c", script]).current_dir(&folder);
         Run::of(shell.env("PATH", &path).env("KUBECONFIG", "kubeconfig"), b"y\n")
     };
-    let is_over = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| eventually_within(seconds(900), "the page to end", || report_pods(t, &is_over)));
-        let _stop = SetOnDrop(&is_over);
-        for (language, text) in blocks(&page.replace("bundle-system", &t.namespace)) {
-            if language == "sh" {
-                run(&text).exits(0);
-                continue;
-            }
-            for step in format!("\n{text}").split("\n$ ").skip(1) {
-                let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-                let code = command.split_once("# exits with ").map_or(0, |(_, code)| code.parse().unwrap());
-                assert_shows(&run(command), command, code, expected);
-            }
+    let _kubelet = t.kubelet();
+    for (language, text) in blocks(&page.replace("bundle-system", &t.namespace)) {
+        if language == "sh" {
+            run(&text).exits(0);
+            continue;
         }
-    });
-}
-
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::SeqCst);
+        for step in format!("\n{text}").split("\n$ ").skip(1) {
+            let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+            let code = command.split_once("# exits with ").map_or(0, |(_, code)| code.parse().unwrap());
+            assert_shows(&run(command), command, code, expected);
+        }
     }
 }
 
@@ -72,28 +54,6 @@ fn assert_shows(run: &Run, command: &str, code: i32, expected: &str) {
         let pattern = wildmatch::WildMatch::new(&squeezed(line).replace('…', "*"));
         assert!(lines.iter().any(|it| pattern.matches(it)), "{command}: no {line:?} in:\n{}{}", run.stdout, run.stderr);
     }
-}
-
-/// Stands in for a kubelet, for each pod that has no status from it yet.
-fn report_pods(t: &Cluster, is_over: &AtomicBool) -> Option<()> {
-    for pod in t.list("/api/v1/pods").iter().filter(|pod| pod["status"]["startTime"].is_null()) {
-        let (metadata, container) = (&pod["metadata"], &pod["spec"]["containers"][0]);
-        let mut status = match (text(&container["command"][0]), text(&container["image"])) {
-            ("true", _) => json!({"phase": "Succeeded"}),
-            ("false", _) => json!({"phase": "Failed"}),
-            (_, "nginx:no-such-tag") => {
-                let state = json!({"waiting": {"reason": "ImagePullBackOff"}});
-                json!({"containerStatuses": [{"name": container["name"], "state": state}]})
-            }
-            _ => json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}),
-        };
-        status["startTime"] = metadata["creationTimestamp"].clone();
-        let path =
-            format!("/api/v1/namespaces/{}/pods/{}/status", text(&metadata["namespace"]), text(&metadata["name"]));
-        // The pod may be gone already.
-        let _ = t.try_request("PATCH", &path, &json!({"status": status}));
-    }
-    is_over.load(Ordering::SeqCst).then_some(())
 }
 
 #[test]
@@ -135,7 +95,8 @@ fn the_operators_namespace_is_recovered_and_the_app_is_left_as_it_was() {
         in_namespace(&helm_hook(&config_map("seed", ""), "pre-install"), "shop"),
     ];
     let bundle = t.bundle("app", &each(&manifests));
-    wait_until("the app", || report_pods(&t, &AtomicBool::new(true)).is_some() && bundle.status().is("Ready"));
+    let _kubelet = t.kubelet();
+    bundle.wait_ready();
     let before = t.object("Deployment shop/web").uid();
     operator.kill();
     t.object("Namespace $NS").delete();

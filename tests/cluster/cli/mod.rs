@@ -7,6 +7,7 @@ mod corpus;
 mod delete;
 mod diff;
 mod how_to;
+mod life_cycles;
 mod looking;
 mod masking;
 mod pack;

@@ -37,30 +37,86 @@ fn a_rollback_goes_to_the_last_ready_revision_with_its_secrets_and_its_settings(
     assert_eq!(t.existing_bundle("app").field("/spec/progressDeadline"), "10m");
     assert_eq!(history(&t), ["1 Ready", "2 Stalled", "3 Stalled", "4 Ready"]);
     t.plugin("history app", "").says(&["rollback to 1: undo"]);
-    t.plugin("rollback app", "").exits(2).says(&["--to"]);
+    t.plugin("rollback app", "").exits(2).says(&["no earlier revision"]);
     t.plugin("rollback app --to 1", "").exits(0).says(&["already"]);
     t.plugin("rollback app --to 9", "").exits(2).says(&["no revision 9", "1, 2, 3, 4"]);
 }
 
 #[test]
-fn a_rollback_runs_no_hook_even_while_suspended_and_the_next_upgrade_does() {
+fn a_rollback_runs_only_its_own_hooks_and_no_finished_job_even_while_suspended() {
     let t = shared_cluster!();
-    let hook = annotated(&config_map("hook", ""), "helm.sh/hook", "pre-install,pre-upgrade,post-upgrade");
+    let kubelet = t.kubelet();
+    let release = |version: usize| {
+        let hooks = [("migrate", "pre-install,pre-upgrade"), ("undo", "pre-rollback"), ("tell", "post-rollback")];
+        let mut manifests = hooks.map(|(name, events)| helm_hook(&ending_job(name, "true"), events)).to_vec();
+        manifests.extend([
+            helm_hook(&settings(version), "pre-install,pre-upgrade"),
+            ending_job(&format!("job{version}"), "true"),
+        ]);
+        manifests
+    };
     for version in [1, 2] {
-        t.plugin_on("apply app", &[&settings(version), &hook]).exits(0);
+        t.plugin_on("apply app", &each(&release(version))).exits(0);
     }
-    let last_run = t.object("ConfigMap hook").uid();
 
+    t.plugin("diff app --revision 1", "")
+        .exits(1)
+        .says(&["run Job", "/undo", "+  version: v1"])
+        .never_says(&["/job1", "/migrate"]);
     t.plugin("suspend app", "").exits(0);
-    t.plugin("rollback app --wait=false", "").exits(0).never_says(&["run ConfigMap"]);
+    t.plugin("rollback app --wait=false", "").exits(0);
     t.plugin("resume app", "").exits(0);
-
     assert_eq!(t.object("ConfigMap settings").field("/data/version"), "v1");
-    assert_eq!(t.object("ConfigMap hook").uid(), last_run);
-    t.existing_bundle("app").wait_entry_naming("ConfigMap hook", "Skipped", &["rollback"]);
-    t.existing_bundle("app").set_manifests(&[&settings(3), &hook]);
+    t.plugin_on("apply app", &each(&[release(3), vec![ending_job("job1", "true")]].concat())).exits(0);
+
+    let runs = kubelet.runs_in(&t.namespace).join(" ");
+    assert_eq!(runs, "migrate job1 migrate job2 undo tell migrate job3");
+}
+
+#[test]
+fn a_rollback_refuses_a_revision_that_was_never_ready_or_whose_values_have_changed() {
+    let t = shared_cluster!();
+    let set = |tag: &str, password: &str| {
+        t.apply(&config_map("release", &format!("tag: {tag}")));
+        t.apply(&secret("login", &format!("password: {password}")));
+    };
+    set("one", "first-password");
+    let flags =
+        "apply app --fail-fast --value-from TAG=configmap/release/tag --value-from PASSWORD=secret/login/password";
+    let tagged = config_map("tagged", "'${TAG}': a");
+    let copy = secret("copy", "password: '${PASSWORD}'");
+    t.plugin_on(flags, &[&settings(1), &tagged, &copy]).exits(0);
+    t.plugin_on(flags, &[&config_map("settings", "bad key: a"), &tagged, &copy]).exits(3);
+    t.plugin_on(flags, &[&settings(3), &tagged, &copy]).exits(0);
+    t.plugin("rollback app --to 2", "").exits(2).says(&["revision 2", "Ready"]);
+
+    set("bad key", "first-password");
+    t.existing_bundle("app").wait_stalled("Rejected");
+    t.plugin("rollback app", "").exits(2).says(&["the value TAG", "revision 3"]).never_says(&["PASSWORD"]);
+    set("one", "second-password");
+    t.plugin("rollback app --to 1", "").exits(2).says(&["the value PASSWORD"]).never_says(&["TAG"]);
+
+    set("one", "first-password");
+    t.plugin("rollback app --to 1", "").exits(0);
+}
+
+#[test]
+fn a_failed_apply_is_rolled_back_on_request_and_still_fails() {
+    let t = shared_cluster!();
+    let apply =
+        |flags: &str, manifests: &[&str]| t.plugin_on(&format!("apply app --rollback-on-failure{flags}"), manifests);
+    let refused = config_map("refused", "bad key: a");
+    apply("", &[&refused]).exits(3).says(&["no earlier revision"]);
+    apply("", &[&settings(1)]).exits(0);
+
+    apply("", &[&settings(2), &refused]).exits(3).says(&["has been rolled back"]);
+    assert_eq!(t.object("ConfigMap settings").field("/data/version"), "v1");
+    apply(" --timeout 20s", &[&settings(3), &deployment("never-ready")])
+        .exits(3)
+        .says(&["timed out", "rolled back to"]);
     t.existing_bundle("app").wait_ready();
-    assert_ne!(t.object("ConfigMap hook").uid(), last_run);
+    assert!(!t.object("Deployment never-ready").exists());
+    apply(" --wait=false", &[&settings(4)]).exits(2);
 }
 
 #[test]

@@ -192,3 +192,9 @@ pub fn running_as(workload: &str, account: &str) -> String {
 pub fn numbered(prefix: &str, count: usize) -> Vec<String> {
     (0..count).map(|number| config_map(&format!("{prefix}{number}"), "")).collect()
 }
+
+/// A Job that `Cluster::kubelet` ends well if the command is `true`, and badly if it is `false`.
+pub fn ending_job(name: &str, command: &str) -> String {
+    let containers = json!([{"name": "main", "image": "app:1", "command": [command]}]);
+    with(&job(name, ""), &json!({"spec": {"template": {"spec": {"containers": containers}}}}).to_string())
+}
