@@ -222,7 +222,8 @@ mod tests {
         for (state, is_due) in [("Progressing", true), ("Skipped", false)] {
             let mut status = status_of_0_1_0(&[&hook], state);
             let digest = unsalted_digest(&read(&[&hook]), "shop").to_string();
-            status["content"] = json!({"number": 2, "digest": digest, "appliedAs": "UpgradeAndPostInstall"});
+            status["content"] =
+                json!({"number": 2, "digest": digest, "appliedAs": "UpgradeAndPostInstall", "owesPostInstall": true});
             let stored: BundleStatus = serde_json::from_value(status).unwrap();
             let plan = plan(Facts { earlier: content_record(&stored), ..Facts::of_entries(stored.objects) }, &[&hook]);
             assert_eq!((plan.content.number, plan.nodes.len() == 1), (2, is_due), "{state}");

@@ -179,7 +179,7 @@ fn keep(why: impl Into<String>) -> GuardResult {
 
 /// A restore breaks the watch on bundles, and may bring back a spec that wants the object. So even a release waits.
 fn cluster_may_have_been_restored(purpose: Purpose, index: &ClaimIndex) -> Option<Objection> {
-    (matches!(purpose, Purpose::Remove(_)) && index.is_watch_failing()).then_some(Objection::TooEarly)
+    (!matches!(purpose, Purpose::Recreate(_)) && index.is_watch_failing()).then_some(Objection::TooEarly)
 }
 
 /// A bundle whose status is behind its content may want the object.

@@ -17,7 +17,7 @@ use crate::{
         managed_fields::{bundle_managers, has_applied},
     },
     plan::{
-        Facts, pod_template,
+        Facts, Matcher, pod_template,
         releases::{self, Release, is_witness, possible_ids},
     },
     protocol::{
@@ -52,10 +52,16 @@ impl<H: Host> Lookups<'_, H> {
         if self.bundle.spec.hooks == Some(HookPolicy::Ignore) || !manifests.iter().any(|it| it.may_run_as_hook) {
             return Ok(found);
         }
-        for release in releases::all(manifests) {
-            if release.has_hooks && release.is_new(facts, self.bundle.target_namespace()) {
-                found.insert(release.label, self.release(&release, manifests, facts).await?);
-            }
+        let all = releases::all(manifests);
+        for release in all.iter().filter(|it| it.has_hooks && it.is_new(facts, self.bundle.target_namespace())) {
+            let applied_as = match self.release(release, manifests, facts).await {
+                // The rest of the bundle may be about to grant the rights for this release.
+                Err(failure) if failure.class == Class::Forbidden && release.label.is_some() => {
+                    self.release(&all[0], manifests, facts).await.map(|_| AppliedAs::Install)
+                }
+                answer => answer,
+            };
+            found.insert(release.label, applied_as?);
         }
         // If all hooks have releases of their own, the word for the whole bundle only sums those up.
         let summary = [AppliedAs::Upgrade, AppliedAs::Install, AppliedAs::Adoption]
@@ -131,7 +137,7 @@ impl<H: Host> Lookups<'_, H> {
             }
             // What has been applied of a release that is still new went ahead of its first hooks.
             let ids = possible_ids(manifest, self.bundle.target_namespace());
-            is_witness(manifest) && !ids.iter().any(|id| facts.applied.contains(id))
+            is_witness(manifest) && !self.is_skipped(&ids) && !ids.iter().any(|id| facts.applied.contains(id))
         };
         let mut witnesses: Vec<_> = release.manifests.iter().copied().filter(can_tell).collect();
         witnesses.sort_by_cached_key(|manifest| {
@@ -140,6 +146,12 @@ impl<H: Host> Lookups<'_, H> {
         });
         witnesses.truncate(MAX_LOOKUPS);
         witnesses
+    }
+
+    fn is_skipped(&self, ids: &[ObjectId]) -> bool {
+        let mut overrides = self.bundle.spec.overrides.iter().filter(|given| given.skip.is_some());
+        let last = overrides.rfind(|given| ids.iter().any(|id| Matcher::new(&given.target).matches(id)));
+        last.is_some_and(|given| given.skip == Some(true))
     }
 
     /// Only the server knows what it would make of the manifest. If it refuses that, the manifest differs.

@@ -15,7 +15,10 @@ use crate::{
     api::marks,
     engine::{ApplyParams, EarlierRuns, Intent, Listed, ObjectResult},
     manifest::HookEvents,
-    object::pods::{has_ended, is_finished},
+    object::{
+        managed_fields::has_applied,
+        pods::{has_ended, has_succeeded, is_finished},
+    },
     plan::{Plan, runs, runs_to_an_end},
     protocol::failure::{Class, Failure},
     util::json::Lenient,
@@ -42,6 +45,10 @@ pub async fn replace_earlier_run(
         return Ok(None);
     }
     let uid = live["metadata"]["uid"].text();
+    let is_own = has_applied(live, api.manager()) && params.intent != Intent::Rerun;
+    if node.hook.as_ref().is_some_and(|hook| hook.runs_once) && is_own && has_succeeded(live) {
+        return Ok(Some(ObjectResult::HasRun { uid: uid.into(), content: node.content }));
+    }
     let objection = match delete::Request::open(api.caller, Purpose::Recreate(staying(params, uid))) {
         Ok(request) => match request.send(api, live).await? {
             Deletion::Sent { .. } => {
@@ -110,7 +117,11 @@ pub async fn delete_finished(caller: &Caller<'_, impl Host>, params: &ApplyParam
     }
     let node = params.object.node();
     let purpose = Purpose::Clear(staying(params, params.uid.as_deref().unwrap_or_default()));
-    let Ok(request) = delete::Request::open(caller, purpose) else { return Ok(ObjectResult::RunEnded) };
+    let request = match delete::Request::open(caller, purpose) {
+        Ok(request) => request,
+        Err(Objection::TooEarly) => return Ok(ObjectResult::TooEarly),
+        Err(_) => return Ok(ObjectResult::RunEnded),
+    };
     let Some((api, live)) = ObjectApi::find(caller, &node.id, &node.manifest.gvk).await? else {
         return Ok(ObjectResult::RunEnded);
     };

@@ -197,7 +197,7 @@ async fn plan(
     // Only a plan tells what the hooks need. It is made again if the inventory was wrong about which of that exists.
     while !bundle.is_deleting() {
         let mut is_outdated = false;
-        for node in plan.needed_by_upgrade_hooks.iter().filter_map(|id| plan.node(id)) {
+        for node in plan.to_look_up.iter().filter_map(|id| plan.node(id)) {
             if !facts.exists.contains_key(&node.id) {
                 let assumed = facts.is_existing(&node.id);
                 let exists = lookups.exists(&node.manifest).await.map_err(unreadable)?.unwrap_or(assumed);

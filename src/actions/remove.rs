@@ -32,7 +32,7 @@ pub async fn remove(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result
         return Ok(ObjectResult::TooEarly);
     };
     let found = match ObjectApi::find(caller, &removal.id, &removal.gvk).await {
-        Err(failure) if failure.class == Class::Forbidden && was_never_applied(caller, removal).await? => None,
+        Err(failure) if failure.class == Class::Forbidden && is_gone_or_not_ours(caller, removal).await? => None,
         found => found?,
     };
     let Some((api, live)) = found else { return Ok(ObjectResult::Removed(Removed::Absent)) };
@@ -47,19 +47,17 @@ pub async fn remove(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result
     result.await.map_err(|failure| Redactor::mask_live_values(&removal.id, &live, failure))
 }
 
-/// A bundle that may not read an object must still be able to drop it from its inventory if it never applied it. The
-/// operator reads the metadata to tell, and the bundle learns nothing else from that, not even why the read failed.
-async fn was_never_applied(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result<bool, Failure> {
-    if removal.uid.is_some() {
-        return Ok(false);
-    }
+/// A bundle that may not read an object must still be able to drop it from its inventory, if it never applied it or it
+/// is gone. The operator reads the metadata to tell, and the bundle learns nothing else from that.
+async fn is_gone_or_not_ours(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result<bool, Failure> {
     let Some(api) = ObjectApi::new(caller, &removal.id, &removal.gvk).await? else { return Ok(true) };
     Ok(match caller.send_as_operator(&api.address(), Verb::GetMetadata).await {
-        Ok(reply) => reply
-            .json()
-            .is_ok_and(|live| !has_applied(&live, api.manager()) && !has_applied(&live, marks::HANDOVER_MANAGER)),
-        // If not even the operator may read the kind, waiting would not help.
-        Err(failure) => failure.is_not_found() || failure.class == Class::Forbidden,
+        Ok(reply) => reply.json().is_ok_and(|live| match &removal.uid {
+            Some(uid) => live["metadata"]["uid"] != **uid,
+            None => !has_applied(&live, api.manager()) && !has_applied(&live, marks::HANDOVER_MANAGER),
+        }),
+        // If not even the operator may read the kind, waiting would not help with an object that was never recorded.
+        Err(failure) => failure.is_not_found() || (failure.class == Class::Forbidden && removal.uid.is_none()),
     })
 }
 

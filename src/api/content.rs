@@ -32,7 +32,7 @@ pub struct ContentRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_pending: bool,
 
-    /// Only version 0.2.0 wrote this. Nothing reads it, since the entries tell the same.
+    /// Only content from version 0.2.0 has this, if a post-install hook had yet to succeed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub owes_post_install: bool,
 

@@ -231,7 +231,7 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_over_limit: bool,
 
-    /// It is a hook that goes before the other objects.
+    /// It is a hook that goes before the other objects, and has yet to get through.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub goes_first: bool,
 

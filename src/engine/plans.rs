@@ -28,7 +28,7 @@ impl Engine {
         let entry = |Tracked { id, gvk, record, .. }: &Tracked| {
             let (state, goes_first) =
                 stored_as.get(id).map_or((State::Deleting, false), |it| (it.state, it.goes_first));
-            Entry { state, goes_first, ..record.to_entry(id, gvk) }
+            Entry { state, goes_first: goes_first && record.goes_first, ..record.to_entry(id, gvk) }
         };
         let wanted = self.ledger.wanted().iter().map(|object| &object.tracked);
         let (skipped, unplanned): (Vec<_>, Vec<_>) =
@@ -116,6 +116,7 @@ impl Engine {
         if !is_same_content {
             self.hook_start.on_new_content(&plan, self.context.now);
         }
+        let is_new = stored.content.as_ref().is_none_or(|it| it.stamp() != plan.content.stamp() || it.is_pending);
         let had_survey = self.survey.is_some();
         let mut survey = self.survey.take().unwrap_or_default();
         // The request is about the prunes that were held when it was made, and not those that come with it. Agreeing to
@@ -127,6 +128,9 @@ impl Engine {
         }
         survey.limit.before_edit(&self.ledger);
         self.ledger.take_plan(plan, self.context.now);
+        if is_new && !is_same_content {
+            hooks::on_new_content(&mut self.ledger, self.context.now);
+        }
         hooks::finish_jobs_of_a_rollback(&mut self.ledger);
         // The approval is for the content that came with the spec, and not for what a source brings later.
         let is_approved = bundle.resource().is_prune_approved() && !stored.has_content_of(bundle.generation());

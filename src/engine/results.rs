@@ -146,6 +146,11 @@ impl Engine {
             (ObjectResult::NotRecreated(why), Some(_)) => {
                 return Some(Setback(Failed, Reason::Immutable, why, AFTER_A_REFUSAL));
             }
+            (ObjectResult::HasRun { uid, content }, Some(object)) => {
+                object.tracked.record.uid = Some(uid);
+                object.tracked.count_as_succeeded(content);
+                object.observed.mark_stale();
+            }
             (ObjectResult::RunEnded, Some(object)) => object.on_run_tidied(),
             (ObjectResult::ServerDown, Some(object)) => object.observed.on_server_down(context.now),
             (ObjectResult::TooEarly, _) => {

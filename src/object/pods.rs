@@ -20,6 +20,11 @@ pub fn is_finished(job: &Value) -> bool {
     job["status"]["conditions"].items().iter().any(says_so)
 }
 
+pub fn has_succeeded(job_or_pod: &Value) -> bool {
+    let says_so = |it: &Value| it["type"] == "Complete" && it["status"] == "True";
+    job_or_pod["status"]["phase"] == "Succeeded" || job_or_pod["status"]["conditions"].items().iter().any(says_so)
+}
+
 /// Whether the object does its work in runs that come to an end by themselves.
 pub fn has_runs(id: &ObjectId, live: &Value) -> bool {
     id.is_job() || id.is_cron_job() || (id.is("", "Pod") && live["spec"]["restartPolicy"] != "Always")

@@ -54,10 +54,9 @@ pub struct Facts {
     pub new_salt: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Progress {
     Unfinished,
-    Failed,
     Succeeded,
 }
 
@@ -72,7 +71,7 @@ impl Progress {
         if entry.outcome == Some(Outcome::Complete) || (entry.uid.is_some() && !runs_to_an_end(id) && !has_failed) {
             return Some(Self::Succeeded);
         }
-        is_wanted.then_some(if has_failed { Self::Failed } else { Self::Unfinished })
+        is_wanted.then_some(Self::Unfinished)
     }
 }
 
@@ -82,20 +81,16 @@ impl Facts {
         for entry in entries {
             let id = ObjectId::from(&entry);
             if let Some(progress) = Progress::of(&id, &entry) {
-                facts.is_held_back |= entry.goes_first && progress != Progress::Succeeded;
                 facts.progress.insert(id.clone(), progress);
             }
+            let is_wanted = !matches!(entry.state, State::Skipped | State::Deleting);
+            facts.is_held_back |= is_wanted && entry.goes_first;
             if entry.uid.is_some() {
                 // An object that has been applied shows the scope of its kind, which helps while discovery fails.
                 facts.applied_scopes.insert((id.group.clone(), id.kind.clone()), id.namespace().is_some());
                 facts.applied.insert(id.clone());
             }
-            if matches!(entry.state, State::Skipped | State::Deleting) {
-                &mut facts.leaving
-            } else {
-                &mut facts.wanted
-            }
-            .push(id);
+            if is_wanted { &mut facts.wanted } else { &mut facts.leaving }.push(id);
         }
         facts
     }

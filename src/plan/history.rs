@@ -31,8 +31,9 @@ pub fn record(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -
     };
     let mut content = match same {
         Some(earlier) if !is_renewed(earlier) => {
-            let ContentRecord { number, digest, applied_as, releases, install_hooks, .. } = earlier.clone();
-            ContentRecord { number, digest, applied_as, releases, install_hooks, ..own }
+            let ContentRecord { number, digest, applied_as, releases, install_hooks, owes_post_install, .. } =
+                earlier.clone();
+            ContentRecord { number, digest, applied_as, releases, install_hooks, owes_post_install, ..own }
         }
         _ => {
             let digest = same.map_or(digest.clone(), |earlier| earlier.digest.clone());

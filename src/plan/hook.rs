@@ -33,6 +33,8 @@ pub struct Hook {
     pub must_be_ready: bool,
     /// What it needs is applied before it even if that exists already.
     pub is_of_an_install: bool,
+    /// It is only for an install, so one success is enough, even if its manifest has changed since.
+    pub runs_once: bool,
     /// Its run began in earlier content.
     pub is_carried_over: bool,
     /// Its manifest has `generateName`, so each content gives it another name.
@@ -77,6 +79,7 @@ impl Hook {
         let events = HookEvents::of(annotations);
         let hook = |(event, phase)| Self {
             is_of_an_install: applied_as == AppliedAs::Install,
+            runs_once: applied_as == AppliedAs::Install && !events.is_for(AppliedAs::Upgrade),
             ..Self::new(id, annotations, event, phase, wave)
         };
         let mut hooks: Vec<_> = events.due(applied_as).map(hook).collect();
@@ -117,6 +120,7 @@ impl Hook {
             is_helms,
             must_be_ready: !is_helms || runs_to_an_end(id),
             is_of_an_install: false,
+            runs_once: false,
             is_carried_over: false,
             has_generated_name: false,
             goes_on_success,

@@ -95,7 +95,9 @@ fn due_hooks(
 
     let mut skip = node.skip.clone().or_else(|| Skip::of(&node.id, annotations, applied_as).map(Box::new));
     if skip.is_none() && is_hook {
-        let (hooks, stamp) = if install_hooks::is_install_hook(events) && applied_as != AppliedAs::Rollback {
+        let (hooks, stamp) = if install_hooks::is_install_hook(events)
+            && !(applied_as == AppliedAs::Rollback && events.is_for(applied_as))
+        {
             let stamp = install_hooks::stamp_of(object, content, facts);
             stamp.map(|stamp| (hooks_for(AppliedAs::Install), stamp)).unwrap_or_default()
         } else if applied_as == AppliedAs::Rollback && content.install_hooks.is_none() {

@@ -137,7 +137,7 @@ fn the_content_before_decides_which_hooks_run() {
         (after(first.clone()), AppliedAs::Install, 1, "s > i > o"),
         (after(other.clone()), AppliedAs::Upgrade, 2, "s > u > o"),
         (after_with(other.clone(), &["Job i Failed first"]), AppliedAs::Install, 2, "s > i > o"),
-        (after_with(other.clone(), &["Job i Ready first", "Job s Failed first"]), AppliedAs::Install, 2, "s > o"),
+        (after_with(other.clone(), &["Job i Ready", "Job s Failed first"]), AppliedAs::Install, 2, "s > o"),
         (after_with(other.clone(), &["Pod o Pending"]), AppliedAs::Install, 2, "s > i > o"),
         (after_with(other.clone(), &["Pod renamed Ready"]), AppliedAs::Upgrade, 2, "s > u > o"),
         (after(ContentRecord { is_pending: true, ..other.clone() }), AppliedAs::Install, 2, "s > i > o"),
@@ -179,7 +179,7 @@ fn an_install_hook_is_due_until_it_has_succeeded_and_a_run_under_way_carries_on(
         let earlier = installed(&[hook, "Pod o"]);
         // The state of its entry, and whether it then carries on, if it is due at all.
         for (state, expected) in
-            [("Progressing", Some(true)), ("Failed", Some(false)), ("Ready", None), ("Skipped", None)]
+            [("Progressing", Some(true)), ("Failed", Some(true)), ("Ready", None), ("Skipped", None)]
         {
             let facts = after_with(earlier.clone(), &["Pod o Ready", &format!("Job {name} {state}")]);
             let plan = plan_of(&[hook, "Pod o"], HookPolicy::Run, &facts).unwrap();
@@ -189,6 +189,18 @@ fn an_install_hook_is_due_until_it_has_succeeded_and_a_run_under_way_carries_on(
             assert_eq!(run(&restarted), expected, "{hook} {state} after a restart");
         }
     }
+}
+
+#[test]
+fn only_a_run_that_an_install_has_left_unfinished_is_owed() {
+    let runs = |hook: &str, earlier: ContentRecord, entries: &[&str]| {
+        order(&[hook, "Pod o"], &after_with(earlier, &[entries, &["Pod o Ready"]].concat()))
+    };
+    let both = "Job a helm=pre-install,post-install";
+    assert_eq!(runs(both, installed(&[both]), &["Job a Ready", "Job a-post-install Failed"]), "a > o > a-post-install");
+    let undo = "Job a helm=post-install,post-rollback";
+    let rolled_back = ContentRecord { applied_as: AppliedAs::Rollback, ..installed(&[undo]) };
+    assert_eq!(runs(undo, rolled_back, &["Job a Failed"]), "o");
 }
 
 #[test]
@@ -229,9 +241,12 @@ fn a_hook_that_does_not_run_has_no_stamp_and_goes_back_in_a_rollback() {
         "Secret b helm=pre-install",
         "Secret c helm=pre-upgrade policy=hook-succeeded",
     ];
-    let plan = plan_of(&objects, HookPolicy::Run, &Facts { is_rollback: true, ..after(installed(&objects)) }).unwrap();
-    let manifests: Vec<_> = plan.nodes.iter().map(|node| node.manifest.value()).collect();
-    assert_eq!(manifests, [object(objects[0])]);
+    for (entries, applied) in [(&["Secret b Skipped"][..], 1), (&[], 2)] {
+        let facts = Facts { is_rollback: true, ..after_with(installed(&objects), entries) };
+        let plan = plan_of(&objects, HookPolicy::Run, &facts).unwrap();
+        let manifests: Vec<_> = plan.nodes.iter().map(|node| node.manifest.value()).collect();
+        assert_eq!(manifests, objects.map(object)[..applied]);
+    }
 }
 
 #[test]

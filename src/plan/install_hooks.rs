@@ -20,71 +20,86 @@ pub fn is_install_hook(events: HookEvents) -> bool {
     events.is_for(AppliedAs::Install) && !events.is_for(AppliedAs::Upgrade)
 }
 
+/// A rollback creates such a hook again if it has been pruned since, because the old pods may need it.
+pub fn is_lasting((node, outline): &Outlined) -> bool {
+    let hooks = Hook::all_of(&node.id, &outline["metadata"]["annotations"], 0, AppliedAs::Install);
+    !runs(&node.id) && hooks.iter().all(|hook| !hook.goes_on_success)
+}
+
 /// Chooses the install hooks of new content.
 pub fn choose(all: &[Outlined], content: &ContentRecord, facts: &Facts) -> BTreeMap<String, String> {
-    let mut due = BTreeMap::new();
-    let annotations = |(_, outline): &Outlined| outline["metadata"]["annotations"].clone();
-    let hooks =
-        all.iter().filter(|it| it.0.manifest.may_run_as_hook && is_install_hook(HookEvents::of(&annotations(it))));
+    let hooks = all.iter().filter(|(_, outline)| is_install_hook(HookEvents::of(&outline["metadata"]["annotations"])));
+    let new_run = |(node, _): &Outlined| (key(node, content), content.stamp());
+    if content.applied_as == AppliedAs::Rollback {
+        return hooks.filter(|hook| is_lasting(hook) && !facts.is_existing(&hook.0.id)).map(new_run).collect();
+    }
+    let earlier =
+        facts.earlier.as_ref().filter(|earlier| content.applied_as != AppliedAs::Restore && may_owe_hooks(earlier));
+    let is_install = |(node, _): &Outlined| releases::applied_as(content, &node.manifest) == AppliedAs::Install;
     let (running, helpers): (Vec<_>, Vec<_>) = hooks.partition(|(node, _)| runs(&node.id));
-    let earlier = facts.earlier.as_ref().filter(|earlier| earlier.applied_as.has_hooks());
-    let is_install = |node: &Node| releases::applied_as(content, &node.manifest) == AppliedAs::Install;
-    let may_be_owed = earlier.is_some() && !matches!(content.applied_as, AppliedAs::Rollback | AppliedAs::Restore);
-    for hook @ (node, _) in running {
-        let progress = progress_of(hook, facts);
-        if progress == Some(Progress::Succeeded) || !(is_install(node) || (may_be_owed && progress.is_some())) {
-            continue;
+
+    let mut due = BTreeMap::new();
+    for hook in running {
+        let is_due = match progress_of(hook, facts) {
+            Some(Progress::Succeeded) => false,
+            Some(Progress::Unfinished) => earlier.is_some() || is_install(hook),
+            None => is_install(hook),
+        };
+        if is_due {
+            // With the stamp that it had, a run that is under way carries on.
+            let (key, stamp) = new_run(hook);
+            let begun = earlier.and_then(|it| it.install_hooks.as_ref()?.get(&key)).cloned();
+            due.insert(key, begun.unwrap_or(stamp));
         }
-        // A run that is under way carries on, unless its own manifest has changed.
-        let key = key(node, content);
-        let begun = earlier
-            .and_then(|it| it.install_hooks.as_ref()?.get(&key))
-            .filter(|_| progress == Some(Progress::Unfinished));
-        due.insert(key, begun.cloned().unwrap_or_else(|| content.stamp()));
     }
     let is_any_run_due = !due.is_empty();
-    for hook @ (node, _) in helpers {
-        let serves_a_run = is_any_run_due
-            && Hook::all_of(&node.id, &annotations(hook), 0, AppliedAs::Install).iter().any(|it| it.goes_on_success);
-        if is_install(node) || (may_be_owed && (serves_a_run || progress_of(hook, facts) == Some(Progress::Unfinished)))
-        {
-            due.insert(key(node, content), content.stamp());
-        }
-    }
+    let is_owed =
+        |hook| (is_any_run_due && !is_lasting(hook)) || progress_of(hook, facts) == Some(Progress::Unfinished);
+    due.extend(
+        helpers.into_iter().filter(|hook| is_install(hook) || (earlier.is_some() && is_owed(hook))).map(new_run),
+    );
     due
 }
 
-/// The stamp with which the hook runs, if it is due.
-pub fn stamp_of(hook @ (node, _): &Outlined, content: &ContentRecord, facts: &Facts) -> Option<String> {
+fn may_owe_hooks(content: &ContentRecord) -> bool {
     match &content.install_hooks {
-        Some(due) => due.get(&key(node, content)).cloned(),
-        // Version 0.2.0 has stored this content, so only the entries tell.
-        None => {
-            let is_wanted = facts.wanted.iter().any(|id| is_its_run(hook, id));
-            (content.applied_as == AppliedAs::Install || is_wanted).then(|| content.stamp())
-        }
+        Some(due) => !due.is_empty() && content.applied_as.has_hooks() && content.applied_as != AppliedAs::Rollback,
+        None => content.applied_as == AppliedAs::Install || content.owes_post_install,
     }
+}
+
+/// The stamp with which the hook runs, if it is due.
+pub fn stamp_of(hook @ (node, outline): &Outlined, content: &ContentRecord, facts: &Facts) -> Option<String> {
+    if let Some(due) = &content.install_hooks {
+        return due.get(&key(node, content)).cloned();
+    }
+    // Version 0.2.0 has stored this content, so the entries have to tell. A generated name is no other hook's.
+    let may_be_due = content.owes_post_install || outline["metadata"]["name"].is_null();
+    let is_wanted = may_be_due && facts.wanted.iter().any(|id| is_its_run(hook, id));
+    (content.applied_as == AppliedAs::Install || is_wanted).then(|| content.stamp())
 }
 
 fn key(node: &Node, content: &ContentRecord) -> String {
     node.content.salted(content.salt.as_deref()).to_string()
 }
 
-fn progress_of(hook @ (node, outline): &Outlined, facts: &Facts) -> Option<Progress> {
-    if !outline["metadata"]["name"].is_null() {
-        return facts.progress.get(&node.id).copied();
-    }
-    let runs = facts.progress.iter().filter(|(id, _)| is_its_run(hook, id));
-    runs.map(|(_, progress)| *progress).max_by_key(|progress| *progress as u8)
+/// A hook of two phases has two runs, and is unfinished if either is.
+fn progress_of(hook: &Outlined, facts: &Facts) -> Option<Progress> {
+    facts.progress.iter().filter(|(id, _)| is_its_run(hook, id)).map(|(_, progress)| *progress).min()
 }
 
-fn is_its_run((node, outline): &Outlined, id: &ObjectId) -> bool {
-    if !outline["metadata"]["name"].is_null() {
-        return *id == node.id;
+fn is_its_run((Node { id: own, .. }, outline): &Outlined, id: &ObjectId) -> bool {
+    const SECOND_RUN: &str = "-post-install";
+    if !id.is(&own.group, &own.kind) || id.namespace != own.namespace {
+        return false;
     }
-    let prefix = id.name.len().checked_sub(SUFFIX_BYTES).and_then(|end| id.name.get(..end));
-    prefix
-        .is_some_and(|prefix| *id == node.id.with_name(&id.name) && prefix == name_prefix(&node.id.name, SUFFIX_BYTES))
+    if outline["metadata"]["name"].is_null() {
+        return id
+            .name
+            .strip_prefix(name_prefix(&own.name, SUFFIX_BYTES))
+            .is_some_and(|rest| rest.len() == SUFFIX_BYTES);
+    }
+    id.name == own.name || id.name.strip_suffix(SECOND_RUN) == Some(name_prefix(&own.name, SECOND_RUN.len()))
 }
 
 /// Jobs put their name in a label, which holds 63 characters.

@@ -76,8 +76,8 @@ pub struct Plan {
     pub unused: Vec<Unused>,
     /// The objects that are due to be deleted although the manifests refer to them, each with one that does.
     pub needed: HashMap<ObjectId, ObjectId>,
-    /// Whether each of these goes before the hooks depends on whether it exists.
-    pub needed_by_upgrade_hooks: Vec<ObjectId>,
+    /// The objects for which it matters whether they exist: those that hooks need, or that a rollback brings back.
+    pub to_look_up: Vec<ObjectId>,
     /// It goes back to a state that was Ready, and status has yet to tell of that.
     pub is_new_rollback: bool,
     pub inputs: Inputs,
@@ -176,7 +176,12 @@ impl Plan {
         }
         references::pod_references(&objects, &mut graph);
         references::other_references(&objects, &mut graph);
-        let needed_by_upgrade_hooks = slots::order(&objects, content.applied_as, &mut graph);
+        let mut to_look_up = slots::order(&objects, content.applied_as, &mut graph);
+        if facts.is_rollback {
+            let brought_back =
+                objects.nodes.iter().filter(|node| node.hook.as_ref().is_some_and(|hook| hook.runs_once));
+            to_look_up.extend(brought_back.map(|node| node.id.clone()));
+        }
         references::quotas(&objects, &mut graph);
         admission::webhooks(&objects, &mut graph);
         admission::conversions(&objects, &mut graph);
@@ -190,7 +195,7 @@ impl Plan {
             content,
             warnings: objects.warnings,
             unused,
-            needed_by_upgrade_hooks,
+            to_look_up,
             is_new_rollback: facts.is_rollback,
             by_id,
             ..Self::default()

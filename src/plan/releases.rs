@@ -59,6 +59,7 @@ impl Release<'_> {
         let ids = self.manifests.iter().filter(|it| is_witness(it)).flat_map(|it| possible_ids(it, target_namespace));
         let ids: HashSet<_> = ids.collect();
         let has_applied_none = ids.is_disjoint(&facts.applied);
+        let was_named = facts.wanted.iter().any(|id| ids.contains(id));
         let before = match self.label {
             Some(label) => earlier.releases.get(&label.to_string()).copied(),
             None => Some(earlier.applied_as),
@@ -67,10 +68,9 @@ impl Release<'_> {
             // An edit that mends an install is still that install.
             Some(AppliedAs::Install) if facts.is_held_back || earlier.is_pending || facts.applied.is_empty() => true,
             // One that renames every object is not.
-            Some(AppliedAs::Install) if before.is_some() => {
-                has_applied_none && facts.wanted.iter().any(|id| ids.contains(id))
-            }
-            Some(AppliedAs::Install) | None => has_applied_none,
+            Some(AppliedAs::Install) if before.is_some() => has_applied_none && was_named,
+            Some(AppliedAs::Install) => has_applied_none,
+            None => has_applied_none && !was_named,
             Some(_) => false,
         }
     }

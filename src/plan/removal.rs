@@ -32,6 +32,8 @@ pub enum Phase {
     Served,
     /// The same for what a pod may need as well. Only a finalizer puts an object here.
     ServedSupport,
+    /// A workload with a finalizer may still serve those of the others.
+    ServedWorkloads,
     Admission,
     Workloads,
     Rest,

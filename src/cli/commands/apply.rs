@@ -20,6 +20,7 @@ use crate::{
         revisions::Recorder,
         writing,
     },
+    content::inputs,
     protocol::request::Verb,
     util::{
         json::{self, Lenient},
@@ -123,7 +124,11 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
         Err(Stop::new(Exit::NotYet, format!("someone else has changed the manifests of the bundle {key}")))
     };
     let ending = args.wait.finish(connection, &is_ours).await;
-    if !args.rollback_on_failure || !connection.bundle().await.is_ok_and(|it| has_failed(&it, generation.number())) {
+    let is_ready = matches!(ending, Ok(Exit::Done));
+    if !args.rollback_on_failure
+        || is_ready
+        || !connection.bundle().await.is_ok_and(|it| has_failed(&it, generation.number()))
+    {
         return ending;
     }
     if let Err(stop) = ending {
@@ -147,9 +152,13 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     Err(Stop::new(Exit::Stalled, format!("the apply has failed, {what}")))
 }
 
-/// What someone else has changed since, or has only suspended or paused, is not rolled back.
+/// What someone else has changed since is not rolled back. Nor is a spec that has been Ready, and has only met trouble.
 fn has_failed(bundle: &ManifestBundle, generation: i64) -> bool {
+    let last = bundle.status.as_ref().and_then(|status| status.history.last());
+    let was_ready =
+        last.is_some_and(|it| it.ready_at.is_some() && it.spec_digest == Some(inputs::spec_digest(&bundle.spec)));
     bundle.generation() == generation
+        && !was_ready
         && matches!(BundleState::of(bundle), BundleState::Stalled | BundleState::Invalid | BundleState::Progressing)
 }
 

@@ -43,10 +43,14 @@ impl Revision {
             (Some(recorded), Some(own)) => recorded == own,
             _ => entry.ready_generation.unwrap_or(entry.generation) == self.generation,
         };
-        let history = bundle.status.iter().flat_map(|status| &status.history).filter(is_its);
-        // A rollback has the spec of an earlier revision, and has yet to show that it works.
-        let ready = history.clone().rfind(|entry| entry.ready_generation.is_some_and(|it| it >= self.generation));
-        let last = history.clone().rfind(|entry| entry.generation >= self.generation).map(|entry| entry.outcome);
+        let history = bundle.status.as_ref().map_or(&[][..], |status| &status.history);
+        // An earlier revision may have had the same spec, and what came of that says nothing of this one.
+        let in_force = history.iter().rposition(|entry| entry.generation < self.generation);
+        let is_superseded = history.iter().any(|entry| entry.generation == self.generation);
+        let first = in_force.map_or(0, |position| position + usize::from(is_superseded));
+        let mut own = history[first..].iter().filter(is_its);
+        let ready = own.clone().rfind(|entry| entry.ready_at.is_some());
+        let last = own.next_back().map(|entry| entry.outcome);
         if let Some(entry) = ready.filter(|entry| entry.spec_digest.is_some()) {
             self.inputs = Some(entry.inputs.clone());
         }

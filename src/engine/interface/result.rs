@@ -180,6 +180,11 @@ pub enum ObjectResult {
     },
     /// A field cannot change, and a guard does not let the object be recreated. This says which and why.
     NotRecreated(String),
+    /// An earlier run of the install hook has succeeded, and stands for this content.
+    HasRun {
+        uid: String,
+        content: Hash,
+    },
     /// The Job has its TTL, or the hook's delete policy has been carried out.
     RunEnded,
     /// The object is being deleted, and still waits for this.

@@ -57,7 +57,7 @@ impl<'a> Front<'a> {
         let in_line: Vec<_> = ledger.leaving().filter(|it| !stands_aside(it)).map(|it| &it.tracked).collect();
         let deleted = in_line.iter().filter(|object| !object.record.keep);
         let step = |object: &&Tracked| object.record.place.step;
-        let workloads = deleted.clone().filter(|object| phase_of(object) == Phase::Workloads);
+        let workloads = deleted.clone().filter(|object| object.id.is_workload());
         let lowest_finalizer = deleted.filter(|object| has_finalizer(object)).map(step).min();
         let highest_server = workloads.clone().filter(|object| !object.record.place.has_no_rights).map(step).max();
         let front = Self {
@@ -86,7 +86,7 @@ impl<'a> Front<'a> {
         }
         let step = match self.served_steps {
             // Whatever the waves say, a finalizer needs its controller, and a pod needs its rights.
-            Some((lowest, server)) if phase <= Phase::ServedSupport && own_step >= lowest => own_step.max(server),
+            Some((lowest, server)) if phase <= Phase::ServedWorkloads && own_step >= lowest => own_step.max(server),
             _ if is_right(id) => own_step.min(self.lowest_workload),
             _ => own_step,
         };
@@ -122,6 +122,8 @@ pub fn phase_of(object: &Tracked) -> Phase {
         Phase::of(&object.id)
     } else if object.id.may_be_named_by_pods() || is_right(&object.id) {
         Phase::ServedSupport
+    } else if object.id.is_workload() {
+        Phase::ServedWorkloads
     } else {
         Phase::Served
     }

@@ -59,6 +59,7 @@ impl TeardownCheck {
         self.refused_since = is_refused.then(|| self.refused_since.unwrap_or(context.now));
         let is_due = match (&self.answer, self.refused_since) {
             (None, _) => true,
+            (Some((at, Teardown::Wait(_))), _) => context.is_due_or_wake_at(*at + ANSWER_LIFETIME),
             (Some((at, _)), Some(since)) => {
                 let first = since + wait_for_rights(context);
                 context.is_due_or_wake_at(if *at < first { first } else { *at + wait_for_rights(context) })

@@ -3,7 +3,7 @@
 use crate::{
     api::{Entry, KeptChild, Outcome, SecondTry},
     engine::runs::run::Run,
-    manifest::{Gvk, HookPhase, ObjectId},
+    manifest::{Gvk, ObjectId},
     plan::{Node, Place},
     util::{
         digest::{Digest, Hash},
@@ -108,7 +108,13 @@ impl Record {
     /// The recorded object is gone, so whatever takes its name starts afresh.
     pub fn forget_instance(&mut self, node: &Node) {
         let kept_children = std::mem::take(&mut self.kept_children);
-        *self = Self { kept_children, is_new: self.is_new, second_try: self.second_try, ..Self::default() };
+        *self = Self {
+            kept_children,
+            is_new: self.is_new,
+            goes_first: self.goes_first,
+            second_try: self.second_try,
+            ..Self::default()
+        };
         self.take_from_plan(node);
     }
 
@@ -119,7 +125,6 @@ impl Record {
         self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);
         self.kept_because = outlasts_the_bundle.then_some("a delete hook has made it");
         self.place = node.place;
-        self.goes_first = node.hook.as_ref().is_some_and(|hook| hook.slot.phase == HookPhase::Before);
         if self.digest.is_some() && !self.has_content_of(node) {
             self.second_try = None;
         }

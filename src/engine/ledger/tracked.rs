@@ -8,6 +8,7 @@ use crate::{
     engine::{
         context::Context,
         interface::{Applied, Listed},
+        runs::run::Run,
         tasks::{
             failure::{LastFailure, MAX_MESSAGE_BYTES},
             retries::Blocker,
@@ -15,6 +16,8 @@ use crate::{
         },
     },
     manifest::{Gvk, ObjectId},
+    readiness::Verdict,
+    util::digest::{Digest, Hash},
 };
 
 /// A task can end after its object has moved on, so the task and its outcome are here too.
@@ -72,6 +75,13 @@ impl Tracked {
         if let Some(failure) = &mut self.failure {
             failure.retry_now(now);
         }
+    }
+
+    /// Records a success for this content, for which nothing has to run.
+    pub fn count_as_succeeded(&mut self, content: Hash) {
+        self.record.digest = Some(Digest::of_drifted(content));
+        self.record.run = Some(Run::new(Verdict::Ready));
+        self.write_ahead.forget_outcome();
     }
 
     pub fn on_applied(&mut self, applied: &Applied, context: &mut Context) {

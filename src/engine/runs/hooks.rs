@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::run::Run;
+use jiff::Timestamp;
+
 use crate::{
     api::Reason,
     engine::{ledger::objects::Ledger, tasks::failure::Severity, wanted::object::WantedObject},
     manifest::{HookPhase, ObjectId},
     plan::{Node, is_other_run_of, runs_to_an_end},
-    readiness::Verdict,
-    util::digest::{Digest, Hash},
+    util::digest::Hash,
 };
 
 /// The earliest phase that has an object which is not through. `None` means that all are.
@@ -18,7 +18,7 @@ pub fn phase_under_way(ledger: &Ledger, manager: Hash) -> Option<HookPhase> {
     unfinished.map(|object| object.node().hook.as_ref().map_or(HookPhase::Main, |hook| hook.slot.phase)).min()
 }
 
-fn is_through(object: &WantedObject, manager: Hash) -> bool {
+pub fn is_through(object: &WantedObject, manager: Hash) -> bool {
     let must_be_ready = object.node().hook.as_ref().is_some_and(|hook| hook.must_be_ready);
     object.verdict_for_others(manager).is_some_and(|verdict| verdict.is_ready() || !must_be_ready)
 }
@@ -30,6 +30,18 @@ pub fn are_all_through(ledger: &Ledger, manager: Hash) -> bool {
 /// A hook that goes first may need what is leaving, and one that goes last may wait for it to be gone.
 pub fn allows_prunes(ledger: &Ledger, manager: Hash) -> bool {
     phase_under_way(ledger, manager).is_none_or(|phase| phase > HookPhase::Main)
+}
+
+/// New content has yet to get past its first hooks, and is a reason to try again an install hook that has failed.
+pub fn on_new_content(ledger: &mut Ledger, now: Timestamp) {
+    for object in ledger.wanted_mut() {
+        let hook = object.planned.node().hook.as_ref();
+        object.tracked.record.goes_first = hook.is_some_and(|hook| hook.slot.phase == HookPhase::Before);
+        if hook.is_some_and(|hook| hook.is_carried_over) {
+            object.tracked.record.second_try = None;
+            object.rerun_if_failed(now);
+        }
+    }
 }
 
 /// A rollback goes to a state that was Ready, so each of its Jobs has completed before, and none runs again.
@@ -45,9 +57,7 @@ pub fn finish_jobs_of_a_rollback(ledger: &mut Ledger) {
             && node.options.checks.is_none()
             && node.manifest.value()["spec"]["suspend"] != true;
         if has_completed && !(tracked.record.has_content_of(node) && tracked.record.has_succeeded()) {
-            tracked.record.digest = Some(Digest::of_drifted(node.content));
-            tracked.record.run = Some(Run::new(Verdict::Ready));
-            tracked.write_ahead.forget_outcome();
+            tracked.count_as_succeeded(node.content);
         }
     }
 }

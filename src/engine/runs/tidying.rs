@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{hooks::phase_under_way, run::Run};
+use super::{
+    hooks::{is_through, phase_under_way},
+    run::Run,
+};
 use crate::{
     api::{Outcome, SecondTry},
     engine::{ledger::objects::Ledger, wanted::object::WantedObject},
@@ -14,6 +17,9 @@ use crate::{
 
 pub fn step(ledger: &mut Ledger, manager: Hash, now: Timestamp) {
     if ledger.plan().nodes.iter().any(|node| node.hook.is_some()) {
+        for object in ledger.wanted_mut() {
+            object.tracked.record.goes_first &= !is_through(object, manager);
+        }
         give_second_tries(ledger, manager, now);
         end_phases(ledger, manager);
     }

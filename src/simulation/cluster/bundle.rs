@@ -114,6 +114,10 @@ impl Bundle {
         self.status.last_handled_reconcile_at.as_ref().map_or(0, |count| count.parse().unwrap())
     }
 
+    pub fn has_unhandled_prune(&self) -> bool {
+        self.prunes > 0 && self.status.last_handled_prune_at != Some(self.prunes.to_string())
+    }
+
     pub fn lists(&self, id: &ObjectId) -> bool {
         self.variants.contains_key(id) && !self.skipped.contains(id)
     }

@@ -46,7 +46,7 @@ pub fn against_starting(model: &Model, name: &str, id: &ObjectId) -> Option<Stri
 pub fn shows_an_uninstall(model: &Model, bundle: &Bundle, id: &ObjectId, uid: u64) -> bool {
     let has_workloads = bundle.history.values().any(|content| content.variants.keys().any(is_workload));
     (is_workload(id) || !has_workloads)
-        && model.scenario.hook(id).is_none()
+        && !id.is_job()
         && bundle.farewell.recorded.contains(&uid)
         && !bundle.farewell.contested.contains(id)
 }

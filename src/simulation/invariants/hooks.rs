@@ -1,12 +1,19 @@
 //! A hook runs at its event, once for each content, and goes only as its policy says. See `docs/hooks.md`.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     api::{BundleStatus, Outcome, READY, State},
     manifest::ObjectId,
     simulation::{
-        cluster::{bundle::Bundle, kinds::is_workload, model::Model, object::Object, past::HookRun, release::Release},
+        cluster::{
+            bundle::Bundle,
+            kinds::is_workload,
+            model::Model,
+            object::Object,
+            past::HookRun,
+            release::{Content, Release},
+        },
         invariants::jobs,
         scenario::{Hook, HookEvent, Phase, Policy},
     },
@@ -42,8 +49,7 @@ fn is_due(model: &Model, bundle: &Bundle, release: &Release, event: HookEvent) -
         None
     } else if event.is_for_rollbacks() {
         Some(false)
-    } else if model.scenario.has_labelled_release && event.is_for_upgrades() != event.is_for_installs() {
-        // The release may come into a bundle that has been installed.
+    } else if may_have_come_later(model, bundle) && event.is_for_upgrades() != event.is_for_installs() {
         None
     } else if bundle.is_from_a_backup && bundle.reconciles > 0 && event.is_for_upgrades() != event.is_for_installs() {
         // A reconcile that ends a restore starts an install, although the bundle has been Ready.
@@ -59,6 +65,12 @@ fn is_due(model: &Model, bundle: &Bundle, release: &Release, event: HookEvent) -
     } else {
         None
     }
+}
+
+/// Whether the labelled release may have come into the bundle after the rest.
+fn may_have_come_later(model: &Model, bundle: &Bundle) -> bool {
+    let has_it = |content: &Arc<Content>| content.manifests.keys().any(|id| &*id.name == "object1");
+    model.scenario.has_labelled_release && bundle.history.values().any(has_it) && !bundle.history.values().all(has_it)
 }
 
 /// The hooks of the stored release that the bundle has to run, and that have yet to succeed.

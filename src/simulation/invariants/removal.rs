@@ -69,7 +69,12 @@ pub fn is_left(model: &Model, name: &str, id: &ObjectId) -> bool {
 /// Why the prune has to wait for a person, or for a new workload.
 pub fn against_pruning(model: &Model, name: &str, id: &ObjectId) -> Option<String> {
     let bundle = model.bundle(name).filter(|bundle| bundle.is_read())?;
-    let serves = is_workload(id) && model.object(id).is_some_and(|it| it.deletion.is_none());
+    // One that moves to another bundle does not wait.
+    let is_wanted_elsewhere =
+        |(other, it): (&String, &Bundle)| other != name && (it.variants.contains_key(id) || it.entry(id).is_some());
+    let serves = !model.storage.bundles.iter().any(is_wanted_elsewhere)
+        && is_workload(id)
+        && model.object(id).is_some_and(|it| it.deletion.is_none());
     let is_unproven = |new: &&ObjectId| {
         let is_new = bundle.entry(new).is_some_and(|entry| entry.state != State::Deleting);
         is_workload(new) && bundle.lists(new) && is_new && !model.storage.past.rolled_out.contains(new)
@@ -86,8 +91,7 @@ pub fn against_the_limit(model: &Model, name: &str, id: &ObjectId) -> Option<Str
 /// The objects that `pruneLimit` is bound to hold if a Ready bundle is now given these manifests.
 pub fn dropped_over_limit(model: &Model, name: &str, after: &Variants) -> BTreeSet<ObjectId> {
     let is_at_rest = |bundle: &&Bundle| {
-        let has_handled = bundle.prunes == 0 || bundle.status.last_handled_prune_at == Some(bundle.prunes.to_string());
-        bundle.is_read() && bundle.status.is(READY) && has_handled && !bundle.release.may_be_renewed
+        bundle.is_read() && bundle.status.is(READY) && !bundle.has_unhandled_prune() && !bundle.release.may_be_renewed
     };
     let Some(bundle) = model.bundle(name).filter(is_at_rest) else { return BTreeSet::new() };
     let dropped: BTreeSet<_> = bundle.variants.keys().filter(|id| !after.contains_key(id)).cloned().collect();

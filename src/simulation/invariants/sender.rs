@@ -63,6 +63,8 @@ pub enum Task {
     Remove,
     /// It carries out a hook's delete policy.
     Clear,
+    /// It asks the guards, and deletes nothing.
+    Inquire,
     #[default]
     Other,
 }
@@ -73,6 +75,7 @@ impl Sender {
             Action::Apply(_) => Task::Apply,
             Action::Remove(_) => Task::Remove,
             Action::DeleteHook(_) => Task::Clear,
+            Action::Inquire(_) => Task::Inquire,
             _ => Task::Other,
         };
         let bundles = model.storage.bundles.iter();

@@ -76,8 +76,7 @@ fn is_stalled_saying(bundle: &Bundle, words: &str) -> bool {
 }
 
 fn asks_about_a_prune(bundle: &Bundle) -> bool {
-    let is_answered = bundle.prunes > 0 && bundle.status.last_handled_prune_at != Some(bundle.prunes.to_string());
-    bundle.is_read() && !is_answered && is_stalled_saying(bundle, "pruneLimit")
+    bundle.is_read() && !bundle.has_unhandled_prune() && is_stalled_saying(bundle, "pruneLimit")
 }
 
 /// The admin gives the hooks up only if their manifests are gone, and status says how to.

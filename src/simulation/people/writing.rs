@@ -94,6 +94,10 @@ fn write_as(model: &mut Model, name: &str, mut variants: Variants, is_rollback: 
     let bundle = model.storage.bundles.get_mut(name).unwrap();
     let dropped = bundle.set_content(revision, content, is_read_at_once, model.now);
     bundle.over_limit.extend(over_limit);
+    // The operator cannot tell whether a request that it has yet to see came before an edit to another object.
+    if !is_read_at_once && bundle.has_unhandled_prune() {
+        bundle.hurried.extend(bundle.dropped_at.keys().cloned());
+    }
     invariants::note_dropped(model, name, &dropped);
 }
 
@@ -165,7 +169,7 @@ pub fn empty_a_file(model: &mut Model, name: &str) {
         return;
     }
     // A request to prune that the operator sees only afterwards would approve of it.
-    if bundle.prunes > 0 && bundle.status.last_handled_prune_at != Some(bundle.prunes.to_string()) {
+    if bundle.has_unhandled_prune() {
         return;
     }
     bundle.break_content(model.now);

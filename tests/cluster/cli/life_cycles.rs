@@ -174,6 +174,8 @@ impl Life {
                 assert_eq!(remains(&by_bundle), remains(&by_helm), "the objects after step {version}");
             }
         }
+        let jobs = t.list(&format!("/apis/batch/v1/namespaces/{by_bundle}/jobs"));
+        assert!(jobs.is_empty(), "the uninstall has left {jobs:?}");
     }
 
     /// The version of each object after this many steps, apart from those on the list of differences.

@@ -117,6 +117,14 @@ fn a_failed_apply_is_rolled_back_on_request_and_still_fails() {
     t.existing_bundle("app").wait_ready();
     assert!(!t.object("Deployment never-ready").exists());
     apply(" --wait=false", &[&settings(4)]).exits(2);
+
+    // A revision that has been Ready is not undone by repeating it during an outage.
+    t.plugin_on("apply app --wait=false", &[&deployment("web")]).exits(0);
+    t.report_pods_ready("app=web");
+    t.existing_bundle("app").wait_ready();
+    t.report_pods("app=web", &json!({"conditions": [{"type": "Ready", "status": "False"}]}));
+    t.existing_bundle("app").wait_entry("Deployment web", "Progressing");
+    apply(" --timeout 1s", &[&deployment("web")]).exits(1).never_says(&["going back"]);
 }
 
 #[test]
@@ -231,6 +239,8 @@ fn a_revision_counts_as_ready_only_if_it_was_so_with_its_own_settings() {
 
     assert_eq!(history(&t), ["1 Stalled", "2 Ready", "3 Ready", "4 Stalled", "5 Stalled"]);
     t.plugin("rollback app", "").exits(0).says(&["rolled back to revision 3"]);
+    apply("--prune=false", 0);
+    assert_eq!(history(&t)[5..], ["6 Ready", "7 Ready"]);
 }
 
 #[test]
