@@ -584,8 +584,8 @@ spec:
                     type: integer
                   owesPostInstall:
                     description: >-
-                      Only version 0.2.0 wrote this. Nothing reads it, since the entries tell the
-                      same.
+                      Only content from version 0.2.0 has this, if a post-install hook had yet to
+                      succeed.
                     type: boolean
                   releases:
                     additionalProperties:
@@ -714,7 +714,7 @@ spec:
                       description: Identifies the content that was accepted. Never set for a Secret.
                       type: string
                     goesFirst:
-                      description: It is a hook that goes before the other objects.
+                      description: It is a hook that goes before the other objects, and has yet to get through.
                       type: boolean
                     hasNoRights:
                       description: >-
@@ -843,6 +843,12 @@ spec:
                   How many of the objects are Ready, such as `41/49`. Those that are Skipped or
                   Deleting do not count.
                 type: string
+              stayingReleases:
+                description: "Meanwhile: the releases whose delete hooks do not run, named as in `content.releases`. The whole bundle is \"\"."
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               warnings:
                 description: >-
                   Things that do not stop the bundle from being Ready, but that are probably not

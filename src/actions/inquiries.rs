@@ -90,20 +90,29 @@ async fn left_to_others(caller: &Caller<'_, impl Host>, objects: &[Listed]) -> R
     Ok(moving)
 }
 
-/// An object that is missing does not stay either.
-async fn would_delete_any(caller: &Caller<'_, impl Host>, objects: &[Removal]) -> Result<bool, Failure> {
-    for removal in objects {
-        let stays = match ObjectApi::find(caller, &removal.id, &removal.gvk).await {
-            Ok(Some((api, live))) => delete::would_stay(&api, &live, removal).await?,
-            Err(failure) if failure.class == Class::Retry => return Err(failure),
-            // Its own removal will say what is wrong.
-            Ok(None) | Err(_) => false,
-        };
-        if !stays {
-            return Ok(true);
+async fn would_delete_any(
+    caller: &Caller<'_, impl Host>,
+    lists: &[Vec<Removal>],
+) -> Result<HashSet<ObjectId>, Failure> {
+    let mut going = HashSet::new();
+    for list in lists {
+        for removal in list {
+            if !would_stay(caller, removal).await? {
+                going.insert(removal.id.clone());
+                break;
+            }
         }
     }
-    Ok(false)
+    Ok(going)
+}
+
+async fn would_stay(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result<bool, Failure> {
+    match ObjectApi::find(caller, &removal.id, &removal.gvk).await {
+        Ok(Some((api, live))) => delete::would_stay(&api, &live, removal).await,
+        Err(failure) if failure.class == Class::Retry => Err(failure),
+        // Its own removal will say what is wrong.
+        Ok(None) | Err(_) => Ok(false),
+    }
 }
 
 async fn webhooks(caller: &Caller<'_, impl Host>, services: &[Listed]) -> Result<Vec<Registered>, Failure> {

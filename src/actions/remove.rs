@@ -171,7 +171,7 @@ mod tests {
             "secret" => Err(Failure::new(Class::Forbidden, "the operator may not")),
             "absent" => Err(Failure::new(Class::NotFound { kind: "ConfigMap".into(), name: name.into() }, "")),
             "lost" => Err(Failure::no_reply("lost")),
-            bundle => Ok(json!({"metadata": {"managedFields": [applied_by(bundle, &json!({}))]}})),
+            bundle => Ok(json!({"metadata": {"uid": name, "managedFields": [applied_by(bundle, &json!({}))]}})),
         }
     }
 
@@ -245,13 +245,15 @@ mod tests {
     }
 
     #[test]
-    fn an_object_that_the_bundle_may_not_read_is_dropped_only_if_it_never_applied_it() {
+    fn an_object_that_the_bundle_may_not_read_is_dropped_only_if_it_is_gone_or_was_never_applied() {
         // The object, named after the bundle that applied it; whether a UID is recorded; whether it is dropped.
         let rows = [
             ("app", false, false),
             ("other", false, true),
             ("other", true, false),
             ("absent", false, true),
+            ("absent", true, true),
+            ("secret", true, false),
             ("secret", false, true),
             ("lost", false, false),
         ];

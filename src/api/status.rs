@@ -58,6 +58,11 @@ pub struct BundleStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delete_hooks: Option<DeleteHookStage>,
 
+    /// Meanwhile: the releases whose delete hooks do not run, named as in `content.releases`. The whole bundle is "".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
+    pub staying_releases: Vec<String>,
+
     /// Things that do not stop the bundle from being Ready, but that are probably not meant. At most 16 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]

@@ -1,23 +1,27 @@
 //! Says what deleting a bundle is going to do: its hooks, the order, and what stays and why.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
 use super::{
     connection::{Connection, typed_bundle},
     follow::WaitArgs,
+    mistakes::is_account_gone,
     output::{OrStop, counted, terminal},
     preview::{DryRun, DryRunHost, Effect, Finding},
     proposal::live_plan,
 };
 use crate::{
     actions::webhooks_served_by,
-    api::{DeletionPolicy, Entry, HookPolicy, ManifestBundle, State},
+    api::{BundleStatus, DeletionPolicy, Entry, HookPolicy, ManifestBundle, State},
     claims::Identity,
     engine::telling_objects,
     manifest::ObjectId,
-    plan::{DeleteHooks, Plan},
+    plan::{DeleteHooks, Node, Plan},
 };
 
 const MOST_STEPS: usize = 12;
@@ -38,21 +42,23 @@ pub async fn announce(connection: &Connection, live: &Value, runs_hooks: bool, o
     emptied.spec.prune = true;
     let run = DryRun { connection, bundle: &emptied.into(), stored: &stored, plan: &Arc::default() };
     let mut steps = run.removals_in_order().await?;
-    let applied = stored.objects.iter().filter(|entry| entry.uid.is_some()).map(ObjectId::from).collect();
-    let stays =
-        |id: &ObjectId| steps.iter().flatten().any(|(it, finding)| it == id && finding.effect == Effect::Release);
-    let is_uninstall = stored.objects.iter().all(|entry| entry.state == State::Skipped)
-        || !telling_objects(applied, |id| id).iter().all(stays);
     let has_hooks = stored.content.as_ref().is_some_and(|content| content.has_delete_hooks);
-    let mut hooks = None;
-    if has_hooks && runs_hooks && bundle.spec.hooks != Some(HookPolicy::Ignore) {
-        if is_uninstall {
-            hooks = delete_hooks(connection, live).await;
-        } else {
-            output.announce("no delete hook will run, because what the bundle has installed stays")?;
-        }
+    let may_run_hooks = has_hooks && runs_hooks && bundle.spec.hooks != Some(HookPolicy::Ignore);
+    let hooks = if may_run_hooks { delete_hooks(connection, live).await } else { None };
+    let idle_releases = hooks.as_ref().map(|hooks| releases_that_stay(hooks, &stored, &steps)).unwrap_or_default();
+    let is_due = |node: &&Node| {
+        hooks.as_ref().is_some_and(|it| node.is_delete_hook() && !idle_releases.contains(&it.release_of(node)))
+    };
+    for hook in hooks.iter().flat_map(|hooks| hooks.nodes()).filter(|hook| !is_due(hook)) {
+        output.announce(&format!("the delete hook {} will not run, because its install is not deleted", hook.id))?;
     }
-
+    let hook_lines = |plan: &Plan| -> Vec<_> {
+        let due = plan.nodes.iter().filter(is_due);
+        due.filter_map(|node| Some(format!("{}: {} hook", node.id, node.hook.as_ref()?.event))).collect()
+    };
+    if is_account_gone(connection, &bundle).await {
+        terminal::warn("the bundle's ServiceAccount is gone; if it has lost its rights too, its objects will stay");
+    }
     let staying = take_from(&mut steps, |(_, finding)| finding.effect == Effect::Release);
     let last = take_from(&mut steps, |(id, _)| hooks.as_ref().is_some_and(|it| it.needed_after.contains(id)));
     let going: Vec<_> = steps.iter().flatten().chain(&last).map(|(id, _)| id.clone()).collect();
@@ -91,8 +97,18 @@ fn lines(fates: &[Fate]) -> Vec<String> {
     fates.iter().map(line).collect()
 }
 
-fn hook_lines(plan: &Plan) -> Vec<String> {
-    plan.nodes.iter().filter_map(|node| Some(format!("{}: {} hook", node.id, node.hook.as_ref()?.event))).collect()
+fn releases_that_stay(hooks: &DeleteHooks, stored: &BundleStatus, steps: &[Vec<Fate>]) -> Vec<String> {
+    let listed = stored.objects.iter().filter(|entry| entry.uid.is_some() || entry.state != State::Skipped);
+    let listed: Vec<_> = listed.map(|entry| (ObjectId::from(entry), entry.uid.is_some())).collect();
+    let released = steps.iter().flatten().filter(|(_, finding)| finding.effect == Effect::Release);
+    let released: HashSet<_> = released.map(|(id, _)| id).collect();
+    let mut groups = hooks.groups();
+    groups.retain(|_, belongs| {
+        let members: Vec<_> =
+            listed.iter().filter(|(id, _)| belongs(id)).map(|(id, is_applied)| (id, *is_applied)).collect();
+        !listed.is_empty() && telling_objects(members.into_iter()).iter().all(|id| released.contains(id))
+    });
+    groups.into_keys().collect()
 }
 
 fn announce_steps(sections: Vec<(&str, Vec<String>)>, output: &WaitArgs) -> OrStop<()> {

@@ -67,3 +67,10 @@ async fn untrusted_namespace(connection: &Connection) -> String {
         connection.key.namespace
     )
 }
+
+/// Whether the ServiceAccount that the spec names is known not to exist.
+pub async fn is_account_gone(connection: &Connection, bundle: &ManifestBundle) -> bool {
+    let Some(name) = bundle.spec.service_account_name.as_deref().filter(|name| !name.is_empty()) else { return false };
+    let account = connection.find(&Address::new("v1", "serviceaccounts", &connection.key.namespace, name)).await;
+    account.is_ok_and(|account| account.is_none())
+}

@@ -14,7 +14,7 @@ use super::{
     proposal::Proposal,
 };
 use crate::{
-    api::{BundleKey, BundleStatus, Shrinkage, State, marks},
+    api::{BundleKey, BundleStatus, Entry, Shrinkage, State, marks},
     manifest::ObjectId,
     util::json::Lenient,
 };
@@ -46,6 +46,7 @@ pub struct Pruning {
     is_over_limit: bool,
     /// The operator cannot foresee what the guards spare, so it may hold an edit that is within the limit.
     needs_approval: bool,
+    is_held: bool,
 }
 
 impl Pruning {
@@ -66,15 +67,25 @@ impl Pruning {
     ) -> Self {
         let deleted = findings.iter().filter(|(_, finding)| finding.effect == Effect::Prune);
         let deleted: Vec<_> = deleted.map(|(id, _)| id.clone()).collect();
-        let before = stored.objects.iter().filter(|entry| entry.state != State::Deleting || entry.is_over_limit);
-        let before: HashSet<_> = before.map(ObjectId::from).collect();
+        let ids = |is_chosen: &dyn Fn(&Entry) -> bool| -> HashSet<_> {
+            stored.objects.iter().filter(|entry| is_chosen(entry)).map(ObjectId::from).collect()
+        };
+        let mut before = ids(&|entry| entry.state != State::Deleting || entry.is_over_limit);
+        // Edits count as one while the prunes of the first are waiting.
+        if deleted.iter().any(|id| before.contains(id)) {
+            before.extend(deleted.iter().cloned());
+        }
+        let finished_runs = ids(&|entry| entry.outcome.is_some());
         let exceeds = |deleted| {
             Shrinkage { before: before.len(), after: plan.named().count(), deleted }
                 .exceeds(bundle.spec.prune_limit.as_ref())
         };
         Self {
             listed: stored.objects.iter().filter(|entry| !entry.is_only_skipped()).count(),
-            is_over_limit: exceeds(deleted.iter().filter(|id| before.contains(id)).count()),
+            is_over_limit: exceeds(
+                deleted.iter().filter(|id| before.contains(id) && !finished_runs.contains(id)).count(),
+            ),
+            is_held: stored.objects.iter().any(|entry| entry.is_over_limit),
             needs_approval: exceeds(before.len()),
             deleted,
         }
@@ -125,7 +136,7 @@ impl Pruning {
 
     /// If the spec has stayed as it was, the operator is holding these prunes already.
     pub async fn approve_unchanged(&self, connection: &Connection) -> OrStop<()> {
-        if !self.needs_approval {
+        if !self.needs_approval || !self.is_held {
             return Ok(());
         }
         let annotations = json!({marks::PRUNE_AT: Timestamp::now(), marks::PRUNE_APPROVED_ANNOTATION: null});

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{
     connection::Connection,
     input::spec,
+    mistakes::is_account_gone,
     output::{OrStop, Stop},
     preview::DryRunHost,
     revisions::{Revision, Revisions},
@@ -66,6 +67,13 @@ pub async fn check(connection: &Connection, live: &Value, revision: &Revision, s
     if !revision.was_ready() {
         return Err(Stop::bad_input(format!(
             "revision {number} is not known to have been Ready; to try it anyway, {instead}"
+        )));
+    }
+    let has_other_account = stored.spec["serviceAccountName"] != live["spec"]["serviceAccountName"];
+    if has_other_account && is_account_gone(connection, &spec::bundle(&connection.key, &stored.spec)?).await {
+        let account = stored.spec["serviceAccountName"].text();
+        return Err(Stop::bad_input(format!(
+            "revision {number} acts as the ServiceAccount {account}, which is gone; put that back, or {instead}"
         )));
     }
     let changed = changed_inputs(connection, live, revision, stored).await?;

@@ -212,7 +212,9 @@ pub fn find_nothing(inquiry: Inquiry) -> Answer {
         Inquiry::InUse { .. } => Answer::InUse(Ok(HashSet::new())),
         Inquiry::Working { .. } => Answer::Working(Ok(Working::default())),
         Inquiry::LeftToOthers(_) => Answer::LeftToOthers(Ok(HashSet::new())),
-        Inquiry::WouldDeleteAny(objects) => Answer::WouldDeleteAny(Ok(!objects.is_empty())),
+        Inquiry::WouldDeleteAny(objects) => {
+            Answer::WouldDeleteAny(Ok(objects.into_iter().flatten().map(|it| it.id).collect()))
+        }
         Inquiry::MayDelete(_) => Answer::MayDelete(Ok(HashSet::new())),
         Inquiry::Webhooks(_) => Answer::Webhooks(Ok(Vec::new())),
     }

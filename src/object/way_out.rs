@@ -19,7 +19,8 @@ impl WayOut {
     pub fn of(bundle: &ManifestBundle, entry: &Entry) -> Option<Self> {
         if entry.state != State::Deleting {
             let is_stuck_hook = bundle.is_deleting() && !entry.state.is_done();
-            return is_stuck_hook.then(|| Self::without_hooks(&bundle.key()));
+            let when = "`kubectl bundle reconcile` runs a failed hook again; to go on without the delete hooks";
+            return is_stuck_hook.then(|| Self { when, ..Self::without_hooks(&bundle.key()) });
         }
         let id = ObjectId::from(entry);
         let message = entry.message.as_deref().unwrap_or_default();

@@ -1,9 +1,15 @@
-//! Finds the objects that have to outlast the hooks which run after the rest of the bundle has gone.
+//! Finds what a bundle's delete hooks need, and which of its objects each is about.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Candidates, node::Node, objects::pod_template, references::named_by_pod, removal::granted_accounts};
-use crate::{manifest::ObjectId, util::json::Lenient};
+use super::{
+    Candidates, node::Node, objects::pod_template, references::named_by_pod, releases::is_witness,
+    removal::granted_accounts,
+};
+use crate::{
+    manifest::{ObjectId, RBAC_GROUP},
+    util::{digest::Hash, json::Lenient},
+};
 
 /// What the `hooks` live in, run as or refer to, and in turn what that does. `others` are the content's objects.
 pub fn needed_by(hooks: &[Node], others: &[&Node]) -> HashSet<ObjectId> {
@@ -37,4 +43,22 @@ pub fn needed_by(hooks: &[Node], others: &[&Node]) -> HashSet<ObjectId> {
         queue.extend(named.iter().filter_map(|id| by_id.get(id).copied()).filter(|it| needed.insert(it.id.clone())));
     }
     needed
+}
+
+/// Whether it is harmless to create the object just so that a delete hook can run.
+pub fn is_helper(node: &Node) -> bool {
+    let id = &node.id;
+    let is_small = id.is_config_map() || id.is_secret() || id.is_service_account() || &*id.group == RBAC_GROUP;
+    is_small && node.hook.is_none() && !node.is_irreplaceable()
+}
+
+pub fn releases<'a>(hooks: impl Iterator<Item = &'a Node>, others: &[&Node]) -> BTreeMap<Hash, HashSet<ObjectId>> {
+    let labels: HashSet<_> = hooks.filter_map(|hook| hook.manifest.release).collect();
+    let mut releases = BTreeMap::<_, HashSet<_>>::new();
+    for node in others.iter().filter(|node| is_witness(&node.manifest)) {
+        if let Some(label) = node.manifest.release.filter(|label| labels.contains(label)) {
+            releases.entry(label).or_default().insert(node.id.clone());
+        }
+    }
+    releases
 }

@@ -99,6 +99,7 @@ impl Hook {
         Some(Self {
             must_be_ready: hook.must_be_ready || is_custom,
             is_for_deletion: true,
+            is_of_an_install: true,
             outlasts_the_bundle: is_custom && !hook.goes_on_success,
             ..hook
         })

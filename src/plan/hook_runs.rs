@@ -119,12 +119,20 @@ fn due_hooks(
 }
 
 /// As `resolve` for a delete event, in which all but the hooks of that are skipped.
-pub fn resolve_for_deletion(all: Vec<Outlined>, event: DeleteEvent, content: &ContentRecord) -> Vec<Outlined> {
+pub fn resolve_for_deletion(
+    all: Vec<Outlined>,
+    event: DeleteEvent,
+    helpers: &HashSet<ObjectId>,
+    content: &ContentRecord,
+) -> Vec<Outlined> {
     let is_hook = |outline: &Value| HookEvents::of(&outline["metadata"]["annotations"]).is_hook();
     // A chart may ship a delete hook with the name of one of its objects, and that object serves as it is.
     let ordinary: HashSet<_> = all.iter().filter(|(_, it)| !is_hook(it)).map(|(node, _)| node.id.clone()).collect();
     let resolve = |(node, outline): Outlined| {
         let annotations = &outline["metadata"]["annotations"];
+        if helpers.contains(&node.id) && !is_hook(&outline) {
+            return (node, outline);
+        }
         let may_run =
             node.skip.is_none() && Skip::of_local_config(annotations).is_none() && !ordinary.contains(&node.id);
         let Some(mut hook) = Hook::of_deletion(&node.id, annotations, event).filter(|_| may_run) else {

@@ -33,7 +33,7 @@ mod tests;
 mod unused;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -57,6 +57,7 @@ pub use unused::{Unused, no_match};
 use crate::{
     api::{ContentRecord, HookPolicy, Override},
     manifest::{DeleteEvent, Invalid, Manifest, ObjectId, Warning},
+    util::digest::Hash,
 };
 
 /// Its node, its place in the inventory and in the claims, its entry in status, and what the watch keeps of it.
@@ -96,18 +97,34 @@ pub struct Inputs {
     pub hashes: Vec<String>,
 }
 
-/// A plan for the hooks of each delete event.
+/// A plan for the hooks of each delete event. Each also has what they need, in case that has never been applied.
 #[derive(Debug)]
 pub struct DeleteHooks {
-    pub before: Arc<Plan>,
-    pub after: Arc<Plan>,
+    pub before: Plan,
+    pub after: Plan,
     /// The bundle's objects that the hooks in `after` cannot do without.
     pub needed_after: HashSet<ObjectId>,
+    /// The objects of each labelled release that has delete hooks. The other hooks go by the whole bundle.
+    pub releases: BTreeMap<Hash, HashSet<ObjectId>>,
 }
 
 impl DeleteHooks {
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.before.nodes.iter().chain(&self.after.nodes)
+        self.before.nodes.iter().chain(&self.after.nodes).filter(|node| node.is_delete_hook())
+    }
+
+    /// The word for the hook's release, which is empty for the whole bundle.
+    pub fn release_of(&self, hook: &Node) -> String {
+        hook.manifest.release.filter(|it| self.releases.contains_key(it)).map(|it| it.to_string()).unwrap_or_default()
+    }
+
+    /// Each word that `release_of` gives, with whether an object belongs to that release.
+    pub fn groups(&self) -> BTreeMap<String, impl Fn(&ObjectId) -> bool> {
+        let group = |hook: &Node| {
+            let members = hook.manifest.release.and_then(|label| self.releases.get(&label));
+            (self.release_of(hook), move |id: &ObjectId| members.is_none_or(|members| members.contains(id)))
+        };
+        self.nodes().map(group).collect()
     }
 }
 
@@ -141,14 +158,39 @@ impl Plan {
         settings: &Settings,
         facts: &Facts,
     ) -> Result<DeleteHooks, Invalid> {
+        let others = Vec::from_iter(self.named());
         let of_event = |event| {
-            let settings = Settings { deleting: Some(event), ..settings.clone() };
-            let Self { nodes, gates, by_id, .. } = Self::of_content(manifests, &settings, self.content.clone(), facts)?;
-            Ok::<_, Invalid>(Arc::new(Self { nodes, gates, by_id, ..Self::default() }))
+            let plan_with = |helpers| {
+                let settings = Settings { deleting: Some((event, helpers)), ..settings.clone() };
+                let Self { nodes, gates, by_id, .. } =
+                    Self::of_content(manifests, &settings, self.content.clone(), facts)?;
+                Ok::<_, Invalid>(Self { nodes, gates, by_id, ..Self::default() })
+            };
+            let needed = after_deletion::needed_by(&plan_with(HashSet::new())?.nodes, &others);
+            let is_helper = |id: &&ObjectId| self.node(id).is_some_and(after_deletion::is_helper);
+            Ok::<_, Invalid>((plan_with(needed.iter().filter(is_helper).cloned().collect())?, needed))
         };
-        let (before, after) = (of_event(DeleteEvent::PreDelete)?, of_event(DeleteEvent::PostDelete)?);
-        let needed_after = after_deletion::needed_by(&after.nodes, &Vec::from_iter(self.named()));
-        Ok(DeleteHooks { before, after, needed_after })
+        let (before, _) = of_event(DeleteEvent::PreDelete)?;
+        let (after, mut needed_after) = of_event(DeleteEvent::PostDelete)?;
+        if !after.nodes.is_empty() {
+            needed_after.extend(settings.holders_of_values.iter().cloned());
+        }
+        let releases = after_deletion::releases(before.nodes.iter().chain(&after.nodes), &others);
+        Ok(DeleteHooks { before, after, needed_after, releases })
+    }
+
+    /// The order of some of the objects. Nothing waits for the others.
+    pub fn only(&self, is_chosen: impl Fn(&Node) -> bool) -> Self {
+        let chosen: Vec<_> = (0..self.nodes.len()).filter(|position| is_chosen(&self.nodes[*position])).collect();
+        let renumbered =
+            |positions: &[usize]| positions.iter().filter_map(|it| chosen.binary_search(it).ok()).collect();
+        let gate = |gate: &Gate| Gate { members: renumbered(&gate.members), webhook: gate.webhook.clone(), ..*gate };
+        Self {
+            nodes: chosen.iter().map(|position| self.nodes[*position].clone()).collect(),
+            gates: self.gates.iter().map(gate).collect(),
+            by_id: renumbered(&self.by_id),
+            ..Self::default()
+        }
     }
 
     fn of_content(

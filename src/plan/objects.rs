@@ -53,7 +53,7 @@ impl<'a> Objects<'a> {
         skip::by_overrides(&mut all, overrides)?;
         skip::own_parts(&mut all, own_parts, &mut objects.warnings);
         let mut all = match deleting {
-            Some(event) => hook_runs::resolve_for_deletion(all, *event, content),
+            Some((event, helpers)) => hook_runs::resolve_for_deletion(all, *event, helpers, content),
             None => {
                 let is_new = facts.earlier.as_ref().is_none_or(|earlier| earlier.number != content.number);
                 if is_new && content.install_hooks.is_some() {

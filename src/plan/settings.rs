@@ -1,5 +1,7 @@
 //! What a bundle's spec says about its plan.
 
+use std::collections::HashSet;
+
 use crate::{
     api::{self, HookPolicy, ManifestBundle, Override},
     manifest::{DeleteEvent, ObjectId, group_of},
@@ -14,8 +16,9 @@ pub struct Settings<'a> {
     pub hooks: HookPolicy,
     /// The bundle's own resource, and the ConfigMaps and Secrets that hold its manifests.
     pub own_parts: Vec<ObjectId>,
-    /// If this is set, the plan is for the hooks of that event alone.
-    pub deleting: Option<DeleteEvent>,
+    pub holders_of_values: Vec<ObjectId>,
+    /// If this is set, the plan is only for the hooks of that event, and for these objects that they need.
+    pub deleting: Option<(DeleteEvent, HashSet<ObjectId>)>,
 }
 
 impl<'a> Settings<'a> {
@@ -27,7 +30,15 @@ impl<'a> Settings<'a> {
                 own_parts.extend(reference.as_ref().map(|it| ObjectId::new("", kind, &key.namespace, &it.name)));
             }
         }
+        let mut holders_of_values = Vec::new();
+        for value in &bundle.spec.values {
+            for (kind, reference) in [("ConfigMap", &value.config_map), ("Secret", &value.secret)] {
+                holders_of_values
+                    .extend(reference.as_ref().map(|it| ObjectId::new("", kind, &key.namespace, &it.name)));
+            }
+        }
         Self {
+            holders_of_values,
             bundle_uid: bundle.metadata.uid.as_deref(),
             target_namespace: bundle.target_namespace(),
             overrides: &bundle.spec.overrides,

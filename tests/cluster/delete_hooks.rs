@@ -139,3 +139,53 @@ fn mending_one_in_its_source_does_not_run_the_others_again() {
     bundle.wait_gone();
     assert_eq!(audit.writes_to("jobs", "backup").iter().filter(|write| write.code == 201).count(), 1);
 }
+
+#[test]
+fn each_release_has_its_own_and_none_runs_for_one_that_stays_or_was_never_taken_over() {
+    let t = shared_cluster!();
+    let kubelet = t.kubelet();
+    let chart = |name: &str| {
+        let manifests =
+            [helm_hook(&ending_job(&format!("drop-{name}"), "true"), "pre-delete,post-delete"), deployment(name)];
+        manifests.map(|it| with(&it, &format!("metadata: {{labels: {{release: {name}}}}}")))
+    };
+    let both = t.bundle_with(
+        "both",
+        "overrides: [{target: {name: db}, keep: true}]",
+        &each(&[chart("db"), chart("web")].concat()),
+    );
+    t.apply(&with(&deployment("foreign"), "spec: {template: {spec: {containers: [{name: main, image: older}]}}}"));
+    let migration = helm_hook(&ending_job("migrate", "false"), "pre-upgrade");
+    let failed = t.bundle("failed", &each(&[&chart("foreign")[..], &[migration]].concat()));
+    both.wait_ready();
+    failed.wait_stalled("BackoffLimitExceeded");
+
+    both.delete_and_wait();
+    failed.delete_and_wait();
+
+    assert_eq!(kubelet.runs_in(&t.namespace), ["migrate", "drop-web", "drop-web"]);
+}
+
+#[test]
+fn what_a_hook_needs_is_created_if_a_failed_upgrade_has_held_it_back_and_a_running_one_can_be_given_up() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&config_map("data", "")]);
+    bundle.wait_ready();
+    let migration = helm_hook(&job("migrate", "app:1"), "pre-upgrade");
+    bundle.set_manifests(&[
+        &config_map("data", ""),
+        &migration,
+        &running_as(&backup(), "backup"),
+        &service_account("backup"),
+    ]);
+    t.end_job("migrate", "Failed");
+    bundle.wait_stalled("BackoffLimitExceeded");
+
+    bundle.delete();
+    t.report_pods("job-name=backup", &json!({"phase": "Running"}));
+    t.object("ServiceAccount backup").uid();
+    bundle.patch("spec: {hooks: Ignore}");
+
+    bundle.wait_gone();
+    assert!(!t.object("ServiceAccount backup").exists() && !t.object("Job backup").exists());
+}

@@ -131,9 +131,6 @@ pub async fn run(args: &ApplyArgs, cluster: &ClusterArgs) -> OrStop<Exit> {
     {
         return ending;
     }
-    if let Err(stop) = ending {
-        terminal::report(&stop.report);
-    }
     let request = rollback::Request {
         to: None,
         message: "the apply failed",

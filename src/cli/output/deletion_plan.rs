@@ -27,7 +27,7 @@ fn steps(plan: &Plan) -> Vec<Step<'_>> {
     let (last, rest) = plan.nodes.iter().filter(|node| !is_kept(node)).partition(is_needed_after);
     let run = |plan: fn(&DeleteHooks) -> &Plan| Step {
         action: "run",
-        nodes: hooks.iter().flat_map(|it| &plan(it).nodes).collect(),
+        nodes: hooks.iter().flat_map(|it| &plan(it).nodes).filter(|node| node.is_delete_hook()).collect(),
     };
     let all = [vec![run(|it| &it.before)], deletes(rest), vec![run(|it| &it.after)], deletes(last)];
     all.into_iter().flatten().filter(|step| !step.nodes.is_empty()).collect()

@@ -26,8 +26,8 @@ pub enum Inquiry {
     Working { leaving: Vec<Listed>, successors: Vec<PlannedObject> },
     /// Which of these is another bundle going to have?
     LeftToOthers(Vec<Listed>),
-    /// Would the guards let any of these go?
-    WouldDeleteAny(Vec<Removal>),
+    /// Which is the first of each list that the guards would let go?
+    WouldDeleteAny(Vec<Vec<Removal>>),
     /// Which of these may the bundle delete at present?
     MayDelete(Vec<Listed>),
     /// Which webhooks are served by these Services?
@@ -39,7 +39,7 @@ pub enum Answer {
     InUse(Result<HashSet<ObjectId>, Failure>),
     Working(Result<Working, Failure>),
     LeftToOthers(Result<HashSet<ObjectId>, Failure>),
-    WouldDeleteAny(Result<bool, Failure>),
+    WouldDeleteAny(Result<HashSet<ObjectId>, Failure>),
     MayDelete(Result<HashSet<ObjectId>, Failure>),
     Webhooks(Result<Vec<Registered>, Failure>),
 }

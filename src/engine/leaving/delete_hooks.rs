@@ -4,6 +4,9 @@
 
 use std::{collections::HashSet, ops::ControlFlow, sync::Arc};
 
+use crate::{engine::ledger::tracked::Tracked, plan::Node};
+use jiff::Timestamp;
+
 use super::{order::may_hold, own_rights, owners, removals, survey::Survey, teardown::TeardownCheck};
 use crate::{
     api::{BundleStatus, DeleteHookStage, Override, Reason},
@@ -12,6 +15,8 @@ use crate::{
     migrate,
     plan::{DeleteHooks, Matcher, Plan, runs_to_an_end},
 };
+
+const NOT_RUN: &str = "the delete hooks do not run for an install that stays, or that the bundle has never made";
 
 /// What a deletion is at.
 #[derive(Debug)]
@@ -30,6 +35,10 @@ pub enum DeletionPhase {
 pub struct Deletion {
     pub phase: DeletionPhase,
     pub stage: DeleteHookStage,
+    /// The releases whose hooks do not run.
+    pub staying: Vec<String>,
+    /// The plan of the stage that is under way, once it has been made.
+    running: Option<Arc<Plan>>,
     /// Those of the last content that could be read, even if its sources have gone since.
     hooks: Option<Arc<DeleteHooks>>,
     has_hooks: bool,
@@ -38,11 +47,13 @@ pub struct Deletion {
     pub last_content: LastContent,
 }
 
-/// Hooks undo an install, so they run only if one of these objects goes. Those are its servers, if it has any.
-pub fn telling_objects<T>(applied: Vec<T>, id: impl Fn(&T) -> &ObjectId) -> Vec<T> {
-    let weight = |object: &T| (!runs_to_an_end(id(object)), id(object).is_workload());
-    let heaviest = applied.iter().map(weight).max();
-    applied.into_iter().filter(|object| Some(weight(object)) == heaviest).collect()
+/// Hooks undo an install, so they run only if one of these objects goes: its servers, if it has any. `objects` says of
+/// each whether the bundle has applied it. A server that it has not applied may well be running, and stays.
+pub fn telling_objects<'a>(objects: impl Iterator<Item = (&'a ObjectId, bool)> + Clone) -> Vec<&'a ObjectId> {
+    let weight = |id: &ObjectId| (!runs_to_an_end(id), id.is_workload());
+    let counting = objects.clone().filter(|(id, is_applied)| *is_applied || weight(id) == (true, true));
+    let heaviest = counting.map(|(id, _)| weight(id)).max();
+    objects.filter(|(id, is_applied)| *is_applied && Some(weight(id)) == heaviest).map(|(id, _)| id).collect()
 }
 
 impl Deletion {
@@ -51,6 +62,8 @@ impl Deletion {
         let mut deletion = Self {
             phase: DeletionPhase::Undecided,
             stage,
+            staying: stored.staying_releases.clone(),
+            running: None,
             hooks: None,
             has_hooks: false,
             has_only_hooks: false,
@@ -64,6 +77,7 @@ impl Deletion {
 
     pub fn on_plan(&mut self, plan: &Plan) {
         self.hooks.clone_from(&plan.delete_hooks);
+        self.running = None;
         self.has_hooks = plan.content.has_delete_hooks;
         self.has_only_hooks = plan.delete_hooks.is_some() && plan.nodes.is_empty();
     }
@@ -114,7 +128,7 @@ impl Deletion {
                 break DeletionPhase::Objects { needed_later: HashSet::new() };
             }
             match self.advance(ledger, check, survey, context) {
-                ControlFlow::Continue(next) => self.stage = next,
+                ControlFlow::Continue(next) => (self.stage, self.running) = (next, None),
                 ControlFlow::Break(phase) => break phase,
             }
         };
@@ -122,7 +136,7 @@ impl Deletion {
 
     /// Gives the next stage if this one is over.
     fn advance(
-        &self,
+        &mut self,
         ledger: &mut Ledger,
         check: &mut TeardownCheck,
         survey: &mut Survey,
@@ -130,62 +144,77 @@ impl Deletion {
     ) -> ControlFlow<DeletionPhase, DeleteHookStage> {
         use ControlFlow::{Break, Continue};
         if self.stage == DeleteHookStage::NotStarted && !self.has_only_hooks {
-            let Some(is_uninstall) = is_uninstall(ledger, survey, context) else {
-                return Break(DeletionPhase::Undecided);
-            };
-            if !is_uninstall {
-                context.warn(
-                    Reason::HooksNotRun,
-                    "no delete hook runs, because what the bundle has installed stays".into(),
-                );
+            let Some(groups) = self.which_go(ledger, survey, context) else { return Break(DeletionPhase::Undecided) };
+            let staying: Vec<_> = groups.iter().filter(|(_, goes)| !goes).map(|(release, _)| release.clone()).collect();
+            if !staying.is_empty() && staying != self.staying {
+                context.warn(Reason::HooksNotRun, NOT_RUN.into());
+            }
+            self.staying = staying;
+            if self.staying.len() == groups.len() {
                 return Continue(DeleteHookStage::Done);
             }
         }
-        let Some(hooks) = &self.hooks else { return Break(DeletionPhase::HooksUnknown) };
-        let mut start = |plan: &Plan, stage, context: &mut Context| {
-            if plan.nodes.is_empty() || check.confirm_deletes(context) {
-                Continue(stage)
-            } else {
-                Break(DeletionPhase::Undecided)
-            }
+        let Some(hooks) = self.hooks.clone() else { return Break(DeletionPhase::HooksUnknown) };
+        let is_due = |node: &Node| node.is_delete_hook() && !self.staying.contains(&hooks.release_of(node));
+        let (plan, next) = match self.stage {
+            DeleteHookStage::NotStarted => (&hooks.before, DeleteHookStage::PreDelete),
+            DeleteHookStage::PreDelete => (&hooks.before, DeleteHookStage::Between),
+            DeleteHookStage::Between => (&hooks.after, DeleteHookStage::PostDelete),
+            DeleteHookStage::PostDelete | DeleteHookStage::Done => (&hooks.after, DeleteHookStage::Done),
         };
-        let run = |plan, next, ledger: &mut Ledger, context: &Context| {
-            set_plan(ledger, Some(plan), context);
-            if hooks::are_all_through(ledger, context.bundle.manager_hash()) {
-                Continue(next)
-            } else {
-                Break(DeletionPhase::Hooks)
-            }
-        };
-        match self.stage {
-            DeleteHookStage::NotStarted => start(&hooks.before, DeleteHookStage::PreDelete, context),
-            DeleteHookStage::PreDelete => run(&hooks.before, DeleteHookStage::Between, ledger, context),
-            DeleteHookStage::Between if hooks.after.nodes.is_empty() => Continue(DeleteHookStage::Done),
-            DeleteHookStage::Between => {
-                let needed_later = needed_after(hooks, ledger, context);
-                if ledger.leaving().any(|object| !needed_later.contains(&object.tracked.id)) {
-                    return Break(DeletionPhase::Objects { needed_later });
-                }
-                start(&hooks.after, DeleteHookStage::PostDelete, context)
-            }
-            DeleteHookStage::PostDelete | DeleteHookStage::Done => {
-                run(&hooks.after, DeleteHookStage::Done, ledger, context)
+        if !plan.nodes.iter().any(is_due) {
+            return Continue(next);
+        }
+        if self.stage == DeleteHookStage::Between {
+            let needed_later = needed_after(&hooks, ledger, context);
+            if ledger.leaving().any(|object| !needed_later.contains(&object.tracked.id)) {
+                return Break(DeletionPhase::Objects { needed_later });
             }
         }
+        if matches!(self.stage, DeleteHookStage::NotStarted | DeleteHookStage::Between) {
+            return if check.confirm_deletes(context) { Continue(next) } else { Break(DeletionPhase::Undecided) };
+        }
+        let is_missing =
+            |node: &Node| node.hook.is_none() && ledger.get(&node.id).is_none_or(|it| it.record.uid.is_none());
+        let running = self.running.get_or_insert_with(|| plan.only(|node| is_due(node) || is_missing(node)).into());
+        set_plan(ledger, Some(running), context);
+        if hooks::are_all_through(ledger, context.bundle.manager_hash()) {
+            Continue(next)
+        } else {
+            Break(DeletionPhase::Hooks)
+        }
     }
-}
 
-/// `None` means that it is too early to tell, since another bundle may be about to take the objects over.
-fn is_uninstall(ledger: &Ledger, survey: &mut Survey, context: &mut Context) -> Option<bool> {
-    if !ledger.leaving().all(|object| context.is_due_or_wake_at(object.grace_ends)) {
-        return None;
+    /// Each release, and whether it is uninstalled. `None` means that it is too early to tell, since another bundle may
+    /// be about to take the objects over.
+    fn which_go(&self, ledger: &Ledger, survey: &mut Survey, context: &mut Context) -> Option<Vec<(String, bool)>> {
+        if !ledger.leaving().all(|object| context.is_due_or_wake_at(object.grace_ends)) {
+            return None;
+        }
+        let telling = |belongs: &dyn Fn(&ObjectId) -> bool| -> Vec<_> {
+            let members = ledger.all().filter(|it| belongs(&it.id) && (it.record.uid.is_some() || !it.record.keep));
+            let members: Vec<_> = members.map(|it| (&it.id, it.record.uid.is_some())).collect();
+            let telling = telling_objects(members.into_iter()).into_iter().filter_map(|id| ledger.get(id));
+            telling.filter(|object| !object.record.keep).collect()
+        };
+        let groups: Vec<_> = match &self.hooks {
+            Some(hooks) => hooks.groups().into_iter().map(|(release, belongs)| (release, telling(&belongs))).collect(),
+            None => vec![(String::new(), telling(&|_| true))],
+        };
+        let objects = || groups.iter().flat_map(|(_, objects)| objects);
+        let now = context.now;
+        let removals = |(_, objects): &(String, Vec<&Tracked>)| {
+            objects.iter().map(|it| removals::of_one(ledger, it, false, now)).collect()
+        };
+        let inquiry = || Inquiry::WouldDeleteAny(groups.iter().map(removals).collect());
+        let going = survey.going.ask(objects().map(|it| it.id.clone()), context, inquiry)?;
+        Some(
+            groups
+                .iter()
+                .map(|(release, objects)| (release.clone(), objects.iter().any(|it| going.contains(&it.id))))
+                .collect(),
+        )
     }
-    let telling = telling_objects(ledger.all().filter(|it| it.record.uid.is_some()).collect(), |it| &it.id);
-    let unkept: Vec<_> = telling.into_iter().filter(|object| !object.record.keep).collect();
-    let now = context.now;
-    let inquiry =
-        || Inquiry::WouldDeleteAny(unkept.iter().map(|it| removals::of_one(ledger, it, false, now)).collect());
-    survey.is_uninstall.ask(unkept.iter().map(|object| object.id.clone()), context, inquiry).copied()
 }
 
 /// The last hooks need the bundle's own rights as well, and nothing that is needed can outlast what it is in.
@@ -219,5 +248,7 @@ fn set_plan(ledger: &mut Ledger, plan: Option<&Arc<Plan>>, context: &Context) {
     ledger.take_plan(plan.cloned().unwrap_or_default(), context.now);
     for object in ledger.leaving_mut().filter(|object| hooks.contains(&object.tracked.id)) {
         object.grace_ends = context.now;
+        // One that is still running has been given up, so its delete does not wait for it.
+        object.waits_since = Some(Timestamp::UNIX_EPOCH);
     }
 }

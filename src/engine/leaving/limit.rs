@@ -82,6 +82,7 @@ impl PruneLimiter {
     }
 }
 
+/// A Job that has finished is no loss.
 fn would_be_deleted(object: &Tracked) -> bool {
-    !object.record.keep && object.record.uid.is_some()
+    !object.record.keep && object.record.uid.is_some() && object.record.run.is_none()
 }

@@ -6,8 +6,10 @@ use super::{
 };
 use crate::{
     engine::{context::Context, interface::Answer, ledger::objects::Ledger},
+    manifest::ObjectId,
     util::backoff::Backoff,
 };
+use std::collections::HashSet;
 
 /// Another bundle may list an object at any time. Asking again costs no request until one has.
 const FOR_NEW_CLAIMS: Backoff = Backoff::from_millis(500, 5_000);
@@ -21,7 +23,7 @@ pub struct Survey {
     pub rollouts: Rollouts,
     pub successors: Successors,
     pub limit: PruneLimiter,
-    pub is_uninstall: Question<bool>,
+    pub going: Question<HashSet<ObjectId>>,
     pub own_rights: Clearance,
     pub webhooks: ForeignWebhooks,
 }
@@ -33,7 +35,7 @@ impl Survey {
             Answer::InUse(answer) => self.rollouts.checked(answer, context),
             Answer::Working(answer) => self.successors.question.answered(answer, Some(WHILE_SERVING), now),
             Answer::LeftToOthers(answer) => self.limit.moving.answered(answer, Some(FOR_NEW_CLAIMS), now),
-            Answer::WouldDeleteAny(answer) => self.is_uninstall.answered(answer, Some(WHILE_SERVING), now),
+            Answer::WouldDeleteAny(answer) => self.going.answered(answer, Some(WHILE_SERVING), now),
             Answer::MayDelete(answer) => self.own_rights.question.answered(answer, Some(FOR_LOST_RIGHTS), now),
             Answer::Webhooks(answer) => {
                 // The warning is a courtesy, which must not hold up the removal.

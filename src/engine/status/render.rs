@@ -31,6 +31,7 @@ pub fn render(engine: &Engine) -> BundleStatus {
         last_handled_reconcile_at: engine.content.handled_reconcile_at.clone(),
         last_handled_prune_at: engine.content.handled_prune_at.clone(),
         delete_hooks: engine.deletion.as_ref().map(|deletion| deletion.stage),
+        staying_releases: engine.deletion.as_ref().map(|deletion| deletion.staying.clone()).unwrap_or_default(),
         warnings: warnings(engine),
         history: Vec::new(),
         objects: rows.into_iter().map(|row| row.entry).collect(),

@@ -91,6 +91,7 @@ pub struct Farewell {
     pub contested: BTreeSet<ObjectId>,
     /// It has deleted something that shows it to be an uninstall.
     pub is_uninstall: bool,
+    pub deleted: BTreeSet<ObjectId>,
 }
 
 impl Bundle {

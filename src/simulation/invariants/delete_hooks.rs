@@ -20,6 +20,16 @@ pub const RELEASE: u32 = u32::MAX;
 /// A hook of this event that an uninstall has to run, and that has yet to succeed.
 fn outstanding<'a>(model: &Model, bundle: &'a Bundle, event: HookEvent) -> Option<&'a ObjectId> {
     let content = bundle.farewell.content.as_ref().filter(|_| !bundle.is_orphaning)?;
+    // The hooks of a labelled release go by that release's one object.
+    let is_labelled = |id: &ObjectId| model.scenario.has_labelled_release && &*id.name == "object1";
+    if bundle
+        .history
+        .values()
+        .flat_map(|it| it.variants.keys())
+        .any(|id| is_labelled(id) && !bundle.farewell.deleted.contains(id))
+    {
+        return None;
+    }
     let mut hooks = content.manifests.keys().filter(|id| model.scenario.hook(id).is_some_and(|it| it.event == event));
     hooks.find(|id| !hooks::has_succeeded(model, bundle, RELEASE, id))
 }
@@ -43,7 +53,7 @@ pub fn against_starting(model: &Model, name: &str, id: &ObjectId) -> Option<Stri
 }
 
 /// Whether this delete shows that the bundle's deletion is an uninstall, and not a move.
-pub fn shows_an_uninstall(model: &Model, bundle: &Bundle, id: &ObjectId, uid: u64) -> bool {
+pub fn shows_an_uninstall(bundle: &Bundle, id: &ObjectId, uid: u64) -> bool {
     let has_workloads = bundle.history.values().any(|content| content.variants.keys().any(is_workload));
     (is_workload(id) || !has_workloads)
         && !id.is_job()
@@ -53,7 +63,7 @@ pub fn shows_an_uninstall(model: &Model, bundle: &Bundle, id: &ObjectId, uid: u6
 
 pub fn against_deleting(model: &Model, bundle: &Bundle, id: &ObjectId, uid: u64) -> Option<String> {
     let hook = outstanding(model, bundle, HookEvent::PreDelete)?;
-    shows_an_uninstall(model, bundle, id, uid).then(|| format!("before the hook {hook} has succeeded"))
+    shows_an_uninstall(bundle, id, uid).then(|| format!("before the hook {hook} has succeeded"))
 }
 
 /// Checks the write that takes our finalizer off a bundle.

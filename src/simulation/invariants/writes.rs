@@ -171,8 +171,13 @@ fn note_removed(model: &mut Model, sender: &Sender, id: &ObjectId, uid: u64) {
     if model.bundle(&sender.bundle).is_some_and(|bundle| removal::users(bundle, id).next().is_some()) {
         model.reach(Goal::DeletedInOrder);
     }
-    if torn_down(model, sender).is_some_and(|bundle| delete_hooks::shows_an_uninstall(model, bundle, id, uid)) {
+    if torn_down(model, sender).is_some_and(|bundle| delete_hooks::shows_an_uninstall(bundle, id, uid)) {
         model.storage.bundles.get_mut(&sender.bundle).unwrap().farewell.is_uninstall = true;
+    }
+    if torn_down(model, sender)
+        .is_some_and(|it| it.farewell.recorded.contains(&uid) && !it.farewell.contested.contains(id))
+    {
+        model.storage.bundles.get_mut(&sender.bundle).unwrap().farewell.deleted.insert(id.clone());
     }
     model.storage.past.removed_workloads.insert((uid, sender.bundle_uid));
 }

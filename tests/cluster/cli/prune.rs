@@ -124,3 +124,15 @@ fn without_a_terminal_an_edit_over_the_limit_needs_yes_which_approves_only_that_
     t.plugin("prune app --yes", "").exits(0);
     assert_eq!(t.managed_config_maps(), ["a0"]);
 }
+
+#[test]
+fn edits_count_as_one_while_their_prunes_wait() {
+    let t = shared_cluster!();
+    let all = numbered("a", 19);
+    t.plugin_on("apply app", &each(&all)).exits(0);
+    t.plugin("suspend app", "").exits(0);
+    t.plugin_on("apply app --wait=false", &each(&all[..10])).exits(0);
+    t.existing_bundle("app").wait_entry("ConfigMap a18", "Deleting");
+
+    t.plugin_on("apply app --wait=false", &[&all[0]]).exits(1).says(&["--yes"]);
+}

@@ -111,9 +111,7 @@ fn a_failed_apply_is_rolled_back_on_request_and_still_fails() {
 
     apply("", &[&settings(2), &refused]).exits(3).says(&["has been rolled back"]);
     assert_eq!(t.object("ConfigMap settings").field("/data/version"), "v1");
-    apply(" --timeout 20s", &[&settings(3), &deployment("never-ready")])
-        .exits(3)
-        .says(&["timed out", "rolled back to"]);
+    apply(" --timeout 20s", &[&settings(3), &deployment("never-ready")]).exits(3).says(&["rolled back to"]);
     t.existing_bundle("app").wait_ready();
     assert!(!t.object("Deployment never-ready").exists());
     apply(" --wait=false", &[&settings(4)]).exits(2);
