@@ -73,6 +73,10 @@ impl<'a> Request<'a> {
 /// Whether the guards would spare the object for good. What only delays its delete is passed over.
 pub async fn would_stay(api: &ObjectApi<'_, impl Host>, live: &Value, removal: &Removal) -> Result<bool, Failure> {
     let Caller { host, identity, .. } = api.caller;
+    // After a restore, the other bundles' claims may be of a past that has been undone.
+    if host.claims().is_watch_failing() {
+        return Err(Failure::changed_meanwhile());
+    }
     let purpose = Purpose::Remove(removal);
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
     for finding in AFTER_READING.iter().filter_map(|guard| guard(&candidate)).collect::<Vec<_>>() {

@@ -216,7 +216,11 @@ fn is_not_ours(candidate: &Candidate) -> Option<GuardResult> {
         Purpose::Recreate(staying) | Purpose::Clear(staying) => Some(staying.uid),
     };
     let is_ours = match recorded_uid {
-        Some(uid) => live["metadata"]["uid"] == uid,
+        // An object that has been handed over may have taken the place of the recorded one.
+        Some(uid) => {
+            live["metadata"]["uid"] == uid
+                || (candidate.removal().is_some() && has_applied(live, marks::HANDOVER_MANAGER))
+        }
         None => has_applied(live, &deleter.manager) || has_applied(live, marks::HANDOVER_MANAGER),
     };
     (!is_ours).then_some(GuardResult::Stop(Objection::NotOurs))

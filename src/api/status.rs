@@ -119,6 +119,12 @@ impl BundleStatus {
         self.history.iter().any(|entry| entry.generation == generation && entry.digest.is_some())
     }
 
+    /// Whether it has been Ready with the content that it is about.
+    pub fn was_ever_ready(&self) -> bool {
+        let digest = self.content.as_ref().map(|content| &content.digest);
+        self.history.iter().any(|entry| entry.ready_at.is_some() && entry.digest.as_ref() == digest)
+    }
+
     /// Whether only a change to the bundle or its sources can make it Ready.
     pub fn is_invalid(&self) -> bool {
         self.is(STALLED) && self.is_because_of(&[Reason::InvalidManifests, Reason::DependencyCycle, Reason::TooLarge])

@@ -154,6 +154,7 @@ async fn facts(
     let mut facts = Facts { is_same_content, is_rollback, new_salt: new_salt()?, ..Facts::of_entries(entries) };
     let stored = BundleStatus::deserialize(status).unwrap_or_default();
     facts.earlier = migrate::content_record(&stored);
+    facts.was_ready = stored.was_ever_ready();
     facts.unrecorded = migrate::unrecorded(&stored);
     let manifests = &content.manifests;
     let namespace = bundle.target_namespace();

@@ -38,6 +38,7 @@ impl Engine {
         let leaving = self.ledger.leaving().map(|it| &it.tracked).chain(skipped.into_iter().map(|it| &it.tracked));
         Facts {
             earlier: migrate::content_record(stored),
+            was_ready: stored.was_ever_ready(),
             unrecorded: migrate::unrecorded(stored),
             wanted: wanted.chain(unplanned.into_iter().map(|it| &it.tracked)).map(|it| it.id.clone()).collect(),
             leaving: leaving

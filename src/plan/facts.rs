@@ -39,6 +39,8 @@ pub struct Facts {
     pub progress: HashMap<ObjectId, Progress>,
     /// The earlier content has not got past its first hooks.
     pub is_held_back: bool,
+    /// The bundle has been Ready with it.
+    pub was_ready: bool,
     /// The objects in the bundle's inventory that the earlier content wants, and those that it does not.
     pub wanted: Vec<ObjectId>,
     pub leaving: Vec<ObjectId>,

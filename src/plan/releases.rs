@@ -65,6 +65,7 @@ impl Release<'_> {
             None => Some(earlier.applied_as),
         };
         match before.or((earlier.applied_as == AppliedAs::Install).then_some(AppliedAs::Install)) {
+            Some(AppliedAs::Install) if before.is_some() && facts.was_ready && !facts.wanted.is_empty() => false,
             // An edit that mends an install is still that install.
             Some(AppliedAs::Install) if facts.is_held_back || earlier.is_pending || facts.applied.is_empty() => true,
             // One that renames every object is not.

@@ -73,7 +73,9 @@ impl Record {
             is_new: self.is_new,
             is_over_limit: self.is_over_limit,
             goes_first: self.goes_first,
-            second_try: self.second_try.filter(|it| *it == SecondTry::Owed || self.run.is_none()),
+            second_try: self
+                .second_try
+                .filter(|it| self.run.is_none() || (*it == SecondTry::Owed && !self.has_succeeded())),
             awaits_restore: self.awaits_restore,
             adopted: self.adopted,
             outcome: self.run.as_deref().map(Run::outcome),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use crate::{
-    api::Reason,
+    api::{Reason, SecondTry},
     engine::{ledger::objects::Ledger, tasks::failure::Severity, wanted::object::WantedObject},
     manifest::{HookPhase, ObjectId},
     plan::{Node, is_other_run_of, runs_to_an_end},
@@ -37,8 +37,13 @@ pub fn on_new_content(ledger: &mut Ledger, now: Timestamp) {
     for object in ledger.wanted_mut() {
         let hook = object.planned.node().hook.as_ref();
         object.tracked.record.goes_first = hook.is_some_and(|hook| hook.slot.phase == HookPhase::Before);
-        if hook.is_some_and(|hook| hook.is_carried_over) {
-            object.tracked.record.second_try = None;
+        if hook.is_some_and(|hook| hook.is_carried_over)
+            && object.is_in_place()
+            && !object.tracked.record.has_succeeded()
+        {
+            let record = &mut object.tracked.record;
+            // A post hook that runs again now keeps its own second try, since the edit may take the app down.
+            record.second_try = (record.run.is_none() || record.goes_first).then_some(SecondTry::Owed);
             object.rerun_if_failed(now);
         }
     }

@@ -29,7 +29,7 @@ fn outcome(object: &WantedObject) -> Option<Outcome> {
     object.tracked.record.run_of(object.node()).map(Run::outcome)
 }
 
-/// A post hook may have failed for want of the app, and an install hook for want of what an edit has brought since.
+/// A post hook may have failed for want of the app. `hooks::on_new_content` grants the other second tries.
 fn give_second_tries(ledger: &mut Ledger, manager: Hash, now: Timestamp) {
     let rest = || ledger.wanted().iter().filter(|object| object.node().hook.is_none());
     let is_rest_unready = rest().any(|object| object.is_known_unready(manager));
@@ -38,7 +38,7 @@ fn give_second_tries(ledger: &mut Ledger, manager: Hash, now: Timestamp) {
         let Some(hook) = &object.planned.node().hook else { continue };
         let is_post = hook.slot.phase == HookPhase::AfterApplied;
         let second_try = &mut object.tracked.record.second_try;
-        if second_try.is_none() && (hook.is_carried_over || (is_post && is_rest_unready)) {
+        if second_try.is_none() && is_post && is_rest_unready {
             *second_try = Some(SecondTry::Owed);
         } else if second_try.is_none() && (!is_post || is_rest_ready) {
             *second_try = Some(SecondTry::Spent);

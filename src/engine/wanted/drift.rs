@@ -27,7 +27,9 @@ pub struct ReportedDrift {
 }
 
 pub fn is_only_reported(node: &Node, context: &Context) -> bool {
-    node.options.drift_policy.or(context.bundle.spec().drift_policy) == Some(DriftPolicy::Report)
+    // A delete hook has to get through, whatever has become of its last run.
+    !context.bundle.is_deleting()
+        && node.options.drift_policy.or(context.bundle.spec().drift_policy) == Some(DriftPolicy::Report)
 }
 
 impl ReportedDrift {

@@ -227,8 +227,10 @@ impl Bundle {
         if let Some(content) = status.observed_revision.as_ref().and_then(|revision| self.history.get(revision)) {
             self.release = self.release.with(content, &status);
             self.release.may_be_renewed |= content.variants != self.variants;
-            if status.is(READY) && self.once_ready.last() != Some(&content.variants) {
-                self.once_ready.push(content.variants.clone());
+            let mut applied = content.variants.clone();
+            applied.retain(|id, _| content.manifests.contains_key(id));
+            if status.is(READY) && self.once_ready.last() != Some(&applied) {
+                self.once_ready.push(applied);
             }
             self.release.is_installed |= status.is(READY) && status.objects.iter().any(|entry| entry.uid.is_some());
         } else if status.observed_revision.is_some() || (self.release.number == 0 && status.content.is_some()) {

@@ -73,6 +73,12 @@ pub fn note_failed_search(model: &mut Model, message: &str) {
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;
     for bundle in storage.bundles.values() {
+        let last = bundle
+            .farewell
+            .content
+            .iter()
+            .flat_map(|it| it.variants.keys().filter(|id| !it.manifests.contains_key(id)));
+        storage.past.skipped.extend(last.filter_map(|id| Some(storage.objects.get(id)?.uid)));
         let is_idle =
             |id: &&ObjectId| hooks::is_called_skipped(&bundle.status, id) && model.scenario.members[id].is_plain_hook;
         storage.past.skipped.extend(

@@ -9,7 +9,7 @@ use crate::{
     simulation::{
         cluster::{
             bundle::Bundle,
-            kinds::{awaited_object, is_inside, is_widget},
+            kinds::{awaited_object, is_inside, is_widget, own_rights},
             model::Model,
             object::Object,
         },
@@ -51,6 +51,12 @@ pub fn help(model: &mut Model) -> bool {
     let members = || model.scenario.members.keys();
     if let Some(id) = members().find(|id| is_missing_parent(model, id)).cloned() {
         model.store(&id, Some(Object::default()), "admin");
+    } else if let [account, binding] = own_rights()
+        && model.object(&account).is_some()
+        && model.object(&binding).is_none()
+    {
+        // A deletion removes the account first, so it is a prune that has taken the rights away.
+        model.store(&binding, Some(Object::default()), "admin");
     } else if let Some(id) = members().find(|id| needs_deleting_by_hand(model, id)).cloned() {
         accidents::delete_by_hand(model, &id);
     } else if let Some(name) =
