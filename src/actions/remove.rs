@@ -50,7 +50,13 @@ pub async fn remove(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result
 /// A bundle that may not read an object must still be able to drop it from its inventory, if it never applied it or it
 /// is gone. The operator reads the metadata to tell, and the bundle learns nothing else from that.
 async fn is_gone_or_not_ours(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result<bool, Failure> {
-    let Some(api) = ObjectApi::new(caller, &removal.id, &removal.gvk).await? else { return Ok(true) };
+    let api = match ObjectApi::new(caller, &removal.id, &removal.gvk).await {
+        Ok(Some(api)) => api,
+        Ok(None) => return Ok(true),
+        // The refusal came from another version, and it is what holds the removal up.
+        Err(failure) if failure.is_unserved() => return Ok(false),
+        Err(failure) => return Err(failure),
+    };
     Ok(match caller.send_as_operator(&api.address(), Verb::GetMetadata).await {
         Ok(reply) => reply.json().is_ok_and(|live| match &removal.uid {
             Some(uid) => live["metadata"]["uid"] != **uid,
