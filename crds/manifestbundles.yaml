@@ -565,8 +565,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: >-
-                      The hooks that are only for an install, and are due. A hash of each maps to the
-                      content that its run began in.
+                      The hooks that are only for an install, and are due. Hashes of each map to the
+                      stamp of its run.
                     type: object
                   isFetched:
                     description: >-

@@ -15,11 +15,8 @@ use crate::{
     api::marks,
     engine::{ApplyParams, EarlierRuns, Intent, Listed, ObjectResult},
     manifest::HookEvents,
-    object::{
-        managed_fields::has_applied,
-        pods::{has_ended, has_succeeded, is_finished},
-    },
-    plan::{Plan, runs, runs_to_an_end},
+    object::pods::{has_ended, has_succeeded, is_finished},
+    plan::{Plan, is_of_the_same_bundle, runs, runs_to_an_end},
     protocol::failure::{Class, Failure},
     util::json::Lenient,
 };
@@ -45,8 +42,13 @@ pub async fn replace_earlier_run(
         return Ok(None);
     }
     let uid = live["metadata"]["uid"].text();
-    let is_own = has_applied(live, api.manager()) && params.intent != Intent::Rerun;
-    if node.hook.as_ref().is_some_and(|hook| hook.runs_once) && is_own && has_succeeded(live) {
+    let is_own =
+        params.uid.is_some() || is_of_the_same_bundle(stamp_of(live).text(), stamp_of(&node.manifest.value()).text());
+    if node.hook.as_ref().is_some_and(|hook| hook.runs_once)
+        && is_own
+        && params.intent != Intent::Rerun
+        && has_succeeded(live)
+    {
         return Ok(Some(ObjectResult::HasRun { uid: uid.into(), content: node.content }));
     }
     let objection = match delete::Request::open(api.caller, Purpose::Recreate(staying(params, uid))) {

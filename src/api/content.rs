@@ -24,7 +24,7 @@ pub struct ContentRecord {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub releases: BTreeMap<String, AppliedAs>,
 
-    /// The hooks that are only for an install, and are due. A hash of each maps to the content that its run began in.
+    /// The hooks that are only for an install, and are due. Hashes of each map to the stamp of its run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install_hooks: Option<BTreeMap<String, String>>,
 

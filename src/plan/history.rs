@@ -39,7 +39,7 @@ pub fn record(manifests: &[Arc<Manifest>], settings: &Settings, facts: &Facts) -
             let digest = same.map_or(digest.clone(), |earlier| earlier.digest.clone());
             let number = facts.earlier.as_ref().map_or(1, |earlier| earlier.number.saturating_add(1));
             let (applied_as, releases) = of_new_content(manifests, target_namespace, facts);
-            let install_hooks = manifests.iter().any(|it| it.may_run_as_hook).then(BTreeMap::new);
+            let install_hooks = Some(BTreeMap::new());
             ContentRecord { number, digest, applied_as, releases, install_hooks, ..own }
         }
     };

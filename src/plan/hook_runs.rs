@@ -48,7 +48,7 @@ pub fn resolve(
     let applied = resolved.iter().enumerate().filter(|(_, (node, _))| node.skip.is_none());
     let mut positions: HashMap<_, _> = applied.map(|(position, (node, _))| (node.id.clone(), position)).collect();
     for (mut hook, node, outline, stamp) in runs {
-        hook.is_carried_over = stamp != content.stamp();
+        hook.is_carried_over = !stamp.starts_with(&content.stamp());
         hook.has_generated_name = outline["metadata"]["name"].is_null();
         let name = if hook.has_generated_name { generated_name(&node, &hook, &stamp) } else { node.id.name.clone() };
         let mut id = node.id.with_name(&name);

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api::{AppliedAs, ContentRecord},
     manifest::{HookEvents, ObjectId},
+    util::digest::Hash,
 };
 
 /// The length of the hash at the end of a generated name.
@@ -29,12 +30,12 @@ pub fn is_lasting((node, outline): &Outlined) -> bool {
 /// Chooses the install hooks of new content.
 pub fn choose(all: &[Outlined], content: &ContentRecord, facts: &Facts) -> BTreeMap<String, String> {
     let hooks = all.iter().filter(|(_, outline)| is_install_hook(HookEvents::of(&outline["metadata"]["annotations"])));
-    let new_run = |(node, _): &Outlined| (key(node, content), content.stamp());
+    let new_run = |(node, _): &Outlined| (key(node, content), new_stamp(content));
     if content.applied_as == AppliedAs::Rollback {
         return hooks.filter(|hook| is_lasting(hook) && !facts.is_existing(&hook.0.id)).map(new_run).collect();
     }
-    let earlier =
-        facts.earlier.as_ref().filter(|earlier| content.applied_as != AppliedAs::Restore && may_owe_hooks(earlier));
+    let earlier = facts.earlier.as_ref().filter(|_| content.applied_as != AppliedAs::Restore);
+    let was_due = |(node, _): &Outlined| earlier.is_some_and(|earlier| was_due_in(earlier, node));
     let is_install = |(node, _): &Outlined| releases::applied_as(content, &node.manifest) == AppliedAs::Install;
     let (running, helpers): (Vec<_>, Vec<_>) = hooks.partition(|(node, _)| runs(&node.id));
 
@@ -42,7 +43,7 @@ pub fn choose(all: &[Outlined], content: &ContentRecord, facts: &Facts) -> BTree
     for hook in running {
         let is_due = match progress_of(hook, facts) {
             Some(Progress::Succeeded) => false,
-            Some(Progress::Unfinished) => earlier.is_some() || is_install(hook),
+            Some(Progress::Unfinished) => was_due(hook) || is_install(hook),
             None => is_install(hook),
         };
         if is_due {
@@ -55,17 +56,27 @@ pub fn choose(all: &[Outlined], content: &ContentRecord, facts: &Facts) -> BTree
     let is_any_run_due = !due.is_empty();
     let is_owed =
         |hook| (is_any_run_due && !is_lasting(hook)) || progress_of(hook, facts) == Some(Progress::Unfinished);
-    due.extend(
-        helpers.into_iter().filter(|hook| is_install(hook) || (earlier.is_some() && is_owed(hook))).map(new_run),
-    );
+    due.extend(helpers.into_iter().filter(|hook| is_install(hook) || (was_due(hook) && is_owed(hook))).map(new_run));
     due
 }
 
-fn may_owe_hooks(content: &ContentRecord) -> bool {
-    match &content.install_hooks {
-        Some(due) => !due.is_empty() && content.applied_as.has_hooks() && content.applied_as != AppliedAs::Rollback,
-        None => content.applied_as == AppliedAs::Install || content.owes_post_install,
-    }
+/// The hook may have had another manifest then.
+fn was_due_in(content: &ContentRecord, node: &Node) -> bool {
+    let Some(due) = &content.install_hooks else {
+        return content.applied_as == AppliedAs::Install || content.owes_post_install;
+    };
+    let name = name_of(node);
+    let is_listed = due.range(name.clone()..).next().is_some_and(|(key, _)| key.starts_with(&name));
+    is_listed && content.applied_as.has_hooks() && content.applied_as != AppliedAs::Rollback
+}
+
+/// It ends in a word for the bundle, which tells its runs from those of an earlier bundle of the same name.
+fn new_stamp(content: &ContentRecord) -> String {
+    format!("{}.{}", content.stamp(), Hash::of(&[content.bundle_uid.as_deref().unwrap_or_default().as_bytes()]))
+}
+
+pub fn is_of_the_same_bundle(stamp: &str, other: &str) -> bool {
+    stamp.split_once('.').zip(other.split_once('.')).is_some_and(|((_, bundle), (_, other))| bundle == other)
 }
 
 /// The stamp with which the hook runs, if it is due.
@@ -80,7 +91,11 @@ pub fn stamp_of(hook @ (node, outline): &Outlined, content: &ContentRecord, fact
 }
 
 fn key(node: &Node, content: &ContentRecord) -> String {
-    node.content.salted(content.salt.as_deref()).to_string()
+    format!("{}.{}", name_of(node), node.content.salted(content.salt.as_deref()))
+}
+
+fn name_of(Node { id, manifest, .. }: &Node) -> String {
+    Hash::of(&[&*id.kind, manifest.namespace.as_deref().unwrap_or_default(), &id.name].map(str::as_bytes)).to_string()
 }
 
 /// A hook of two phases has two runs, and is unfinished if either is.

@@ -42,6 +42,7 @@ pub use gate::{Gate, Rule, Until};
 pub use history::unsalted_digest;
 pub use hook::{runs, runs_to_an_end};
 pub use hook_runs::is_other_run_of;
+pub use install_hooks::is_of_the_same_bundle;
 pub use matcher::Matcher;
 pub use needs::Candidates;
 pub use node::{Node, Place};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use super::cluster::{
-    kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, id_in, is_inside, own_rights},
+    kinds::{BUNDLE_NAMESPACE, WIDGET_CRD, id_in, is_inside, is_workload, own_rights},
     rights::TENANT,
 };
 use crate::manifest::ObjectId;
@@ -304,6 +304,10 @@ fn add_hooks(members: &mut BTreeMap<ObjectId, Member>, bundle: &'static str, rng
     let mut events: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.choice(HookEvent::ALL).unwrap()).collect();
     if rng.usize(..4) == 0 {
         events.extend([HookEvent::PreDelete, HookEvent::PostDelete]);
+    }
+    // Beside a workload, a post hook can fail while the rest is not Ready.
+    if members.keys().any(is_workload) {
+        events.push(HookEvent::PostUpgrade);
     }
     for (number, event) in events.into_iter().enumerate() {
         let policy = rng.choice([Policy::Never, Policy::Succeeded, Policy::Failed]).unwrap();

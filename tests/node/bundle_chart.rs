@@ -63,6 +63,7 @@ fn every_field_of_the_spec_is_a_value() {
         "dependsOn": [{"name": "first"}],
         "overrides": [{"target": {"kind": "Job"}, "recreate": true}],
         "prune": false,
+        "pruneLimit": "80%",
         "deletionPolicy": "Orphan",
         "driftPolicy": "Report",
         "suspend": true,

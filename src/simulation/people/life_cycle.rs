@@ -3,7 +3,7 @@
 use super::{authors, writing};
 use crate::simulation::{
     cluster::{model::Model, release::Variants, workloads::BAD_VARIANT},
-    scenario::{BUNDLES, SECOND_WORKLOAD},
+    scenario::{BUNDLES, Phase, SECOND_WORKLOAD},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +14,8 @@ pub enum Stage {
     Upgrade,
     RenderBadly,
     Fail,
+    /// What made the bad release fail is put right, outside the bundle.
+    Recover,
     GoBack,
     Delete,
     Restore,
@@ -27,7 +29,7 @@ pub fn stages(is_bundle_renamed: bool) -> Vec<Stage> {
     use Stage::*;
     let ending =
         if is_bundle_renamed { [Orphan, InstallSuccessor, DeleteSuccessor] } else { [Delete, Restore, Upgrade] };
-    [Install, RenameAnObject, Prune, Upgrade, RenderBadly, Fail, GoBack].into_iter().chain(ending).collect()
+    [Install, RenameAnObject, Prune, Upgrade, RenderBadly, Fail, Recover, GoBack].into_iter().chain(ending).collect()
 }
 
 pub fn enter(model: &mut Model, stage: Stage) {
@@ -47,7 +49,21 @@ pub fn enter(model: &mut Model, stage: Stage) {
             authors::render_badly(model, name);
         }
         Stage::RenderBadly => {}
-        Stage::Fail => writing::write(model, name, all(BAD_VARIANT)),
+        Stage::Fail => {
+            // With a first hook that fails, the rest of the bad release would never be reached.
+            let mut variants = all(BAD_VARIANT);
+            let spares_first_hooks = model.rng.bool();
+            for (id, variant) in &mut variants {
+                if spares_first_hooks
+                    && model.scenario.hook(id).is_none_or(|hook| hook.event.phase() < Phase::AfterApplied)
+                    && id.is_job()
+                {
+                    *variant = 1;
+                }
+            }
+            writing::write(model, name, variants);
+        }
+        Stage::Recover => model.is_release_broken &= model.rng.bool(),
         Stage::GoBack => writing::roll_back(model, name),
         Stage::Delete => authors::delete(model, name, "Delete"),
         Stage::Restore => writing::restore(model, name, all(0)),
