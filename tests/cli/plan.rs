@@ -75,6 +75,9 @@ fn hooks_are_planned_for_an_install_or_an_upgrade_or_not_at_all() {
     let install = piped("plan", &chart).exits(0).stdout;
     assert!(install.contains("check: PostSync hook, wave 0") && install.contains("not run on an install"), "{install}");
     assert!(piped("plan --upgrade", &chart).exits(0).stdout.contains("migrate: pre-upgrade hook, weight 5"));
+    let labelled = format!("{chart}---\n{{apiVersion: v1, kind: Service, metadata: {{name: a}}}}")
+        .replace("{name:", "{labels: {release: a}, name:");
+    assert!(piped("plan --upgrade", labelled).exits(0).stdout.contains("migrate: pre-upgrade hook"));
     assert!(!piped("plan --upgrade -o json", &chart).exits(0).json()["objects"][0]["hook"].is_null());
     assert!(!piped("plan --hooks Ignore", &chart).exits(0).stdout.contains("hook"));
 }

@@ -50,7 +50,7 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> OrStop<Exit> {
     let content = GivenContent::read(&args.files, None).await?;
     let as_given = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), &args.name), &spec)?;
     if args.validate {
-        content.plan_offline(&as_given, None)?;
+        content.plan_offline(&as_given, false)?;
     } else {
         content.show_warnings();
     }

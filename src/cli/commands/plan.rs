@@ -7,7 +7,7 @@ use console::style;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{BundleKey, ContentRecord, Reason},
+    api::{BundleKey, Reason},
     cli::{
         input::{
             content::GivenContent,
@@ -71,8 +71,7 @@ pub async fn run(args: &PlanArgs, namespace: Option<&str>) -> OrStop<Exit> {
     let spec = args.planning.given()?.with_lists_of(&Value::Null).over(&Value::Null);
     let bundle = spec::bundle(&BundleKey::new(namespace.unwrap_or("default"), ""), &spec)?;
     let content = GivenContent::read(&args.files, None).await?;
-    let earlier = args.upgrade.then(ContentRecord::default);
-    let plan = content.plan_offline(&bundle, earlier)?;
+    let plan = content.plan_offline(&bundle, args.upgrade)?;
     let warnings = plan.warnings.len() + plan.unused.len();
     if args.strict && warnings > 0 {
         return Err(Stop::bad_input(format!("{}, and --strict is set", counted(warnings, "warning"))));

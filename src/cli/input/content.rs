@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{diagnostic, files::FileArgs, remote};
 use crate::{
-    api::{ContentRecord, ManifestBundle, Source},
+    api::{AppliedAs, ContentRecord, ManifestBundle, Source},
     cli::{
         connection::Connection,
         output::{OrStop, Stop, secrets, terminal},
@@ -14,7 +14,7 @@ use crate::{
     },
     content::{Content, File, ReadError, Salts},
     manifest::{Input, Invalid, Manifest, Warning},
-    plan::{Facts, Plan},
+    plan::{Facts, Plan, releases::possible_ids},
     protocol::redact::Secrets,
     tailor::Values,
     util::digest::random_salt,
@@ -108,11 +108,17 @@ impl GivenContent {
         tailored.map_err(|invalid| self.error_after_warnings(&invalid))
     }
 
-    /// A value from the cluster stays as `${NAME}`.
-    pub fn plan_offline(&self, bundle: &ManifestBundle, earlier: Option<ContentRecord>) -> OrStop<Plan> {
-        let facts = &Facts { earlier, new_salt: new_salt()?, ..Facts::default() };
+    /// A value from the cluster stays as `${NAME}`. An upgrade is planned as if every object had been applied.
+    pub fn plan_offline(&self, bundle: &ManifestBundle, is_upgrade: bool) -> OrStop<Plan> {
         let values = Values::declared(&bundle.spec.values).map_err(|invalid| self.error(&invalid))?;
-        self.plan(&self.tailored(bundle, &values)?, bundle, facts)
+        let tailored = self.tailored(bundle, &values)?;
+        let mut facts = Facts { new_salt: new_salt()?, ..Facts::default() };
+        if is_upgrade {
+            facts.earlier = Some(ContentRecord { applied_as: AppliedAs::Upgrade, ..ContentRecord::default() });
+            let ids = tailored.manifests.iter().flat_map(|manifest| possible_ids(manifest, bundle.target_namespace()));
+            facts.applied = ids.collect();
+        }
+        self.plan(&tailored, bundle, &facts)
     }
 
     pub fn plan(&self, tailored: &Content, bundle: &ManifestBundle, facts: &Facts) -> OrStop<Plan> {
