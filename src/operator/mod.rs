@@ -62,9 +62,9 @@ fn serve(flags: Flags) -> Result<(), Box<dyn Error>> {
         log::file_limit_not_raised(&error);
     }
     loop {
-        // The work is mostly waiting, and every thread costs an allocator arena. The stack is for 200 levels of nesting.
+        // The work is mostly waiting, and every thread costs an allocator arena.
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder.worker_threads(2).thread_stack_size(8 << 20).enable_all().build()?;
+        let runtime = builder.worker_threads(2).thread_stack_size(schedule::STACK_BYTES).enable_all().build()?;
         let outcome = runtime.block_on(lead(&flags));
         if !matches!(outcome, Ok(End::ClusterRestored)) {
             runtime.shutdown_background();

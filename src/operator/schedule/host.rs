@@ -1,10 +1,16 @@
 //! The real cluster behind `Host` and `Surroundings`.
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, LazyLock},
+    time::Instant,
+};
 
 use jiff::Timestamp;
 
-use super::shared::Shared;
+use tokio::runtime::{Builder, Runtime};
+
+use super::shared::{COMPUTATIONS, STACK_BYTES, Shared};
 use crate::{
     actions::{Host, MemoryNeed, OwnerSearches, Watched, perform},
     api::ManifestBundle,
@@ -29,6 +35,13 @@ use crate::{
 
 /// Up to this many bytes of manifests take less time than handing them to another thread.
 const QUICK_BYTES: usize = 16 << 10;
+
+/// Each thread keeps the memory that it has once used, and the shared pool starts another whenever none is idle yet.
+static COMPUTING: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_current_thread();
+    builder.max_blocking_threads(COMPUTATIONS).thread_stack_size(STACK_BYTES);
+    builder.build().expect("a runtime with no drivers needs nothing of the system")
+});
 const WHILE_WARMING_UP: Backoff = Backoff::from_millis(250, 2_000);
 
 /// Gives one bundle the operator's connections and watches, within its namespace's share of the limits.
@@ -169,7 +182,7 @@ impl Host for BundleHost<'_> {
             let _permit = permit;
             work()
         };
-        match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        match COMPUTING.spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(output) => output,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
             // The runtime is shutting down.

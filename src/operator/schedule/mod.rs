@@ -5,4 +5,4 @@ mod scheduler;
 mod shared;
 
 pub use scheduler::run;
-pub use shared::Shared;
+pub use shared::{STACK_BYTES, Shared};

@@ -20,6 +20,10 @@ use crate::{
     remote::HostPattern,
 };
 
+pub const COMPUTATIONS: usize = 2;
+/// For 200 levels of nesting.
+pub const STACK_BYTES: usize = 8 << 20;
+
 /// The operator's bundles, connections, watches and limits.
 pub struct Shared {
     pub fleet: Arc<Fleet>,
@@ -48,7 +52,7 @@ impl Shared {
             topic_watches: TopicWatches::new(client.clone(), fleet.topics.clone()),
             recorder: EventRecorder::start(client.clone()),
             health: Health::default(),
-            computations: FairLimiter::new(2),
+            computations: FairLimiter::new(COMPUTATIONS),
             downloads: FairLimiter::new(8),
             // The rest of the limit is for parsing, for the watches, and for what the allocator holds back.
             working_bytes: FairLimiter::new(flags.memory_limit / 32),
