@@ -34,7 +34,6 @@ pub struct Driver {
     pub until: Timestamp,
     /// How an action fails, given its line in the log.
     pub failure_of: fn(&str) -> Option<Failure>,
-    pub answer_to: fn(Inquiry) -> Answer,
     /// Each object as it was last applied.
     objects: HashMap<ObjectId, Arc<LiveObject>>,
 }
@@ -58,7 +57,6 @@ impl Driver {
             now: at(0),
             until: at(60),
             failure_of: |_| None,
-            answer_to: find_nothing,
             objects: HashMap::new(),
         }
     }
@@ -201,13 +199,13 @@ impl Driver {
                 (line, ActionResult::Object(id, Ok(ObjectResult::Removed(how)), Vec::new()))
             }
             Action::FindEarlierRuns { .. } => (String::new(), ActionResult::EarlierRuns(Ok(Default::default()))),
-            Action::Inquire(inquiry) => (String::new(), ActionResult::Answered((self.answer_to)(inquiry))),
+            Action::Inquire(inquiry) => (String::new(), ActionResult::Answered(find_nothing(inquiry))),
             other => panic!("these tests do not expect {other:?}"),
         }
     }
 }
 
-pub fn find_nothing(inquiry: Inquiry) -> Answer {
+fn find_nothing(inquiry: Inquiry) -> Answer {
     match inquiry {
         Inquiry::InUse { .. } => Answer::InUse(Ok(HashSet::new())),
         Inquiry::Working { .. } => Answer::Working(Ok(Working::default())),
