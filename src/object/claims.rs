@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::managed_fields::has_path;
+use super::managed_fields::{has_path, steps_to};
 use crate::{
     plan::Node,
     util::{json::Lenient, quantity::is_smaller},
@@ -21,7 +21,7 @@ pub fn capacity(claim: &Value) -> &Value {
 
 /// Whether the claim stays as large as it is. Only whoever asks for a recreate can have a smaller one.
 pub fn is_larger_than_its_manifest(node: &Node, live: &Value, owned: &Value) -> bool {
-    let is_ours = has_path(owned, &REQUEST.map(|step| format!("f:{step}")));
+    let is_ours = has_path(owned, &steps_to(REQUEST));
     let is_replaced = is_ours && node.options.recreate == Some(true) && node.options.keep == Some(false);
     live["status"]["phase"] == "Bound" && !is_replaced && is_smaller(request(&node.manifest.value()), request(live))
 }

@@ -189,7 +189,7 @@ pub fn paused(object: &Value) -> Option<String> {
 /// Flux's mark that says not to apply the object, unless that has come from a bundle's manifest.
 pub fn hands_off(object: &Value) -> Option<&'static str> {
     let is_applied = |section: &str, mark: &str| {
-        let path = ["metadata", section, mark].map(|step| format!("f:{step}"));
+        let path = managed_fields::steps_to(["metadata", section, mark]);
         managed_fields::bundle_managers(object).any(|(_, set)| managed_fields::has_path(set, &path))
     };
     let mut found = keep_marks(&object["metadata"]);

@@ -53,6 +53,11 @@ pub fn is_by_hand(manager: &str) -> bool {
     manager.starts_with("kubectl") || TOOLS.contains(&manager)
 }
 
+/// A path of keys, as a field set spells it.
+pub fn steps_to(keys: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+    keys.into_iter().map(|key| format!("f:{}", key.as_ref())).collect()
+}
+
 /// Whether a field set has this path.
 pub fn has_path(set: &Value, path: &[impl AsRef<str>]) -> bool {
     path.iter().try_fold(set, |set, step| set.get(step.as_ref())).is_some()

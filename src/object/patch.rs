@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use super::{
-    managed_fields::{self, is_by_hand},
+    managed_fields::{self, is_by_hand, steps_to},
     patch_record::{PatchRecord, PatchedField, at, hash_at},
 };
 use crate::{api::marks, plan::Node, util::json::Lenient};
@@ -226,7 +226,7 @@ pub fn owners(object: &Value, path: &[String]) -> Vec<Value> {
 
 /// The entries of `managedFields` that have some of the field, each with no more than that.
 fn entries_with(object: &Value, path: &[String]) -> impl Iterator<Item = Value> {
-    let cut_down = |entry: &Value| {
+    let cut_down = move |entry: &Value| {
         let (mut set, mut steps) = (&entry["fieldsV1"], Vec::new());
         for step in steps_to(path) {
             // Some maps are owned only as a whole.
@@ -256,11 +256,6 @@ fn collect_paths(patch: &Value, object: &Value, path: &mut Vec<String>, paths: &
         }
         path.pop();
     }
-}
-
-/// The path as a field set spells it.
-fn steps_to(path: &[String]) -> Vec<String> {
-    path.iter().map(|key| format!("f:{key}")).collect()
 }
 
 fn nested(path: &[String], value: Value) -> Value {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::managed_fields::{applied_fields, bundle_managers, has_path};
+use super::managed_fields::{applied_fields, bundle_managers, has_path, steps_to};
 use crate::{api::marks, plan::Node, util::json::Lenient};
 
 const MARK: [&str; 5] = ["spec", "template", "metadata", "annotations", marks::CONFIGURATION_ANNOTATION];
@@ -29,7 +29,7 @@ pub fn follow_applied(desired: &mut Value, node: &Node, live: &Value, manager: &
     if !parts.is_empty() {
         desired.set(&["metadata", "annotations", &annotation], parts.join(",").into());
     }
-    let path = MARK.map(|step| format!("f:{step}"));
+    let path = steps_to(MARK);
     let is_set_by = |manager: &str| has_path(applied_fields(live, manager), &path);
     let is_a_bundles = bundle_managers(live).any(|(manager, _)| is_set_by(manager));
     // Each bundle has a salt of its own, so one that joins another takes the mark as it finds it.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::managed_fields::{has_path, steps_to};
 use crate::{plan::Node, util::json::Lenient};
 
 /// Whether the manifest lacks one of them, so that the live object has to be looked at.
@@ -31,9 +32,9 @@ pub fn dropped_account(node: &Node, manifest: &Value, owned: &Value) -> Vec<Vec<
         return Vec::new();
     }
     let pointer = node.id.pod_spec_pointer().unwrap_or_default();
-    let path = |field| format!("{pointer}/{field}").split('/').skip(1).map(|step| format!("f:{step}")).collect();
+    let path = |field| steps_to(pointer.split('/').skip(1).chain([field]));
     let paths: Vec<Vec<_>> = ["serviceAccountName", "serviceAccount"].map(path).into();
-    let was_ours = paths.iter().any(|path| path.iter().fold(owned, |set, step| &set[step]).is_object());
+    let was_ours = paths.iter().any(|path| has_path(owned, path));
     if was_ours { paths } else { Vec::new() }
 }
 

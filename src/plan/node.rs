@@ -91,9 +91,14 @@ impl Node {
         !self.manifest.is_patch && self.options.is_irreplaceable(&self.id)
     }
 
+    /// A Job that is only patched is somebody else's run.
+    pub fn is_own_job(&self) -> bool {
+        self.id.is_job() && !self.manifest.is_patch
+    }
+
     /// Whether it keeps the live values that it has started with, because a change would run it again.
     pub fn keeps_its_values(&self) -> bool {
-        !self.manifest.live_values.is_empty() && !self.manifest.is_patch && (self.hook.is_some() || self.id.is_job())
+        !self.manifest.live_values.is_empty() && (self.hook.is_some() || self.is_own_job())
     }
 
     /// Whether creating it would take the name of something that a restore has yet to bring back with its data.

@@ -3,6 +3,7 @@
 mod comparison;
 mod finding;
 mod host;
+mod interpreter;
 mod live_secrets;
 mod offline;
 mod other_bundles;

@@ -63,9 +63,8 @@ pub fn finish_jobs_of_a_rollback(ledger: &mut Ledger) {
     for WantedObject { tracked, planned, .. } in ledger.wanted_mut() {
         let node = planned.node();
         // With its own checks, or suspended, a Job can be Ready without having run.
-        let has_completed = node.id.is_job()
+        let has_completed = node.is_own_job()
             && node.hook.is_none()
-            && !node.manifest.is_patch
             && node.options.checks.is_none()
             && node.manifest.value()["spec"]["suspend"] != true;
         if has_completed && !(tracked.record.has_content_of(node) && tracked.record.has_succeeded()) {

@@ -39,7 +39,7 @@ impl Run {
 
     /// The run, if the verdict of this object is final.
     pub fn if_finished(node: &Node, live: &LiveObject, verdict: &Verdict) -> Option<Box<Self>> {
-        let is_finished = if node.id.is_job() && !node.manifest.is_patch {
+        let is_finished = if node.is_own_job() {
             live.has(|it| it.job_finished)
         } else {
             node.hook.is_some() && runs_to_an_end(&node.id) && !matches!(verdict, Verdict::Progressing(_))

@@ -9,6 +9,8 @@ mod nested;
 pub mod object;
 mod observed;
 pub mod related;
+mod replanning;
+mod settling;
 pub mod step;
 #[cfg(test)]
 mod tests;
