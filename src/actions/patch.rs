@@ -57,7 +57,8 @@ pub async fn apply(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Resu
     if records.own.fields.is_empty() && records.of_peers.len() + records.of_strangers.len() >= MOST_BUNDLES {
         return Err(Failure::new(Class::Rejected, format!("{MOST_BUNDLES} other bundles patch it, which is the most")));
     }
-    let change = Change::new(&live, &wanted, &records.own, &records.of_peers);
+    let lost = PatchCopy::lost_by_peers(api, &live, &records.of_peers).await?;
+    let change = Change::new(&live, &wanted, &records.own, &records.of_peers, &lost);
     let is_unchanged = change.patch == json!({});
     let stored = if is_unchanged { live.clone() } else { send(api, &live, change.patch.clone(), true).await? };
     let differing: Vec<_> = change.paths().filter(|path| at(&live, path) != at(&stored, path)).collect();
@@ -128,7 +129,8 @@ pub async fn undo(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<()
 
 async fn put_back(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<(), Failure> {
     let Records { own, of_peers, .. } = Records::of(api, live);
-    write(api, live, &Change::new(live, &json!({}), &own, &of_peers), &Value::Null).await
+    let lost = PatchCopy::lost_by_peers(api, live, &of_peers).await?;
+    write(api, live, &Change::new(live, &json!({}), &own, &of_peers, &lost), &Value::Null).await
 }
 
 /// `expected` is what a dry run has made of the change.

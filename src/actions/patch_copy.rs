@@ -5,9 +5,14 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{caller::Caller, host::Host, object_api::ObjectApi, patch_records::Records};
+use super::{
+    caller::Caller,
+    host::Host,
+    object_api::ObjectApi,
+    patch_records::{MOST_BUNDLES, Records, is_peer},
+};
 use crate::{
-    api::{OPERATOR, marks},
+    api::{BundleKey, OPERATOR, marks},
     manifest::ObjectId,
     object::patch_record::PatchRecord,
     protocol::{
@@ -25,11 +30,7 @@ impl PatchCopy {
     /// write it can get the bundle's rights anyway. So it also serves a restored bundle, which has another key.
     pub async fn restore(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<Self, Failure> {
         let copy = Self::read(api.caller, api.id).await?;
-        let (name, text) = (marks::patch_annotation(&api.caller.identity.key), copy.text("record"));
-        // An object that has been restored has another UID.
-        let is_its = live["metadata"]["uid"] == copy.text("uid") || live["metadata"]["annotations"][&name] == text;
-        let holder = json!({"metadata": {"annotations": {name: text}}});
-        if let Some(copied) = PatchRecord::all(&holder, |_| Some(String::new())).next().filter(|_| is_its) {
+        if let Some(copied) = copy.record_for(&api.caller.identity.key, live) {
             let own = Records::of(api, live).own;
             if own.fields.is_empty() || copied.serial >= own.serial {
                 PatchRecord { key: own.key, ..copied }.add_to(live);
@@ -38,12 +39,41 @@ impl PatchCopy {
         Ok(copy)
     }
 
+    /// The records of peers that the object has lost, or has only in an older form. `found` are those that it has.
+    pub async fn lost_by_peers(
+        api: &ObjectApi<'_, impl Host>,
+        live: &Value,
+        found: &[PatchRecord],
+    ) -> Result<Vec<PatchRecord>, Failure> {
+        let others = api.caller.host.claims().others_patching(api.id, &api.caller.identity.key);
+        let mut lost = Vec::new();
+        for peer in others.iter().filter(|other| is_peer(api, other)).take(MOST_BUNDLES) {
+            let copied = Self::read_of(api.caller, peer, api.id).await?.record_for(peer, live);
+            lost.extend(
+                copied.filter(|copied| !found.iter().any(|it| it.bundle == *peer && it.serial >= copied.serial)),
+            );
+        }
+        Ok(lost)
+    }
+
+    fn record_for(&self, bundle: &BundleKey, live: &Value) -> Option<PatchRecord> {
+        let (name, text) = (marks::patch_annotation(bundle), self.text("record"));
+        // An object that has been restored has another UID.
+        let is_its = live["metadata"]["uid"] == self.text("uid") || live["metadata"]["annotations"][&name] == text;
+        let holder = json!({"metadata": {"annotations": {name: text}}});
+        PatchRecord::all(&holder, |_| Some(String::new())).next().filter(|_| is_its)
+    }
+
     pub async fn read(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Result<Self, Failure> {
+        Self::read_of(caller, &caller.identity.key, id).await
+    }
+
+    async fn read_of(caller: &Caller<'_, impl Host>, bundle: &BundleKey, id: &ObjectId) -> Result<Self, Failure> {
         // The plugin may not be allowed to read it.
         if caller.host.is_dry_run() {
             return Ok(Self(Value::Null));
         }
-        let reply = absent_as_none(caller.send_as_operator(&address(caller, id), Verb::Get).await)?;
+        let reply = absent_as_none(caller.send_as_operator(&address(bundle, id), Verb::Get).await)?;
         Ok(Self(reply.map(|reply| reply.json()).transpose()?.unwrap_or_default()))
     }
 
@@ -60,7 +90,7 @@ impl PatchCopy {
         let is_current = self.text("record") == record && (record.is_empty() || self.text("uid") == uid);
         let claims = caller.host.claims().claims_of(key).filter(|_| !is_current && !caller.host.is_dry_run());
         let Some(claims) = claims else { return Ok(None) };
-        let address = address(caller, id);
+        let address = address(key, id);
         let verb = if record.is_empty() {
             Verb::delete(&self.0["metadata"], Propagation::Background)
         } else {
@@ -85,7 +115,6 @@ impl PatchCopy {
     }
 }
 
-fn address(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Address {
-    let key = &caller.identity.key;
+fn address(key: &BundleKey, id: &ObjectId) -> Address {
     Address::new("v1", "secrets", &key.namespace, &marks::patch_copy_secret(key, &format!("{} {id}", id.group)))
 }

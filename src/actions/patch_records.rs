@@ -22,20 +22,22 @@ pub struct Records {
 
 impl Records {
     pub fn of(api: &ObjectApi<'_, impl Host>, live: &Value) -> Self {
-        let (identity, index) = (api.caller.identity, api.caller.host.claims());
+        let identity = api.caller.identity;
         let own_key = key_of(api, &identity.key).unwrap_or_default();
         // Each change of a record is a write, so no earlier record on this object can have got as far.
         let serial = live["metadata"]["resourceVersion"].text().parse().unwrap_or_default();
         let own = PatchRecord { bundle: identity.key.clone(), serial, fields: Vec::new(), key: own_key };
         let own = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it == identity.key)).next().unwrap_or(own);
         let others = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it != identity.key)).take(MOST_BUNDLES);
-        let is_peer = |other: &PatchRecord| {
-            other.bundle.namespace == identity.key.namespace
-                || index.claims_of(&other.bundle).is_none_or(|claims| claims.identity.actor == identity.actor)
-        };
-        let (of_peers, of_strangers) = others.partition(is_peer);
+        let (of_peers, of_strangers) = others.partition(|other| is_peer(api, &other.bundle));
         Self { own, of_peers, of_strangers }
     }
+}
+
+pub fn is_peer(api: &ObjectApi<'_, impl Host>, other: &BundleKey) -> bool {
+    let identity = api.caller.identity;
+    other.namespace == identity.key.namespace
+        || api.caller.host.claims().claims_of(other).is_none_or(|claims| claims.identity.actor == identity.actor)
 }
 
 /// Another bundle's record counts for as long as that lists the patch. A dry run writes nothing, and the plugin may not

@@ -1,7 +1,7 @@
 //! Every bundle's claims, and how up to date they are.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -207,6 +207,13 @@ impl ClaimIndex {
     pub fn is_generated_in_use(&self, place: &str, own: &BundleKey) -> bool {
         let uses_it = |claims: &Claims| !claims.is_deleting && claims.generated.iter().any(|it| it == place);
         self.0.lock().by_bundle.iter().any(|(key, known)| key != own && uses_it(&known.claims))
+    }
+
+    /// The bundles other than `own` that list a patch of the object, in the order of their keys.
+    pub fn others_patching(&self, id: &ObjectId, own: &BundleKey) -> BTreeSet<BundleKey> {
+        let tables = self.0.lock();
+        let others = tables.by_bundle.iter().filter(|(key, known)| *key != own && known.claims.patched.contains(id));
+        others.map(|(key, _)| key.clone()).collect()
     }
 
     pub fn has_bundle_in(&self, namespace: &str) -> bool {

@@ -30,36 +30,41 @@ pub struct Change {
 
 impl Change {
     /// `record` is the bundle's own, which may have no fields yet. `others` are those that it may share fields with.
-    pub fn new(live: &Value, patch: &Value, record: &PatchRecord, others: &[PatchRecord]) -> Self {
-        let latest: Vec<_> = record.fields.iter().map(|field| with_co_owners(field, live)).collect();
-        let mut own: HashMap<_, _> = latest.iter().map(|field| (&field.path, field)).collect();
-        let held: Vec<_> = others.iter().flat_map(|it| &it.fields).filter(|field| field.is_held_in(live)).collect();
+    ///
+    /// `lost` are records of others that only a copy has. They tell of earlier values, but nothing is left for their
+    /// bundles to put back, since those may just have left.
+    pub fn new(
+        live: &Value,
+        patch: &Value,
+        record: &PatchRecord,
+        others: &[PatchRecord],
+        lost: &[PatchRecord],
+    ) -> Self {
+        let mut known = Known::new();
+        for field in others.iter().chain(lost).chain([record]).flat_map(|record| &record.fields) {
+            known.entry(&field.path).or_default().push(field);
+        }
+        let up_to_date = |field: &PatchedField| {
+            if !field.is_held_in(live) {
+                return field.clone();
+            }
+            with_co_owners(latest(&known[&field.path], live).unwrap_or(field), live)
+        };
+        let own: Vec<_> = record.fields.iter().map(up_to_date).collect();
         let mut unpatched = live.clone();
-        for field in held.iter().copied().chain(latest.iter().filter(|field| field.is_held_in(live))) {
+        let theirs = others.iter().chain(lost).flat_map(|record| &record.fields);
+        for field in theirs.chain(&own).filter(|field| field.is_held_in(live)) {
             field.put_back(&mut unpatched);
         }
-
         let mut paths = Vec::new();
         collect_paths(patch, &unpatched, &mut Vec::new(), &mut paths);
-        let mut theirs = HashMap::<_, Vec<_>>::new();
-        for field in others.iter().flat_map(|record| &record.fields) {
-            theirs.entry(&field.path).or_default().push(field);
-        }
-        let field = |path: Vec<String>| {
-            let known = own.remove(&path).into_iter().chain(theirs.remove(&path).unwrap_or_default());
-            let known = known.filter(|field| field.ours.is_some()).min_by_key(|field| !field.is_held_in(live));
-            match known {
-                Some(known) if known.is_held_in(live) => with_co_owners(known, live),
-                Some(known) => brought_up_to_date(known, live).unwrap_or_else(|| as_found(path, &unpatched)),
-                None => as_found(path, &unpatched),
-            }
-        };
-        let wanted: Vec<_> = paths.into_iter().map(field).collect();
+        let wanted: Vec<_> = paths.into_iter().map(|path| wanted_field(path, &known, live, &unpatched)).collect();
 
         // A field that another bundle sets too is put back by the last to leave.
-        let shared: HashSet<_> = held.iter().map(|field| &field.path).collect();
+        let held = others.iter().flat_map(|it| &it.fields).filter(|field| field.is_held_in(live));
+        let stays: HashSet<_> = held.chain(&wanted).map(|field| &field.path).collect();
         let is_ours = |field: &&PatchedField| field.ours.is_none() || field.is_held_in(live);
-        let mut put_back: Vec<_> = own.into_values().filter(is_ours).filter(|it| !shared.contains(&it.path)).collect();
+        let mut put_back: Vec<_> = own.iter().filter(is_ours).filter(|it| !stays.contains(&it.path)).collect();
         put_back.sort_by_key(|field| &field.path);
         let mut after = live.clone();
         for field in put_back.iter().filter(|field| field.ours.is_some()) {
@@ -93,6 +98,29 @@ impl Change {
         };
         self.own.with_fields(self.wanted.iter().map(held).chain(self.put_back.iter().cloned()).collect())
     }
+}
+
+/// What the records say of each path.
+type Known<'a> = HashMap<&'a Vec<String>, Vec<&'a PatchedField>>;
+
+fn latest<'a>(known: &[&'a PatchedField], live: &Value) -> Option<&'a PatchedField> {
+    let patched = known.iter().copied().filter(|field| field.ours.is_some());
+    patched.max_by_key(|field| (field.is_held_in(live), field.edition))
+}
+
+/// A field of the patch, with what it would be without any patch.
+fn wanted_field(path: Vec<String>, known: &Known, live: &Value, unpatched: &Value) -> PatchedField {
+    let known = known.get(&path).map_or(&[][..], Vec::as_slice);
+    let field = match latest(known, live) {
+        Some(latest) if latest.is_held_in(live) => Some(with_co_owners(latest, live)),
+        Some(latest) => brought_up_to_date(latest, live),
+        None => None,
+    };
+    let field = field.unwrap_or_else(|| as_found(path, unpatched, known));
+    let edition_after = |other: &&PatchedField| {
+        other.edition.saturating_add((other.earlier != field.earlier || other.owners != field.owners).into())
+    };
+    PatchedField { edition: known.iter().map(edition_after).max().unwrap_or_default(), ..field }
 }
 
 /// The merge patch that gives the fields which have been put back to their earlier owners, and forgets them.
@@ -209,11 +237,16 @@ fn copy_fields(to: &mut Value, from: &Value, set: &Value) {
     }
 }
 
-fn as_found(path: Vec<String>, unpatched: &Value) -> PatchedField {
+fn as_found(path: Vec<String>, unpatched: &Value, known: &[&PatchedField]) -> PatchedField {
     let maps = (1..path.len()).take_while(|length| at(unpatched, &path[..*length]).is_object()).count();
     let earlier = at(unpatched, &path).clone();
-    let owners = if earlier.is_null() { Vec::new() } else { owners(unpatched, &path) };
-    PatchedField { path, earlier, maps, owners, sharers: Vec::new(), ours: None }
+    let mut owners = if earlier.is_null() { Vec::new() } else { owners(unpatched, &path) };
+    // A field that has just been put back still lacks its owners.
+    let put_back = known.iter().filter(|field| field.ours.is_none() && field.earlier == earlier);
+    for owner in put_back.flat_map(|field| &field.owners) {
+        add_owner(&mut owners, owner);
+    }
+    PatchedField { path, earlier, edition: 0, maps, owners, sharers: Vec::new(), ours: None }
 }
 
 fn is_a_patch(entry: &Value) -> bool {

@@ -33,6 +33,9 @@ pub struct PatchedField {
     /// Null if it was absent.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub earlier: Value,
+    /// It grows whenever a bundle learns of another earlier value, so that the latest of several records is believed.
+    #[serde(default)]
+    pub edition: u32,
     /// How many of the maps on its path were there without any patch.
     pub maps: usize,
     /// The entries of `managedFields` that had it, cut down to this field.

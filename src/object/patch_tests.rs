@@ -30,7 +30,7 @@ fn after(start: &str, steps: &[(&str, &str)]) -> Value {
         let (own, others): (Vec<_>, Vec<_>) = PatchRecord::all(&object, key_of).partition(|it| it.bundle == bundle);
         let own =
             own.into_iter().next().unwrap_or(PatchRecord { bundle, serial: 0, fields: Vec::new(), key: KEY.into() });
-        let change = Change::new(&object, &patch, &own, &others);
+        let change = Change::new(&object, &patch, &own, &others, &[]);
         json_patch::merge(&mut object, &change.patch);
         for (key, _) in change.patch["spec"].fields() {
             object["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"].remove_key(&format!("f:{key}"));

@@ -272,6 +272,26 @@ fn the_earlier_values_outlast_a_tool_that_replaces_the_annotations() {
 }
 
 #[test]
+fn the_value_of_a_patch_that_has_lost_its_annotation_is_not_taken_for_an_earlier_one() {
+    let t = shared_cluster!();
+    t.apply(&config_map("theirs", "a: one, both: two"));
+    let theirs = t.object("ConfigMap theirs");
+    let first = t.bundle_with("first", &of_data("a: x, both: x"), &[]);
+    first.wait_ready();
+    first.patch("spec: {suspend: true}");
+    first.wait_not_ready("Suspended");
+    theirs.patch("metadata: {annotations: null}");
+    let second = t.bundle_with("second", &of_data("both: x"), &[]);
+    second.wait_ready();
+
+    first.set_with(&format!("{{suspend: false, {}}}", of_data("a: x")), &[]);
+    first.wait_ready();
+    first.delete_and_wait();
+    second.delete_and_wait();
+    assert_eq!(theirs.field("/data"), json!({"a": "one", "both": "two"}));
+}
+
+#[test]
 fn what_the_owner_applies_stays_even_if_it_is_the_value_of_the_patch() {
     let t = shared_cluster!();
     let apply = |data| {

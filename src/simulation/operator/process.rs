@@ -149,8 +149,10 @@ impl Process {
 
     pub fn next_wake(&self) -> Option<Timestamp> {
         let of_watches = self.shared.watches.lock().due(&self.shared.model.lock()).map(|(_, time)| time).min();
-        // The timer of a bundle that is gone starts nothing.
-        let timers = self.due.iter().filter(|(name, _)| self.shared.fleet.get(&key(name)).is_some());
+        // A timer starts nothing if its bundle is gone, or while a pass is running.
+        let starts_a_pass =
+            |name: &String| self.shared.fleet.get(&key(name)).is_some() && !self.passes.contains_key(name);
+        let timers = self.due.iter().filter(|(name, _)| starts_a_pass(name));
         timers.map(|(_, time)| time).chain(self.agenda.lock().alarms.values()).copied().chain(of_watches).min()
     }
 
