@@ -50,14 +50,14 @@ pub async fn apply(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Resu
 
     let wanted = patch_of(node);
     let copy = PatchCopy::restore(api, &mut live).await?;
-    let records = Records::of(api, &live);
+    let mut records = Records::of(api, &live);
     if records.own.key.is_empty() && !api.caller.host.is_dry_run() {
         return Ok(ObjectResult::TooEarly);
     }
     if records.own.fields.is_empty() && records.of_peers.len() + records.of_strangers.len() >= MOST_BUNDLES {
         return Err(Failure::new(Class::Rejected, format!("{MOST_BUNDLES} other bundles patch it, which is the most")));
     }
-    let lost = PatchCopy::lost_by_peers(api, &live, &records.of_peers).await?;
+    let lost = PatchCopy::lost_by_peers(api, &live, &mut records.of_peers).await?;
     let change = Change::new(&live, &wanted, &records.own, &records.of_peers, &lost);
     let is_unchanged = change.patch == json!({});
     let stored = if is_unchanged { live.clone() } else { send(api, &live, change.patch.clone(), true).await? };
@@ -128,8 +128,8 @@ pub async fn undo(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<()
 }
 
 async fn put_back(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<(), Failure> {
-    let Records { own, of_peers, .. } = Records::of(api, live);
-    let lost = PatchCopy::lost_by_peers(api, live, &of_peers).await?;
+    let Records { own, mut of_peers, .. } = Records::of(api, live);
+    let lost = PatchCopy::lost_by_peers(api, live, &mut of_peers).await?;
     write(api, live, &Change::new(live, &json!({}), &own, &of_peers, &lost), &Value::Null).await
 }
 

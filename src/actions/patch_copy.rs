@@ -9,7 +9,7 @@ use super::{
     caller::Caller,
     host::Host,
     object_api::ObjectApi,
-    patch_records::{MOST_BUNDLES, Records, is_peer},
+    patch_records::{MOST_BUNDLES, Records, are_peers},
 };
 use crate::{
     api::{BundleKey, OPERATOR, marks},
@@ -21,6 +21,9 @@ use crate::{
     },
     util::json::{self, Lenient},
 };
+
+/// All the annotations of an object fit in this, so no more can have been copied from it.
+const MOST_BYTES: usize = 256 << 10;
 
 /// The Secret as it was read, or null.
 pub struct PatchCopy(Value);
@@ -39,19 +42,28 @@ impl PatchCopy {
         Ok(copy)
     }
 
-    /// The records of peers that the object has lost, or has only in an older form. `found` are those that it has.
+    /// The records of peers that the object has lost, or has only in an older form, which is taken out of `found`.
+    /// Whoever can write a peer's copy can get rights that are no less than the bundle's.
     pub async fn lost_by_peers(
         api: &ObjectApi<'_, impl Host>,
         live: &Value,
-        found: &[PatchRecord],
+        found: &mut Vec<PatchRecord>,
     ) -> Result<Vec<PatchRecord>, Failure> {
-        let others = api.caller.host.claims().others_patching(api.id, &api.caller.identity.key);
-        let mut lost = Vec::new();
-        for peer in others.iter().filter(|other| is_peer(api, other)).take(MOST_BUNDLES) {
-            let copied = Self::read_of(api.caller, peer, api.id).await?.record_for(peer, live);
-            lost.extend(
-                copied.filter(|copied| !found.iter().any(|it| it.bundle == *peer && it.serial >= copied.serial)),
-            );
+        let identity = api.caller.identity;
+        let others = api.caller.host.claims().others_patching(api.id, &identity.key);
+        let (mut lost, mut bytes) = (Vec::new(), 0);
+        for peer in others.iter().filter(|other| are_peers(identity, &other.identity)).take(MOST_BUNDLES) {
+            let peer = &peer.identity.key;
+            let copy = Self::read_of(api.caller, peer, api.id).await?;
+            bytes += copy.text("record").len();
+            if bytes > MOST_BYTES {
+                break;
+            }
+            let Some(copied) = copy.record_for(peer, live) else { continue };
+            found.retain(|it| it.bundle != *peer || it.serial >= copied.serial);
+            if found.iter().all(|it| it.bundle != *peer) {
+                lost.push(copied);
+            }
         }
         Ok(lost)
     }
@@ -60,8 +72,11 @@ impl PatchCopy {
         let (name, text) = (marks::patch_annotation(bundle), self.text("record"));
         // An object that has been restored has another UID.
         let is_its = live["metadata"]["uid"] == self.text("uid") || live["metadata"]["annotations"][&name] == text;
+        if !is_its || text.len() > MOST_BYTES {
+            return None;
+        }
         let holder = json!({"metadata": {"annotations": {name: text}}});
-        PatchRecord::all(&holder, |_| Some(String::new())).next().filter(|_| is_its)
+        PatchRecord::all(&holder, |_| Some(String::new())).next()
     }
 
     pub async fn read(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Result<Self, Failure> {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{host::Host, object_api::ObjectApi};
 use crate::{
     api::BundleKey,
+    claims::Identity,
     object::patch_record::{PatchRecord, sealing_key},
     util::json::Lenient,
 };
@@ -22,22 +23,24 @@ pub struct Records {
 
 impl Records {
     pub fn of(api: &ObjectApi<'_, impl Host>, live: &Value) -> Self {
-        let identity = api.caller.identity;
+        let (identity, index) = (api.caller.identity, api.caller.host.claims());
         let own_key = key_of(api, &identity.key).unwrap_or_default();
         // Each change of a record is a write, so no earlier record on this object can have got as far.
         let serial = live["metadata"]["resourceVersion"].text().parse().unwrap_or_default();
         let own = PatchRecord { bundle: identity.key.clone(), serial, fields: Vec::new(), key: own_key };
         let own = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it == identity.key)).next().unwrap_or(own);
         let others = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it != identity.key)).take(MOST_BUNDLES);
-        let (of_peers, of_strangers) = others.partition(|other| is_peer(api, &other.bundle));
+        let is_peer = |other: &PatchRecord| match index.claims_of(&other.bundle) {
+            Some(claims) => are_peers(identity, &claims.identity),
+            None => api.caller.host.is_dry_run(),
+        };
+        let (of_peers, of_strangers) = others.partition(is_peer);
         Self { own, of_peers, of_strangers }
     }
 }
 
-pub fn is_peer(api: &ObjectApi<'_, impl Host>, other: &BundleKey) -> bool {
-    let identity = api.caller.identity;
-    other.namespace == identity.key.namespace
-        || api.caller.host.claims().claims_of(other).is_none_or(|claims| claims.identity.actor == identity.actor)
+pub fn are_peers(one: &Identity, other: &Identity) -> bool {
+    one.key.namespace == other.key.namespace || one.actor == other.actor
 }
 
 /// Another bundle's record counts for as long as that lists the patch. A dry run writes nothing, and the plugin may not

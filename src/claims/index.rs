@@ -1,7 +1,7 @@
 //! Every bundle's claims, and how up to date they are.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -210,10 +210,10 @@ impl ClaimIndex {
     }
 
     /// The bundles other than `own` that list a patch of the object, in the order of their keys.
-    pub fn others_patching(&self, id: &ObjectId, own: &BundleKey) -> BTreeSet<BundleKey> {
+    pub fn others_patching(&self, id: &ObjectId, own: &BundleKey) -> Vec<Arc<Claims>> {
         let tables = self.0.lock();
         let others = tables.by_bundle.iter().filter(|(key, known)| *key != own && known.claims.patched.contains(id));
-        others.map(|(key, _)| key.clone()).collect()
+        BTreeMap::from_iter(others).into_values().map(|known| known.claims.clone()).collect()
     }
 
     pub fn has_bundle_in(&self, namespace: &str) -> bool {

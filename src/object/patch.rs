@@ -135,24 +135,33 @@ pub fn give_back(live: &Value, record: &PatchRecord) -> Value {
         for set in entries.iter_mut().filter(|it| it["manager"] == manager).filter_map(|it| it.get_mut("fieldsV1")) {
             managed_fields::remove_branch(set, &Vec::from_iter(steps.iter().map(String::as_str)));
         }
-        for owner in field.owners.iter().filter(|_| *at(live, &field.path) == field.earlier) {
-            add_owner(&mut entries, owner);
-        }
     }
+    let are_back = put_back.iter().filter(|field| *at(live, &field.path) == field.earlier);
+    add_owners(&mut entries, are_back.flat_map(|field| &field.owners));
     entries.retain(|entry| entry["manager"] != manager || !fields.is_empty());
     let mut patch = json!({"metadata": {"managedFields": entries}});
     record.with_fields(fields).add_to(&mut patch);
     patch
 }
 
+/// An entry of `managedFields` is known by these.
+const MANAGER_KEYS: [&str; 3] = ["manager", "operation", "subresource"];
+
 fn is_same_manager(a: &Value, b: &Value) -> bool {
-    ["manager", "operation", "subresource"].iter().all(|key| a[key] == b[key])
+    MANAGER_KEYS.iter().all(|key| a[key] == b[key])
 }
 
-fn add_owner(entries: &mut Vec<Value>, owner: &Value) {
-    match entries.iter_mut().find(|entry| is_same_manager(entry, owner)).and_then(|entry| entry.get_mut("fieldsV1")) {
-        Some(set) => managed_fields::union(set, &owner["fieldsV1"]),
-        None => entries.push(owner.clone()),
+/// A tenant's record may name thousands of owners, so none is searched for.
+fn add_owners<'a>(entries: &mut Vec<Value>, owners: impl IntoIterator<Item = &'a Value>) {
+    let name = |entry: &Value| MANAGER_KEYS.map(|key| entry[key].text().to_owned());
+    let mut positions: HashMap<_, _> = entries.iter().map(name).zip(0..).collect();
+    for owner in owners {
+        let position = *positions.entry(name(owner)).or_insert(entries.len());
+        if position == entries.len() {
+            entries.push(owner.clone());
+        } else if let Some(set) = entries[position].get_mut("fieldsV1") {
+            managed_fields::union(set, &owner["fieldsV1"]);
+        }
     }
 }
 
@@ -218,8 +227,8 @@ fn with_writes_of(writers: &[Value], known: &PatchedField, live: &Value) -> Patc
     let (mut field, mut earlier) = (known.clone(), nested(&known.path, known.earlier.clone()));
     for writer in writers {
         copy_fields(&mut earlier, live, &writer["fieldsV1"]);
-        add_owner(&mut field.owners, writer);
     }
+    add_owners(&mut field.owners, writers);
     PatchedField { earlier: at(&earlier, &known.path).clone(), ..field }
 }
 
@@ -243,9 +252,7 @@ fn as_found(path: Vec<String>, unpatched: &Value, known: &[&PatchedField]) -> Pa
     let mut owners = if earlier.is_null() { Vec::new() } else { owners(unpatched, &path) };
     // A field that has just been put back still lacks its owners.
     let put_back = known.iter().filter(|field| field.ours.is_none() && field.earlier == earlier);
-    for owner in put_back.flat_map(|field| &field.owners) {
-        add_owner(&mut owners, owner);
-    }
+    add_owners(&mut owners, put_back.flat_map(|field| &field.owners));
     PatchedField { path, earlier, edition: 0, maps, owners, sharers: Vec::new(), ours: None }
 }
 

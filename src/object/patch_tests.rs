@@ -82,6 +82,19 @@ fn a_field_goes_back_as_soon_as_no_patch_has_it() {
 }
 
 #[test]
+fn the_latest_earlier_value_is_put_back_even_if_only_the_copy_of_another_record_has_it() {
+    let both = [("a", "x: 2"), ("b", "x: 2")];
+    let record =
+        |object: &Value, name: &str| PatchRecord::all(object, key_of).find(|it| it.bundle.name == name).unwrap();
+    let outdated = after("x: 1", &both);
+    let live = after("x: 1", &[&both[..], &[("controller", "x: 3"), ("b", "x: 2")]].concat());
+    for (of_own, of_lost) in [(&outdated, &live), (&live, &outdated)] {
+        let change = Change::new(&live, &json!({}), &record(of_own, "a"), &[], &[record(of_lost, "b")]);
+        assert_eq!(change.patch, json!({"spec": {"x": 3}}));
+    }
+}
+
+#[test]
 fn a_record_counts_only_with_its_seal_and_with_no_field_inside_another() {
     let object = after("x: {a: 1}", &[("a", "x: {a: 2}")]);
     let count = |object: &Value| PatchRecord::all(object, key_of).count();

@@ -50,7 +50,7 @@ impl People {
                 model.store(&password(), None, PERSON);
             }
             14..=15 => _ = self.help(model),
-            16 => wipe_the_records(model),
+            16 => replace_the_records(model),
             _ => self.change_the_target(model),
         }
     }
@@ -112,14 +112,17 @@ impl People {
     }
 }
 
-/// A record that has no copy yet cannot survive this, so it is left alone.
-fn wipe_the_records(model: &mut Model) {
+/// Takes the records away, or brings back old ones. One that has no copy yet cannot survive this, so it is left alone.
+fn replace_the_records(model: &mut Model) {
     let Some(mut object) = model.object(&target()).cloned() else { return };
+    let versions = model.changes.iter().filter_map(|change| change.object.as_ref()).filter(|it| it.uid == object.uid);
+    let versions: Vec<_> = versions.collect();
+    let old = model.rng.choice(versions).map(|old| old.to_json(&target(), "v1")).unwrap_or_default();
     let copies = &model.storage.past.patch_copies;
     let has_a_copy = |record: &str| copies.values().any(|it| it["data"]["record"] == BASE64_STANDARD.encode(record));
     for (name, record) in annotations(&object.to_json(&target(), "v1")) {
         if has_a_copy(record.text()) {
-            object.merge(PERSON, &json!({"metadata": {"annotations": {name: null}}}));
+            object.merge(PERSON, &json!({"metadata": {"annotations": {name: old["metadata"]["annotations"][name]}}}));
         }
     }
     model.store(&target(), Some(object), PERSON);
