@@ -19,14 +19,18 @@ RELEASE_PROGRAMS := "$(CARGO_TARGET_DIR)/$(CARGO_BUILD_TARGET)/release"
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/usr/bin/env bash' .ci scripts tests)
 
 .PHONY: bench fuzz build test test-unit test-scripts test-cluster test-oldest lint lint-rust lint-shell lint-crds crds demo
-.PHONY: image test-node lint-generated lint-packaging generate
+.PHONY: image test-node test-simulation lint-generated lint-packaging generate
 .PHONY: check dist dist-programs lint-dependencies audit recording
 
-test: test-unit test-scripts test-cluster test-oldest test-node
+# The simulation has a clock of its own, so it can take just the processor time that the others spend waiting.
+test: test-unit
+	nice -n 19 $(MAKE) test-simulation & \
+	$(MAKE) test-node test-scripts test-oldest test-cluster || { wait; exit 1; }; \
+	wait $$!
 
 # For each commit. `make lint test` is the whole of it.
 check: lint-rust
-	SIMULATION_SEEDS=50 $(MAKE) test-unit
+	SIMULATION_SEEDS=50 $(MAKE) test-unit test-simulation
 	$(CLUSTER_TESTS) stories:: drift::
 
 # With the examples, dependencies get the same features as in tests, and are compiled only once.
@@ -34,7 +38,10 @@ build:
 	cargo build --locked --bins --examples
 
 test-unit:
-	cargo test --locked --lib --bins --test cli
+	cargo test --locked --lib --bins --test cli -- --skip simulation::
+
+test-simulation:
+	cargo test --locked --lib simulation::
 
 test-scripts: build
 	cargo test --locked --test scripts
