@@ -285,7 +285,11 @@ impl<'a> Run<'a> {
         let began = first_request(&requests);
         let own: Vec<_> =
             requests.into_iter().filter(|request| request.is_by_operator() == self.operator.is_some()).collect();
-        let is_installed = |target: &Target| !matches!(&*target.resource, "manifestbundles" | "events" | "leases");
+        // The operator also writes a Secret of its own, with the bundle's salts.
+        let is_installed = |target: &Target| {
+            !matches!(&*target.resource, "manifestbundles" | "events" | "leases")
+                && !target.name.starts_with("manifestbundle-")
+        };
         // Some of kubeflow waits for webhooks whose images cannot be pulled.
         let accepted = if name == "kubeflow" { acceptances(&own, is_installed).len() } else { size };
         self.note("seconds", seconds(began, last_acceptance(&own, is_installed, accepted)));
