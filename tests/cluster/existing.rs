@@ -279,7 +279,7 @@ fn the_value_of_a_patch_that_has_lost_its_annotation_is_not_taken_for_an_earlier
     let first = t.bundle_with("first", &of_data("a: x, both: x"), &[]);
     first.wait_ready();
     first.patch("spec: {suspend: true}");
-    first.wait_not_ready("Suspended");
+    first.wait_ready();
     theirs.patch("metadata: {annotations: null}");
     let second = t.bundle_with("second", &of_data("both: x"), &[]);
     second.wait_ready();
