@@ -19,6 +19,10 @@ impl Engine {
     }
 
     pub(super) fn on_relisted(&mut self, snapshot: Snapshot) {
+        // Unseen edits may have brought an object back and dropped it again, so there is no telling when it last left.
+        for object in self.ledger.leaving_mut() {
+            object.restart_grace(self.context.now);
+        }
         // The watch may have missed both the end of the bundle and the restore that has brought it back.
         let is_back = self.is_gone && snapshot.bundle.metadata.uid.as_deref() == Some(self.context.bundle.uid());
         if is_back || self.is_from_another_history(&snapshot) {

@@ -89,6 +89,10 @@ impl LeavingObject {
         }
     }
 
+    pub fn restart_grace(&mut self, now: Timestamp) {
+        self.grace_ends = now + GRACE;
+    }
+
     pub fn stage(&self) -> Stage {
         self.stage
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     api::marks,
     engine::{
+        Event,
         driver::Driver,
         testing::{at, config_maps, yaml},
     },
@@ -140,6 +141,19 @@ fn an_owner_waits_out_the_grace_of_an_object_that_left_after_it() {
     (driver.now, driver.until) = (at(3), at(60));
     driver.set(&[], "manifests: []");
     assert_eq!(driver.run_briefly()[..2], ["wait 1 s", "wait 3 s"]);
+}
+
+#[test]
+fn the_grace_starts_again_after_a_gap_in_the_watch_on_bundles() {
+    for gap_ends in [3, 30] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        driver.set(&[], "manifests: []");
+        driver.until = at(1);
+        driver.run();
+        (driver.now, driver.until) = (at(gap_ends), at(60));
+        driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
+        assert_eq!(driver.run_briefly(), ["wait 4 s", "delete a"], "{gap_ends}");
+    }
 }
 
 #[test]
