@@ -117,7 +117,9 @@ fn replace_the_records(model: &mut Model) {
     let Some(mut object) = model.object(&target()).cloned() else { return };
     let versions = model.changes.iter().filter_map(|change| change.object.as_ref()).filter(|it| it.uid == object.uid);
     let versions: Vec<_> = versions.collect();
-    let old = model.rng.choice(versions).map(|old| old.to_json(&target(), "v1")).unwrap_or_default();
+    let is_a_wipe = model.rng.bool();
+    let old =
+        model.rng.choice(versions).filter(|_| !is_a_wipe).map(|old| old.to_json(&target(), "v1")).unwrap_or_default();
     let copies = &model.storage.past.patch_copies;
     let has_a_copy = |record: &str| copies.values().any(|it| it["data"]["record"] == BASE64_STANDARD.encode(record));
     for (name, record) in annotations(&object.to_json(&target(), "v1")) {
