@@ -31,6 +31,8 @@ pub enum Goal {
     DeletedInOrder,
     /// A bundle has said that it is held, of an edit that the model knows to be refused.
     HeldByPreflight,
+    /// A bundle has orphaned an object that it shared with one that was being deleted.
+    OrphanedWhileShared,
     HeldUpgradeTakenBack,
     CountGivenUp,
     ClaimGrown,
@@ -101,6 +103,7 @@ impl Reach {
                 Goal::NeedStayedBehind,
                 Goal::HeldByPreflight,
                 Goal::CountGivenUp,
+                Goal::OrphanedWhileShared,
                 Goal::ClaimGrown,
                 Goal::VersionsMigrated,
                 Goal::StuckPodDeleted,

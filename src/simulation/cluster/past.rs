@@ -28,6 +28,8 @@ pub struct Past {
     pub skipped: BTreeSet<u64>,
     /// The UIDs of the objects that a bundle of this name has been asked to leave behind.
     pub orphaned: BTreeSet<(u64, String)>,
+    /// The UIDs of the objects that one bundle has orphaned, each with that of another which was being deleted then.
+    pub orphaned_by_a_sharer: BTreeSet<(u64, u64)>,
     /// The UIDs of the objects that may be missing from the inventory of a bundle of this name.
     pub unlisted: BTreeSet<(u64, String)>,
     /// The UIDs of the objects that have had a child to spare while they were leaving a bundle.

@@ -79,6 +79,9 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     if model.bundle(deleter).is_some_and(|bundle| bundle.to_orphan.contains(id)) {
         return Some("which it was asked to orphan".into());
     }
+    if model.bundle(deleter).is_some_and(|it| model.storage.past.orphaned_by_a_sharer.contains(&(object.uid, it.uid))) {
+        return Some("which a bundle that shared it has orphaned".into());
+    }
     if let Some((other, _)) = object.appliers().find(|(name, _)| *name != deleter) {
         return Some(format!("which {other} has applied"));
     }

@@ -32,6 +32,7 @@ pub use ready::{StaleReady, check_status};
 pub use removal::dropped_over_limit;
 pub use restore::excuse_unwritten_changes;
 pub use sender::Sender;
+pub use sharing::note_orphaned_while_shared;
 pub use upgrades::{may_be_replaced, refused_edit};
 pub use waits::note_awaited;
 pub use writes::{Write, check_write};

@@ -27,6 +27,8 @@ pub struct Sender {
     pub started_at: Timestamp,
     /// The bundles whose status showed that their content had been read, as far as the watch had delivered that.
     read_bundles: BTreeSet<String>,
+    /// The resource versions of the deletes of bundles that the watch had delivered.
+    pub known_deletions: BTreeSet<u64>,
     /// The UIDs in the bundle's stored inventory.
     recorded_uids: BTreeSet<u64>,
     /// UIDs only grow, so every object with a larger one is newer than the action.
@@ -87,6 +89,7 @@ impl Sender {
         let bundles = model.storage.bundles.iter();
         let read =
             bundles.filter(|(name, it)| it.is_read() && (*name == bundle || claims.is_watched_up_to(it.version)));
+        let deletions = model.storage.bundles.values().filter(|it| it.is_deleting).map(|it| it.farewell.version);
         let entries = model.bundle(bundle).into_iter().flat_map(|it| &it.status.objects);
         let mut sender = Self {
             bundle: bundle.into(),
@@ -94,6 +97,7 @@ impl Sender {
             started_at: model.now,
             newest_uid: model.storage.objects.values().map(|object| object.uid).max().unwrap_or_default(),
             read_bundles: read.map(|(name, _)| name.clone()).collect(),
+            known_deletions: deletions.filter(|it| claims.is_watched_up_to(*it) && !model.is_restore_unseen).collect(),
             recorded_uids: entries.filter_map(|entry| entry.uid.as_ref()?.parse().ok()).collect(),
             pauses: model.storage.objects.values().filter_map(Object::pause).map(String::from).collect(),
             ..Self::default()

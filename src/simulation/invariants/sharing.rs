@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::sender::Sender;
+use super::sender::{Sender, Task};
 use crate::{
     api::{State, marks},
     manifest::ObjectId,
-    simulation::cluster::model::Model,
+    simulation::{
+        cluster::{model::Model, object::Object},
+        reach::Goal,
+    },
     util::json::Lenient,
 };
 
@@ -41,4 +44,24 @@ pub fn against_letting_go(model: &Model, sender: &Sender, id: &ObjectId, patch: 
         }
     }
     None
+}
+
+/// What one bundle orphans has to stay, even if it shares that with one that is known to be deleted at the same time.
+/// This is called once the server has accepted a write. `before` is the object that it found.
+pub fn note_orphaned_while_shared(model: &mut Model, sender: &Sender, id: &ObjectId, before: &Object) {
+    let is_orphaned = model.bundle(&sender.bundle).is_some_and(|bundle| bundle.to_orphan.contains(id));
+    let is_released = model.object(id).is_some_and(|after| !after.is_applied_by(&sender.bundle));
+    if sender.task != Task::Remove || !is_orphaned || !before.is_applied_by(&sender.bundle) || !is_released {
+        return;
+    }
+    for (name, _) in before.appliers().filter(|(name, _)| *name != sender.bundle) {
+        let Some(other) = model.bundle(name).filter(|other| other.is_deleting && other.entry(id).is_some()) else {
+            continue;
+        };
+        if sender.known_deletions.contains(&other.farewell.version) {
+            let pair = (before.uid, other.uid);
+            model.storage.past.orphaned_by_a_sharer.insert(pair);
+            model.reach(Goal::OrphanedWhileShared);
+        }
+    }
 }

@@ -104,9 +104,12 @@ impl ModelHost {
             }
         } else if reply.is_ok()
             && let Some(id) = member
-            && let Some(write) = write
         {
-            invariants::check_write(&mut model, &self.sender, &id, before.as_ref(), &write);
+            match (write, before.as_ref()) {
+                (Some(write), before) => invariants::check_write(&mut model, &self.sender, &id, before, &write),
+                (None, Some(before)) => invariants::note_orphaned_while_shared(&mut model, &self.sender, &id, before),
+                (None, None) => {}
+            }
         }
         reply
     }

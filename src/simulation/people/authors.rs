@@ -46,6 +46,13 @@ pub fn act(model: &mut Model) {
                 edit(model, name, &listed, variant);
             }
         }
+        (6, Some(_)) if name != other && rng.bool() => {
+            let mut deletes = [(name, "Orphan"), (other, "Delete")];
+            rng.shuffle(&mut deletes);
+            for (name, how) in deletes {
+                delete(model, name, how);
+            }
+        }
         (6..=7, Some(_)) => delete(model, name, rng.choice(WAYS_TO_DELETE).unwrap()),
         (8, Some(_)) => break_content(model, name),
         (9, Some(_)) => {
