@@ -153,6 +153,10 @@ fn is_same_manager(a: &Value, b: &Value) -> bool {
 
 /// A tenant's record may name thousands of owners, so none is searched for.
 fn add_owners<'a>(entries: &mut Vec<Value>, owners: impl IntoIterator<Item = &'a Value>) {
+    let mut owners = owners.into_iter().peekable();
+    if owners.peek().is_none() {
+        return;
+    }
     let name = |entry: &Value| MANAGER_KEYS.map(|key| entry[key].text().to_owned());
     let mut positions: HashMap<_, _> = entries.iter().map(name).zip(0..).collect();
     for owner in owners {
