@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use super::{
     host::Host,
     object_api::ObjectApi,
-    patch_copy::PatchCopy,
-    patch_records::{MOST_BUNDLES, Records},
+    patch_records::{MOST_BUNDLES, Records, own_record, restore_own},
     read::judged_as_patched,
 };
 use crate::{
@@ -49,16 +48,15 @@ pub async fn apply(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Resu
     release_if_applied(api, &mut live).await?;
 
     let wanted = patch_of(node);
-    let copy = PatchCopy::restore(api, &mut live).await?;
-    let mut records = Records::of(api, &live);
+    let copy = restore_own(api, &mut live).await?;
+    let records = Records::read(api, &live).await?;
     if records.own.key.is_empty() && !api.caller.host.is_dry_run() {
         return Ok(ObjectResult::TooEarly);
     }
-    if records.own.fields.is_empty() && records.of_peers.len() + records.of_strangers.len() >= MOST_BUNDLES {
+    if records.own.fields.is_empty() && records.count_others() >= MOST_BUNDLES {
         return Err(Failure::new(Class::Rejected, format!("{MOST_BUNDLES} other bundles patch it, which is the most")));
     }
-    let lost = PatchCopy::lost_by_peers(api, &live, &mut records.of_peers).await?;
-    let change = Change::new(&live, &wanted, &records.own, &records.of_peers, &lost);
+    let change = Change::new(&live, &wanted, &records.own, &records.of_peers, &records.lost);
     let is_unchanged = change.patch == json!({});
     let stored = if is_unchanged { live.clone() } else { send(api, &live, change.patch.clone(), true).await? };
     let differing: Vec<_> = change.paths().filter(|path| at(&live, path) != at(&stored, path)).collect();
@@ -97,8 +95,8 @@ pub async fn remove(
     mut live: Value,
 ) -> Result<ObjectResult, Failure> {
     release_if_applied(api, &mut live).await?;
-    let copy = PatchCopy::restore(api, &mut live).await?;
-    let Records { own, .. } = Records::of(api, &live);
+    let copy = restore_own(api, &mut live).await?;
+    let own = own_record(api, &live);
     if let Some(why) = paused(&live).filter(|_| !removal.keep && !own.fields.is_empty()) {
         return Ok(ObjectResult::Paused(why));
     }
@@ -122,14 +120,13 @@ pub async fn undo(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<()
     if !has_record(api, live) {
         return Ok(());
     }
-    let copy = PatchCopy::restore(api, live).await?;
+    let copy = restore_own(api, live).await?;
     put_back(api, live).await?;
     copy.update(api.caller, api.id, &Value::Null).await.map(drop)
 }
 
 async fn put_back(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<(), Failure> {
-    let Records { own, mut of_peers, .. } = Records::of(api, live);
-    let lost = PatchCopy::lost_by_peers(api, live, &mut of_peers).await?;
+    let Records { own, of_peers, lost, .. } = Records::read(api, live).await?;
     write(api, live, &Change::new(live, &json!({}), &own, &of_peers, &lost), &Value::Null).await
 }
 

@@ -5,12 +5,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{
-    caller::Caller,
-    host::Host,
-    object_api::ObjectApi,
-    patch_records::{MOST_BUNDLES, Records, are_peers},
-};
+use super::{caller::Caller, host::Host};
 use crate::{
     api::{BundleKey, OPERATOR, marks},
     manifest::ObjectId,
@@ -22,74 +17,52 @@ use crate::{
     util::json::{self, Lenient},
 };
 
-/// All the annotations of an object fit in this, so no more can have been copied from it.
-const MOST_BYTES: usize = 256 << 10;
-
-/// The Secret as it was read, or null.
-pub struct PatchCopy(Value);
+/// The Secret as it was read. It is empty if there is none.
+#[derive(Default)]
+pub struct PatchCopy {
+    metadata: Value,
+    /// The UID of the patched object.
+    uid: String,
+    /// The text of the annotation.
+    record: String,
+}
 
 impl PatchCopy {
-    /// Gives `live` the record from the copy, unless it has a later one. The copy needs no seal, because whoever can
-    /// write it can get the bundle's rights anyway. So it also serves a restored bundle, which has another key.
-    pub async fn restore(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<Self, Failure> {
-        let copy = Self::read(api.caller, api.id).await?;
-        if let Some(copied) = copy.record_for(&api.caller.identity.key, live) {
-            let own = Records::of(api, live).own;
-            if own.fields.is_empty() || copied.serial >= own.serial {
-                PatchRecord { key: own.key, ..copied }.add_to(live);
-            }
-        }
-        Ok(copy)
-    }
-
-    /// The records of peers that the object has lost, or has only in an older form, which is taken out of `found`.
-    /// Whoever can write a peer's copy can get rights that are no less than the bundle's.
-    pub async fn lost_by_peers(
-        api: &ObjectApi<'_, impl Host>,
-        live: &Value,
-        found: &mut Vec<PatchRecord>,
-    ) -> Result<Vec<PatchRecord>, Failure> {
-        let identity = api.caller.identity;
-        let others = api.caller.host.claims().others_patching(api.id, &identity.key);
-        let (mut lost, mut bytes) = (Vec::new(), 0);
-        for peer in others.iter().filter(|other| are_peers(identity, &other.identity)).take(MOST_BUNDLES) {
-            let peer = &peer.identity.key;
-            let copy = Self::read_of(api.caller, peer, api.id).await?;
-            bytes += copy.text("record").len();
-            if bytes > MOST_BYTES {
-                break;
-            }
-            let Some(copied) = copy.record_for(peer, live) else { continue };
-            found.retain(|it| it.bundle != *peer || it.serial >= copied.serial);
-            if found.iter().all(|it| it.bundle != *peer) {
-                lost.push(copied);
-            }
-        }
-        Ok(lost)
-    }
-
-    fn record_for(&self, bundle: &BundleKey, live: &Value) -> Option<PatchRecord> {
-        let (name, text) = (marks::patch_annotation(bundle), self.text("record"));
-        // An object that has been restored has another UID.
-        let is_its = live["metadata"]["uid"] == self.text("uid") || live["metadata"]["annotations"][&name] == text;
-        if !is_its || text.len() > MOST_BYTES {
-            return None;
-        }
-        let holder = json!({"metadata": {"annotations": {name: text}}});
-        PatchRecord::all(&holder, |_| Some(String::new())).next()
-    }
-
-    pub async fn read(caller: &Caller<'_, impl Host>, id: &ObjectId) -> Result<Self, Failure> {
-        Self::read_of(caller, &caller.identity.key, id).await
-    }
-
-    async fn read_of(caller: &Caller<'_, impl Host>, bundle: &BundleKey, id: &ObjectId) -> Result<Self, Failure> {
+    pub async fn read(caller: &Caller<'_, impl Host>, bundle: &BundleKey, id: &ObjectId) -> Result<Self, Failure> {
         // The plugin may not be allowed to read it.
         if caller.host.is_dry_run() {
-            return Ok(Self(Value::Null));
+            return Ok(Self::default());
         }
         let reply = absent_as_none(caller.send_as_operator(&address(bundle, id), Verb::Get).await)?;
-        Ok(Self(reply.map(|reply| reply.json()).transpose()?.unwrap_or_default()))
+        let secret = reply.map(|reply| reply.json()).transpose()?.unwrap_or_default();
+        let text = |key: &str| {
+            String::from_utf8_lossy(&BASE64_STANDARD.decode(secret["data"][key].text()).unwrap_or_default()).into()
+        };
+        Ok(Self { metadata: secret["metadata"].clone(), uid: text("uid"), record: text("record") })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.record.len()
+    }
+
+    /// The copied record, if it is to take the place of `found`, which is what `live` has of the bundle's. The copy
+    /// needs no seal, because whoever can write it can get the bundle's rights anyway. So it also serves a restored
+    /// bundle, which has another key.
+    pub fn in_place_of(&self, found: Option<&PatchRecord>, bundle: &BundleKey, live: &Value) -> Option<PatchRecord> {
+        let name = marks::patch_annotation(bundle);
+        let is_the_same_text = live["metadata"]["annotations"][&name] == self.record;
+        // An object that has been restored has another UID.
+        let is_its = live["metadata"]["uid"] == self.uid || is_the_same_text;
+        if !is_its || (is_the_same_text && found.is_some()) || self.bytes() > marks::ANNOTATION_LIMIT {
+            return None;
+        }
+        let holder = json!({"metadata": {"annotations": {name: self.record}}});
+        let copied = PatchRecord::all(&holder, |_| Some(String::new())).next()?;
+        // An old record that has been brought back may have got as far as the copy by other changes.
+        let is_outdated = |found: &PatchRecord| {
+            found.serial < copied.serial || (found.serial == copied.serial && found.fields != copied.fields)
+        };
+        found.is_none_or(is_outdated).then_some(copied)
     }
 
     /// Brings the copy up to date with the record in `live`, and deletes it if there is none. Returns a warning if that
@@ -102,12 +75,12 @@ impl PatchCopy {
     ) -> Result<Option<String>, Failure> {
         let (key, metadata) = (&caller.identity.key, &live["metadata"]);
         let (record, uid) = (metadata["annotations"][marks::patch_annotation(key)].text(), metadata["uid"].text());
-        let is_current = self.text("record") == record && (record.is_empty() || self.text("uid") == uid);
+        let is_current = self.record == record && (record.is_empty() || self.uid == uid);
         let claims = caller.host.claims().claims_of(key).filter(|_| !is_current && !caller.host.is_dry_run());
         let Some(claims) = claims else { return Ok(None) };
         let address = address(key, id);
         let verb = if record.is_empty() {
-            Verb::delete(&self.0["metadata"], Propagation::Background)
+            Verb::delete(&self.metadata, Propagation::Background)
         } else {
             let secret = json!({
                 "apiVersion": "v1",
@@ -123,10 +96,6 @@ impl PatchCopy {
             Err(failure) if !record.is_empty() => Ok(Some(format!("its earlier values have no copy: {failure}"))),
             _ => Ok(None),
         }
-    }
-
-    fn text(&self, key: &str) -> String {
-        String::from_utf8_lossy(&BASE64_STANDARD.decode(self.0["data"][key].text()).unwrap_or_default()).into()
     }
 }
 

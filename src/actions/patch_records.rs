@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::{host::Host, object_api::ObjectApi};
+use super::{host::Host, object_api::ObjectApi, patch_copy::PatchCopy};
 use crate::{
-    api::BundleKey,
+    api::{BundleKey, marks},
     claims::Identity,
     object::patch_record::{PatchRecord, sealing_key},
+    protocol::failure::Failure,
     util::json::Lenient,
 };
 
@@ -18,28 +19,67 @@ pub struct Records {
     pub own: PatchRecord,
     /// Those of the bundles that have the same rights. Only such a bundle's word on an earlier value is taken.
     pub of_peers: Vec<PatchRecord>,
+    /// Those of peers that the object has lost, or has only in an older form, as their copies have them.
+    pub lost: Vec<PatchRecord>,
     pub of_strangers: Vec<PatchRecord>,
 }
 
 impl Records {
-    pub fn of(api: &ObjectApi<'_, impl Host>, live: &Value) -> Self {
+    /// Whoever can write a peer's copy can get rights that are no less than the bundle's, so the copy is believed.
+    pub async fn read(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<Self, Failure> {
         let (identity, index) = (api.caller.identity, api.caller.host.claims());
-        let own_key = key_of(api, &identity.key).unwrap_or_default();
-        // Each change of a record is a write, so no earlier record on this object can have got as far.
-        let serial = live["metadata"]["resourceVersion"].text().parse().unwrap_or_default();
-        let own = PatchRecord { bundle: identity.key.clone(), serial, fields: Vec::new(), key: own_key };
-        let own = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it == identity.key)).next().unwrap_or(own);
         let others = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it != identity.key)).take(MOST_BUNDLES);
         let is_peer = |other: &PatchRecord| match index.claims_of(&other.bundle) {
             Some(claims) => are_peers(identity, &claims.identity),
             None => api.caller.host.is_dry_run(),
         };
         let (of_peers, of_strangers) = others.partition(is_peer);
-        Self { own, of_peers, of_strangers }
+        let mut records = Self { own: own_record(api, live), of_peers, lost: Vec::new(), of_strangers };
+
+        let patching = index.others_patching(api.id, &identity.key);
+        let mut bytes = 0;
+        for peer in patching.iter().filter(|other| are_peers(identity, &other.identity)).take(MOST_BUNDLES) {
+            let peer = &peer.identity.key;
+            let copy = PatchCopy::read(api.caller, peer, api.id).await?;
+            // No more than this can have been copied from one object.
+            bytes += copy.bytes();
+            if bytes > marks::ANNOTATION_LIMIT {
+                break;
+            }
+            if let Some(copied) = copy.in_place_of(records.of_peers.iter().find(|it| it.bundle == *peer), peer, live) {
+                records.of_peers.retain(|it| it.bundle != *peer);
+                records.lost.push(copied);
+            }
+        }
+        Ok(records)
+    }
+
+    pub fn count_others(&self) -> usize {
+        self.of_peers.len() + self.lost.len() + self.of_strangers.len()
     }
 }
 
-pub fn are_peers(one: &Identity, other: &Identity) -> bool {
+/// The bundle's own record in `live`. It has no fields if there is none.
+pub fn own_record(api: &ObjectApi<'_, impl Host>, live: &Value) -> PatchRecord {
+    let bundle = &api.caller.identity.key;
+    let key = key_of(api, bundle);
+    let found = PatchRecord::all(live, |it| key.clone().filter(|_| it == bundle)).next();
+    // Each change of a record is a write, so no earlier record on this object can have got as far.
+    let serial = live["metadata"]["resourceVersion"].text().parse().unwrap_or_default();
+    found.unwrap_or(PatchRecord { bundle: bundle.clone(), serial, fields: Vec::new(), key: key.unwrap_or_default() })
+}
+
+/// Gives `live` the bundle's own record from the copy if it has lost that, and returns the copy.
+pub async fn restore_own(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<PatchCopy, Failure> {
+    let own = own_record(api, live);
+    let copy = PatchCopy::read(api.caller, &own.bundle, api.id).await?;
+    if let Some(copied) = copy.in_place_of((!own.fields.is_empty()).then_some(&own), &own.bundle, live) {
+        PatchRecord { key: own.key, ..copied }.add_to(live);
+    }
+    Ok(copy)
+}
+
+fn are_peers(one: &Identity, other: &Identity) -> bool {
     one.key.namespace == other.key.namespace || one.actor == other.actor
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{caller::Caller, host::Host, object_api::ObjectApi, patch_records::Records};
+use super::{caller::Caller, host::Host, object_api::ObjectApi, patch_records::own_record};
 use crate::{
     engine::{Instance, ObjectResult, Recovered},
     manifest::{Gvk, ObjectId},
@@ -58,7 +58,7 @@ pub async fn judged(host: &impl Host, node: &Node, object: Value) -> LiveObject 
 
 /// What the bundle owns of a patched object is what its record says.
 pub async fn judged_as_patched(api: &ObjectApi<'_, impl Host>, node: &Node, object: Value) -> LiveObject {
-    let fields = Records::of(api, &object).own.fingerprint(&object);
+    let fields = own_record(api, &object).fingerprint(&object);
     let owners = [(api.caller.identity.manager_hash, fields)].into();
     LiveObject { owners, ..judged(api.caller.host, node, object).await }
 }

@@ -47,7 +47,8 @@ pub async fn remove(caller: &Caller<'_, impl Host>, removal: &Removal) -> Result
     };
     let Some((api, mut live)) = found else {
         if removal.is_patch {
-            PatchCopy::read(caller, &removal.id).await?.update(caller, &removal.id, &Value::Null).await?;
+            let copy = PatchCopy::read(caller, &caller.identity.key, &removal.id).await?;
+            copy.update(caller, &removal.id, &Value::Null).await?;
         }
         return Ok(ObjectResult::Removed(Removed::Absent));
     };

@@ -8,6 +8,9 @@ use super::{
 };
 use crate::util::digest::Hash;
 
+/// The bytes that the API server allows in all the annotations of one object.
+pub const ANNOTATION_LIMIT: usize = 256 << 10;
+
 pub const MANAGED_LABEL: &str = "manifestbundle.dev/managed";
 /// On an object that a bundle has left in the cluster, so that no bundle deletes its Namespace or CRD.
 pub const RELEASED_LABEL: &str = "manifestbundle.dev/released";

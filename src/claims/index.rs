@@ -54,6 +54,8 @@ pub struct ClaimIndex(Mutex<Tables>);
 struct Tables {
     by_bundle: HashMap<BundleKey, Known>,
     by_object: HashMap<ObjectId, Vec<Claimant>>,
+    /// The bundles that list a patch of each object.
+    by_patched: HashMap<ObjectId, BTreeMap<BundleKey, Arc<Claims>>>,
     /// The bundles that are being deleted, and depend on others.
     deleting_dependants: BTreeMap<BundleKey, Arc<Claims>>,
     /// The bundles whose status is behind, and the resource version since which that is so.
@@ -212,8 +214,8 @@ impl ClaimIndex {
     /// The bundles other than `own` that list a patch of the object, in the order of their keys.
     pub fn others_patching(&self, id: &ObjectId, own: &BundleKey) -> Vec<Arc<Claims>> {
         let tables = self.0.lock();
-        let others = tables.by_bundle.iter().filter(|(key, known)| *key != own && known.claims.patched.contains(id));
-        BTreeMap::from_iter(others).into_values().map(|known| known.claims.clone()).collect()
+        let others = tables.by_patched.get(id).into_iter().flatten().filter(|(key, _)| *key != own);
+        others.map(|(_, claims)| claims.clone()).collect()
     }
 
     pub fn has_bundle_in(&self, namespace: &str) -> bool {
@@ -279,6 +281,9 @@ impl Tables {
             let claimants = self.by_object.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1));
             claimants.push(Claimant { claims: claims.clone(), stance: *stance });
         }
+        for id in &claims.patched {
+            self.by_patched.entry(id.clone()).or_default().insert(key.clone(), claims.clone());
+        }
         if claims.is_deleting && !claims.depends_on.is_empty() {
             self.deleting_dependants.insert(key.clone(), claims.clone());
         }
@@ -293,6 +298,14 @@ impl Tables {
                 claimants.retain(|claimant| claimant.key() != key);
                 if claimants.is_empty() {
                     self.by_object.remove(id);
+                }
+            }
+        }
+        for id in &known.claims.patched {
+            if let Some(patching) = self.by_patched.get_mut(id) {
+                patching.remove(key);
+                if patching.is_empty() {
+                    self.by_patched.remove(id);
                 }
             }
         }

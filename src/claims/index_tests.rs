@@ -95,3 +95,19 @@ fn a_deletion_waits_for_the_dependants_that_are_being_deleted_unless_they_form_a
     let dependants: Vec<_> = index.deleting_dependants(&key("base")).iter().map(|it| it.key.clone()).collect();
     assert_eq!(dependants, [key("going")]);
 }
+
+#[test]
+fn a_bundle_counts_as_patching_an_object_until_it_drops_the_patch_or_goes() {
+    let (index, id) = (ClaimIndex::default(), config_map_id("target"));
+    for name in ["d", "c", "b", "a"] {
+        index.on_watched(Claims { patched: vec![id.clone()], ..claims(name, &[]) }, 1, 1);
+    }
+    let others = |id| Vec::from_iter(index.others_patching(id, &key("a")).iter().map(|it| it.identity.key.clone()));
+    let unpatched = config_map_id("other");
+    assert_eq!(others(&id), [key("b"), key("c"), key("d")]);
+    assert_eq!(others(&unpatched), []);
+
+    index.on_watched(claims("b", &[]), 2, 2);
+    index.forget(&key("c"));
+    assert_eq!(others(&id), [key("d")]);
+}

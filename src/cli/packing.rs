@@ -19,12 +19,10 @@ use crate::{
 };
 
 pub const KEY: &str = "manifests.json.gz";
-/// Plain `kubectl apply` copies each object into an annotation, and annotations stop here.
-pub const ANNOTATION_LIMIT: usize = 256 << 10;
-/// Half of the room, which leaves the other half for overrides.
-const INLINE_LIMIT: usize = ANNOTATION_LIMIT / 2;
+/// Plain `kubectl apply` copies each object into an annotation. Half of that room is left for overrides.
+const INLINE_LIMIT: usize = marks::ANNOTATION_LIMIT / 2;
 /// What still fits the annotation as base64, with room for metadata.
-pub const CLIENT_SIDE_LIMIT: usize = (ANNOTATION_LIMIT - 4096) / 4 * 3;
+pub const CLIENT_SIDE_LIMIT: usize = (marks::ANNOTATION_LIMIT - 4096) / 4 * 3;
 /// What the API server allows in one ConfigMap or Secret.
 pub const SERVER_SIDE_LIMIT: usize = 1 << 20;
 

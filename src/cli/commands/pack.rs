@@ -14,7 +14,7 @@ use crate::{
             spec::{self, SpecArgs},
         },
         output::{Exit, OrStop, Stop, format::Format, terminal},
-        packing::{self, ANNOTATION_LIMIT, CLIENT_SIDE_LIMIT, SERVER_SIDE_LIMIT, Store, annotation_size},
+        packing::{self, CLIENT_SIDE_LIMIT, SERVER_SIDE_LIMIT, Store, annotation_size},
         values::{self, PrivateValues},
     },
     util::json::Lenient,
@@ -87,7 +87,7 @@ pub async fn run(args: &PackArgs, namespace: Option<&str>) -> OrStop<Exit> {
             object.set(&["metadata", "namespace"], namespace.into());
         }
     }
-    if !args.server_side && objects.iter().any(|object| annotation_size(object) > ANNOTATION_LIMIT - 1024) {
+    if !args.server_side && objects.iter().any(|object| annotation_size(object) > marks::ANNOTATION_LIMIT - 1024) {
         return Err(Stop::bad_input("the overrides are too large for plain `kubectl apply`; use --server-side"));
     }
     terminal::print_unmasked(&args.output.unmasked_objects(&objects))?;
