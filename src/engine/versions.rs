@@ -19,18 +19,13 @@ impl Engine {
     }
 
     pub(super) fn on_relisted(&mut self, snapshot: Snapshot) {
-        // Unseen edits may have brought an object back and dropped it again, so there is no telling when it last left.
-        for object in self.ledger.leaving_mut() {
-            object.restart_grace(self.context.now);
-        }
         // The watch may have missed both the end of the bundle and the restore that has brought it back.
         let is_back = self.is_gone && snapshot.bundle.metadata.uid.as_deref() == Some(self.context.bundle.uid());
         if is_back || self.is_from_another_history(&snapshot) {
             self.on_cluster_restored();
         } else if snapshot.version >= self.writer.version {
             // Even an unchanged status matters here, because a restore may have undone a removal that it does not show.
-            self.take_stored(&snapshot.status);
-            self.on_snapshot(snapshot);
+            self.on_read_afresh(snapshot);
         } else {
             // Either our own write has overtaken the listing, or a restore has undone that write.
             self.writer.suspects_restore = true;
@@ -45,12 +40,17 @@ impl Engine {
             }
             Some(snapshot) if snapshot.version >= self.writer.version => {
                 // Even an unchanged status matters here, because it shows that the failed write did not land.
-                self.take_stored(&snapshot.status);
-                self.on_snapshot(snapshot);
+                self.on_read_afresh(snapshot);
             }
             Some(_) => {}
             None => self.is_gone = true,
         }
+    }
+
+    fn on_read_afresh(&mut self, snapshot: Snapshot) {
+        self.ledger.restart_graces(&snapshot.status, self.context.now);
+        self.take_stored(&snapshot.status);
+        self.on_snapshot(snapshot);
     }
 
     pub(super) fn on_saved(&mut self, status: BundleStatus, version: Result<u64, Failure>) {
@@ -67,6 +67,9 @@ impl Engine {
         if bundle.metadata.uid != earlier.metadata.uid {
             self.is_gone = true;
             return;
+        }
+        if bundle.generation().saturating_sub(earlier.generation()) > 1 {
+            self.ledger.restart_graces(&status, self.context.now);
         }
         if bundle.reconcile_at() != earlier.reconcile_at() || bundle.prune_at() != earlier.prune_at() {
             self.content.replan();

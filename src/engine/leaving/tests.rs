@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     api::marks,
     engine::{
-        Event,
+        ActionResult, Event,
         driver::Driver,
         testing::{at, config_maps, yaml},
     },
@@ -144,16 +144,46 @@ fn an_owner_waits_out_the_grace_of_an_object_that_left_after_it() {
 }
 
 #[test]
-fn the_grace_starts_again_after_a_gap_in_the_watch_on_bundles() {
-    for gap_ends in [3, 30] {
+fn the_grace_starts_again_if_a_version_of_the_bundle_may_have_been_missed() {
+    let rows: [(fn(&mut Driver), _); 4] = [
+        (|driver| driver.edit(|_| {}), "wait 1 s"),
+        (|driver| driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1)), "wait 4 s"),
+        (relist, "wait 4 s"),
+        (|it| it.engine.on_result(ActionResult::Refreshed(Ok(Some(it.stored.clone()))), it.now), "wait 4 s"),
+    ];
+    for (row, (happen, wait)) in rows.into_iter().enumerate() {
         let mut driver = Driver::ready(&config_maps(&["a"]));
         driver.set(&[], "manifests: []");
         driver.until = at(1);
         driver.run();
-        (driver.now, driver.until) = (at(gap_ends), at(60));
-        driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
-        assert_eq!(driver.run_briefly(), ["wait 4 s", "delete a"], "{gap_ends}");
+        (driver.now, driver.until) = (at(3), at(60));
+        happen(&mut driver);
+        assert_eq!(driver.run_briefly(), [wait, "delete a"], "row {row}");
     }
+}
+
+#[test]
+fn an_announced_removal_gets_a_new_grace_only_if_a_restore_has_undone_the_announcement() {
+    for (is_restored, expected) in [(false, &["delete a"][..]), (true, &["wait 4 s", "delete a"])] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        let backup = driver.stored.status.clone();
+        driver.set(&[], "manifests: []");
+        driver.failure_of = |line| fails(line, "delete a", Class::Retry);
+        driver.until = at(5);
+        assert!(driver.run().contains(&"delete a".into()));
+
+        driver.failure_of = |_| None;
+        (driver.now, driver.until) = (at(30), at(60));
+        if is_restored {
+            driver.stored.status = backup;
+        }
+        relist(&mut driver);
+        assert_eq!(driver.run_briefly(), expected, "{is_restored}");
+    }
+}
+
+fn relist(driver: &mut Driver) {
+    driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
 }
 
 #[test]

@@ -246,6 +246,16 @@ impl Ledger {
         }
     }
 
+    /// Versions of the bundle that were never seen may have brought an object back and dropped it again. So its grace
+    /// starts anew, unless its removal has been announced and `stored` shows that no restore has undone that.
+    pub fn restart_graces(&mut self, stored: &BundleStatus, now: Timestamp) {
+        let deleting = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
+        let deleting: HashSet<_> = deleting.map(ObjectId::from).collect();
+        for object in self.leaving_mut().filter(|it| it.barrier().is_none() || !deleting.contains(&it.tracked.id)) {
+            object.restart_grace(now);
+        }
+    }
+
     /// What the first plan of a restored bundle finds missing may only be restored later.
     pub fn expect_restore(&mut self) {
         for WantedObject { tracked, planned, .. } in &mut self.wanted {
