@@ -198,7 +198,7 @@ fn rival(
             return Some(ObjectResult::OwnedByOther(owner.key().clone()));
         }
     }
-    records.of_peers.iter().find_map(|other| {
+    records.of_peers.iter().chain(&records.lost).find_map(|other| {
         let mut taken = other.fields.iter().filter(|it| it.is_held_in(live) && !it.is_held_in(stored)).peekable();
         taken.peek()?;
         let Ok(plan) = index.plan_to_compare(&other.bundle) else { return Some(ObjectResult::TooEarly) };

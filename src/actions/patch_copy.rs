@@ -58,7 +58,7 @@ impl PatchCopy {
         }
         let holder = json!({"metadata": {"annotations": {name: self.record}}});
         let copied = PatchRecord::all(&holder, |_| Some(String::new())).next()?;
-        // An old record that has been brought back may have got as far as the copy by other changes.
+        // An old record that was brought back and then changed can have the copy's serial, with other fields.
         let is_outdated = |found: &PatchRecord| {
             found.serial < copied.serial || (found.serial == copied.serial && found.fields != copied.fields)
         };
@@ -101,4 +101,46 @@ impl PatchCopy {
 
 fn address(key: &BundleKey, id: &ObjectId) -> Address {
     Address::new("v1", "secrets", &key.namespace, &marks::patch_copy_secret(key, &format!("{} {id}", id.group)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(serial: u64, earlier: &str) -> PatchRecord {
+        let field = json!({"path": ["data", "key"], "earlier": earlier, "maps": 1});
+        let fields = vec![serde_json::from_value(field).unwrap()];
+        PatchRecord { bundle: BundleKey::new("shop", "app"), serial, fields, key: String::new() }
+    }
+
+    fn object(uid: &str, record: Option<&PatchRecord>) -> Value {
+        let mut object = json!({"metadata": {"uid": uid}});
+        record.inspect(|record| record.add_to(&mut object));
+        object
+    }
+
+    #[test]
+    fn a_copy_takes_the_place_of_a_record_that_is_lost_outdated_or_not_believed() {
+        let copied = record(5, "new");
+        let holder = object("uid", Some(&copied));
+        let text = holder["metadata"]["annotations"][marks::patch_annotation(&copied.bundle)].text();
+        let copy = PatchCopy { metadata: Value::Null, uid: "uid".into(), record: text.into() };
+        // The object's UID; the record on it; whether its seal is good; whether the copy takes its place.
+        let rows = [
+            ("uid", None, false, true),
+            ("uid", Some(record(4, "old")), true, true),
+            ("uid", Some(record(5, "other")), true, true),
+            ("uid", Some(record(5, "new")), true, false),
+            ("uid", Some(record(6, "newer")), true, false),
+            ("uid", Some(record(6, "forged")), false, true),
+            ("another", None, false, false),
+            ("another", Some(record(4, "old")), true, false),
+            ("restored", Some(record(5, "new")), false, true),
+        ];
+        for (row, (uid, record, is_sealed, is_used)) in rows.into_iter().enumerate() {
+            let found = record.as_ref().filter(|_| is_sealed);
+            let chosen = copy.in_place_of(found, &copied.bundle, &object(uid, record.as_ref()));
+            assert_eq!(chosen.as_ref(), is_used.then_some(&copied), "row {row}");
+        }
+    }
 }

@@ -41,8 +41,8 @@ impl Records {
         for peer in patching.iter().filter(|other| are_peers(identity, &other.identity)).take(MOST_BUNDLES) {
             let peer = &peer.identity.key;
             let copy = PatchCopy::read(api.caller, peer, api.id).await?;
-            // No more than this can have been copied from one object.
             bytes += copy.bytes();
+            // One object's annotations cannot have held more.
             if bytes > marks::ANNOTATION_LIMIT {
                 break;
             }
@@ -69,7 +69,7 @@ pub fn own_record(api: &ObjectApi<'_, impl Host>, live: &Value) -> PatchRecord {
     found.unwrap_or(PatchRecord { bundle: bundle.clone(), serial, fields: Vec::new(), key: key.unwrap_or_default() })
 }
 
-/// Gives `live` the bundle's own record from the copy if it has lost that, and returns the copy.
+/// Gives `live` the bundle's own record from the copy if that is the better one, and returns the copy.
 pub async fn restore_own(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<PatchCopy, Failure> {
     let own = own_record(api, live);
     let copy = PatchCopy::read(api.caller, &own.bundle, api.id).await?;

@@ -272,7 +272,7 @@ fn the_earlier_values_outlast_a_tool_that_replaces_the_annotations() {
 }
 
 #[test]
-fn the_value_of_a_patch_that_has_lost_its_annotation_is_not_taken_for_an_earlier_one() {
+fn the_value_of_a_patch_that_has_lost_its_annotation_is_neither_overruled_nor_taken_for_an_earlier_one() {
     let t = shared_cluster!();
     t.apply(&config_map("theirs", "a: one, both: two"));
     let theirs = t.object("ConfigMap theirs");
@@ -281,6 +281,9 @@ fn the_value_of_a_patch_that_has_lost_its_annotation_is_not_taken_for_an_earlier
     first.patch("spec: {suspend: true}");
     first.wait_ready();
     theirs.patch("metadata: {annotations: null}");
+    let rival = t.bundle_with("rival", &of_data("both: other"), &[]);
+    rival.wait_stalled("OwnedByOther");
+    rival.delete_and_wait();
     let second = t.bundle_with("second", &of_data("both: x"), &[]);
     second.wait_ready();
 
