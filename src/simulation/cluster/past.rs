@@ -38,6 +38,8 @@ pub struct Past {
     pub recreated_jobs: BTreeSet<u64>,
     /// The UIDs of the objects that the tenant has been allowed to delete in a dry run.
     pub shown_deletable: BTreeSet<u64>,
+    /// Their names, each with the UID of the bundle that has asked.
+    pub shown_names: BTreeSet<(u64, ObjectId)>,
     /// The UIDs of the workloads that a bundle has removed, each with that of the bundle.
     pub removed_workloads: BTreeSet<(u64, u64)>,
     /// The newest UID when a bundle of this name last began to look for hooks of earlier content.

@@ -171,6 +171,8 @@ fn serve_object(model: &mut Model, asker: &str, id: &ObjectId, verb: Verb) -> Re
     let written = match verb {
         Verb::Get | Verb::GetMetadata => return live,
         Verb::DryRunDelete => {
+            let bundle = model.bundle(asker).map(|bundle| (bundle.uid, id.clone()));
+            model.storage.past.shown_names.extend(bundle);
             model.storage.past.shown_deletable.extend(live.as_ref().map(|object| object.uid));
             return live;
         }

@@ -32,10 +32,7 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     // Before a delete, the operator may look for the tenant's field manager and for the owners of claims. That is all.
     let is_look = matches!(verb, Verb::GetMetadata) && sender.task != Task::Other;
     let is_as_operator = sender.bundle == TENANT && *actor == Actor::Itself;
-    // It also deletes the tenant's own rights, once the tenant has been allowed to in a dry run.
-    let is_shown = |object: &Object| model.storage.past.shown_deletable.contains(&object.uid);
-    let is_cleared =
-        own_rights().contains(&id) && (model.object(&id).is_none_or(is_shown) || matches!(verb, Verb::GetMetadata));
+    let is_cleared = own_rights().contains(&id) && is_cleared(model, sender, &id, verb);
     assert!(!is_as_operator || is_look || is_cleared, "the tenant reaches {id} with the operator's rights");
     // Only an apply that names no UID can create an object.
     if let Verb::Apply { body, dry_run: false, .. } = verb
@@ -69,6 +66,19 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     };
     if let Some(why) = objection.or_else(|| against_the_cascade(model, sender, &id, &id)) {
         panic!("invariant 3: {} deletes {id}, {why}\n{}", sender.bundle, model.describe());
+    }
+}
+
+/// The operator also deletes the tenant's own rights, once the tenant has been allowed to in a dry run. Only a read can
+/// tell it that another object has taken the name since, and it may not write to that one.
+fn is_cleared(model: &Model, sender: &Sender, id: &ObjectId, verb: &Verb) -> bool {
+    let past = &model.storage.past;
+    let is_the_shown_one = model.object(id).is_none_or(|object| past.shown_deletable.contains(&object.uid));
+    match verb {
+        Verb::GetMetadata => true,
+        Verb::Get => is_the_shown_one || past.shown_names.contains(&(sender.bundle_uid, id.clone())),
+        Verb::Delete { uid, .. } => is_the_shown_one || past.shown_deletable.iter().any(|it| it.to_string() == *uid),
+        _ => is_the_shown_one,
     }
 }
 
