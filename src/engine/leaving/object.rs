@@ -11,6 +11,8 @@ use crate::{
 
 /// Long enough for the rest of one commit to arrive, so that an object which moves is handed over in either order.
 const GRACE: Duration = Duration::from_secs(4);
+/// A grace can start again for this long, so that no stream of edits or outages keeps an object for ever.
+const RESTARTS_FOR: Duration = Duration::from_secs(8);
 /// A bundle that changes faster than its status can follow must not delay other bundles' deletes for ever.
 const LONGEST_WAIT_FOR_OTHERS: Duration = Duration::from_secs(120);
 
@@ -26,6 +28,8 @@ pub struct LeavingObject {
     pub waits_since: Option<Timestamp>,
     /// Since when it has been known to be terminating.
     pub terminating_since: Option<Timestamp>,
+    /// The grace does not start again after this, until it has been over for a while.
+    restarts_end: Timestamp,
     stage: Stage,
     announcement: Announcement,
     /// Since when its removal has been failing because a webhook or an API does not answer.
@@ -83,6 +87,7 @@ impl LeavingObject {
             has_changed: false,
             waits_since: None,
             terminating_since: None,
+            restarts_end: now + RESTARTS_FOR,
             stage: Stage::Deferred(Deferral::Unapplied),
             announcement: Announcement::None,
             unanswered_since: None,
@@ -90,7 +95,12 @@ impl LeavingObject {
     }
 
     pub fn restart_grace(&mut self, now: Timestamp) {
-        self.grace_ends = now + GRACE;
+        if now >= self.grace_ends + GRACE {
+            self.restarts_end = now + RESTARTS_FOR;
+        }
+        if now < self.restarts_end {
+            self.grace_ends = now + GRACE;
+        }
     }
 
     pub fn stage(&self) -> Stage {

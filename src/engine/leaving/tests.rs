@@ -182,6 +182,22 @@ fn an_announced_removal_gets_a_new_grace_only_if_a_restore_has_undone_the_announ
     }
 }
 
+#[test]
+fn a_stream_of_missed_versions_delays_a_prune_for_a_limited_time_however_long_ago_the_object_left() {
+    for start in [1, 100] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        driver.set(&[], "manifests: []");
+        driver.until = at(1);
+        driver.run();
+        let deleted_at = (start..start + 30).find(|second| {
+            (driver.now, driver.until) = (at(*second), at(second + 1));
+            driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1));
+            driver.run().contains(&"delete a".into())
+        });
+        assert!(deleted_at.is_some_and(|second| (5..=12).contains(&(second - start))), "{start}: {deleted_at:?}");
+    }
+}
+
 fn relist(driver: &mut Driver) {
     driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
 }
