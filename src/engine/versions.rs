@@ -25,7 +25,9 @@ impl Engine {
             self.on_cluster_restored();
         } else if snapshot.version >= self.writer.version {
             // Even an unchanged status matters here, because a restore may have undone a removal that it does not show.
-            self.on_read_afresh(snapshot);
+            self.take_stored(&snapshot.status);
+            self.ledger.restart_graces(&snapshot.status, self.context.now);
+            self.on_snapshot(snapshot);
         } else {
             // Either our own write has overtaken the listing, or a restore has undone that write.
             self.writer.suspects_restore = true;
@@ -40,17 +42,13 @@ impl Engine {
             }
             Some(snapshot) if snapshot.version >= self.writer.version => {
                 // Even an unchanged status matters here, because it shows that the failed write did not land.
-                self.on_read_afresh(snapshot);
+                self.take_stored(&snapshot.status);
+                self.on_missed_edits(&snapshot.status);
+                self.on_snapshot(snapshot);
             }
             Some(_) => {}
             None => self.is_gone = true,
         }
-    }
-
-    fn on_read_afresh(&mut self, snapshot: Snapshot) {
-        self.ledger.restart_graces(&snapshot.status, self.context.now);
-        self.take_stored(&snapshot.status);
-        self.on_snapshot(snapshot);
     }
 
     pub(super) fn on_saved(&mut self, status: BundleStatus, version: Result<u64, Failure>) {
@@ -63,13 +61,13 @@ impl Engine {
     }
 
     pub(super) fn on_snapshot(&mut self, Snapshot { bundle, status, version, other_bytes, spec_manager }: Snapshot) {
+        if bundle.generation().saturating_sub(self.context.bundle.generation()) > 1 {
+            self.on_missed_edits(&status);
+        }
         let earlier = self.context.bundle.resource();
         if bundle.metadata.uid != earlier.metadata.uid {
             self.is_gone = true;
             return;
-        }
-        if bundle.generation().saturating_sub(earlier.generation()) > 1 {
-            self.ledger.restart_graces(&status, self.context.now);
         }
         if bundle.reconcile_at() != earlier.reconcile_at() || bundle.prune_at() != earlier.prune_at() {
             self.content.replan();
@@ -88,6 +86,13 @@ impl Engine {
         if status != *self.writer.stored() {
             self.take_stored(&status);
             self.set_stored(status);
+        }
+    }
+
+    /// No edit brings an object back into a bundle that is being deleted.
+    fn on_missed_edits(&mut self, stored: &BundleStatus) {
+        if !self.context.bundle.is_deleting() {
+            self.ledger.restart_graces(stored, self.context.now);
         }
     }
 

@@ -198,6 +198,17 @@ fn a_stream_of_missed_versions_delays_a_prune_for_a_limited_time_however_long_ag
     }
 }
 
+#[test]
+fn missed_edits_do_not_delay_a_bundle_that_is_being_deleted() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    driver.delete();
+    driver.until = at(1);
+    driver.run();
+    (driver.now, driver.until) = (at(3), at(60));
+    driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1));
+    assert_eq!(driver.run_briefly()[0], "wait 1 s");
+}
+
 fn relist(driver: &mut Driver) {
     driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
 }

@@ -247,7 +247,7 @@ impl Ledger {
     }
 
     /// Versions of the bundle that were never seen may have brought an object back and dropped it again. So its grace
-    /// starts anew, unless its removal has been announced and `stored` shows that no restore has undone that.
+    /// starts anew, unless its removal has been announced and `stored` still has it as leaving.
     pub fn restart_graces(&mut self, stored: &BundleStatus, now: Timestamp) {
         let deleting = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
         let deleting: HashSet<_> = deleting.map(ObjectId::from).collect();
