@@ -65,7 +65,8 @@ pub async fn apply(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Resu
         let description = format!("{names} no longer has the value of the patch");
         return Ok(ObjectResult::Drifted { description, version: version_of(&live) });
     }
-    if let Some(result) = rival(api, &live, &stored, &wanted, &records).or_else(|| stranger(&records, &change)) {
+    if let Some(result) = rival(api, &live, &stored, &wanted, &records, &change).or_else(|| stranger(&records, &change))
+    {
         return Ok(result);
     }
     let writers = differing.iter().flat_map(|path| patch::owners(&live, path));
@@ -188,6 +189,7 @@ fn rival(
     stored: &Value,
     wanted: &Value,
     records: &Records,
+    change: &Change,
 ) -> Option<ObjectResult> {
     let index = api.caller.host.claims();
     let own = &api.caller.identity.key;
@@ -198,7 +200,12 @@ fn rival(
             return Some(ObjectResult::OwnedByOther(owner.key().clone()));
         }
     }
-    records.of_peers.iter().chain(&records.lost).find_map(|other| {
+    // A field that only a lost record shares is put back when we drop it, and that is no clash.
+    let contested = |lost: &PatchRecord| {
+        lost.with_fields(lost.fields.iter().filter(|field| change.overlaps(&field.path)).cloned().collect())
+    };
+    let lost: Vec<_> = records.lost.iter().map(contested).collect();
+    records.of_peers.iter().chain(&lost).find_map(|other| {
         let mut taken = other.fields.iter().filter(|it| it.is_held_in(live) && !it.is_held_in(stored)).peekable();
         taken.peek()?;
         let Ok(plan) = index.plan_to_compare(&other.bundle) else { return Some(ObjectResult::TooEarly) };
@@ -216,7 +223,6 @@ fn rival(
 
 /// Sharing a field means taking the other bundle's word for its earlier value.
 fn stranger(records: &Records, change: &Change) -> Option<ObjectResult> {
-    let overlaps = |theirs: &[String]| change.paths().any(|ours| ours.starts_with(theirs) || theirs.starts_with(ours));
-    let other = records.of_strangers.iter().find(|other| other.fields.iter().any(|field| overlaps(&field.path)))?;
+    let other = records.of_strangers.iter().find(|other| other.fields.iter().any(|it| change.overlaps(&it.path)))?;
     Some(ObjectResult::OwnedByOther(other.bundle.clone()))
 }

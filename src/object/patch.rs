@@ -89,6 +89,11 @@ impl Change {
         self.wanted.iter().map(|field| &field.path[..])
     }
 
+    /// Whether the patch sets this field, one inside it, or one that holds it.
+    pub fn overlaps(&self, path: &[String]) -> bool {
+        self.paths().any(|ours| ours.starts_with(path) || path.starts_with(ours))
+    }
+
     /// `stored` is what the server makes of the patch, with its defaults and in its own spelling.
     pub fn record(&self, stored: &Value) -> PatchRecord {
         let held = |field: &PatchedField| PatchedField {

@@ -295,6 +295,27 @@ fn the_value_of_a_patch_that_has_lost_its_annotation_is_neither_overruled_nor_ta
 }
 
 #[test]
+fn a_bundle_can_drop_a_field_that_it_shares_with_one_that_has_lost_its_annotation() {
+    let t = shared_cluster!();
+    t.apply(&config_map("theirs", "b: one, both: two"));
+    let theirs = t.object("ConfigMap theirs");
+    let first = t.bundle_with("first", &of_data("both: x"), &[]);
+    first.wait_ready();
+    let second = t.bundle_with("second", &of_data("b: x, both: x"), &[]);
+    second.wait_ready();
+    first.patch("spec: {suspend: true}");
+    first.wait_ready();
+    theirs.patch("metadata: {annotations: null}");
+
+    second.set_with(&of_data("b: z"), &[]);
+    second.wait_ready();
+    assert_eq!(theirs.field("/data/b"), "z");
+    first.delete_and_wait();
+    second.delete_and_wait();
+    assert_eq!(theirs.field("/data"), json!({"b": "one", "both": "two"}));
+}
+
+#[test]
 fn what_the_owner_applies_stays_even_if_it_is_the_value_of_the_patch() {
     let t = shared_cluster!();
     let apply = |data| {
