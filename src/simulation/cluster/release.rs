@@ -47,6 +47,8 @@ pub struct Release {
     pub is_rollback: bool,
     /// Status says that it only takes back an upgrade that never started.
     pub is_taken_back: bool,
+    /// Status says that it has come from a backup, and that nobody has ended the restore.
+    is_restored: bool,
     /// The operator may have seen other content since, without storing that. The same manifests are then new again.
     pub may_be_renewed: bool,
     /// The number that status has given it.
@@ -83,7 +85,10 @@ impl Release {
         {
             return earlier.with(content, status);
         }
-        let is_renewed = self.may_be_renewed && counted_as != self.counted_as;
+        let applied_as = status.content.as_ref().map(|record| record.applied_as);
+        // The end of a restore gives the same content a new number too.
+        let ends_a_restore = self.is_restored && matches!(applied_as, Some(AppliedAs::Install | AppliedAs::Adoption));
+        let is_renewed = self.may_be_renewed && counted_as != self.counted_as && !ends_a_restore;
         let mut next = Self { content: content.clone(), counted_as, ..self.clone() };
         if self.number == 0 || is_renewed || content.variants != self.content.variants {
             next.number += 1;
@@ -93,7 +98,8 @@ impl Release {
             next.written_at = content.written_at;
             next.may_be_renewed = false;
         }
-        next.is_taken_back = status.content.as_ref().is_some_and(|it| it.applied_as == AppliedAs::Unchanged);
+        next.is_taken_back = applied_as == Some(AppliedAs::Unchanged);
+        next.is_restored = applied_as == Some(AppliedAs::Restore);
         next.is_rollback |= content.is_rollback;
         next
     }

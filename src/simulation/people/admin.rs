@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{accidents, authors};
 use crate::{
-    api::{Entry, Outcome, Reason, STALLED},
+    api::{Entry, Outcome, Reason, STALLED, marks},
     manifest::ObjectId,
     simulation::{
         cluster::{
@@ -118,6 +118,7 @@ fn needs_deleting_by_hand(model: &Model, id: &ObjectId) -> bool {
     let has_others = model.storage.bundles.values().filter(|it| it.lists(id) || it.entry(id).is_some()).count() > 1;
     let is_spared = has_others
         || is_marked_keep(model, id, object)
+        || object.field("annotations", marks::ADOPTED_ANNOTATION) == Some(marks::KEPT_BY_A_SHARER)
         || model.scenario.possible_children(id).any(|child| model.object(child).is_some());
     if object.has_failed && !model.is_release_broken && !listing.is_empty() {
         let is_adopted = object.was_adopted || !object.made_by_a_bundle;
