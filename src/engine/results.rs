@@ -211,7 +211,9 @@ impl Engine {
     /// Takes the object out of the ledger, unless the bundle has named it again meanwhile.
     fn on_removed(&mut self, id: &ObjectId, how: &Removed) {
         let Some(object) = self.ledger.remove(id) else {
-            if let Some(object) = self.ledger.get_mut(id) {
+            // A Job that has completed stays so without its object, and must not run again in a rollback.
+            let is_gone = matches!(how, Removed::Deleted | Removed::Absent);
+            if let Some(object) = self.ledger.get_mut(id).filter(|it| !(is_gone && it.record.has_succeeded())) {
                 object.record.digest = None;
             }
             if let Some(object) = self.ledger.get_wanted_mut(id) {

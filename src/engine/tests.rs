@@ -8,7 +8,7 @@ use super::{
     *,
 };
 use crate::{
-    api::{READY, marks},
+    api::{Outcome, READY, marks},
     claims::Stance,
     protocol::failure::{Class, Failure},
 };
@@ -130,26 +130,44 @@ fn an_object_that_leaves_is_removed_last_and_as_the_spec_says() {
     }
 }
 
-#[test]
-fn an_object_that_is_wanted_again_while_it_is_released_is_applied_again() {
-    let mut driver = Driver::ready(&config_maps(&["a"]));
-    driver.set(&[], "prune: false");
+/// Drops the bundle's objects, and brings them back before the result of the first removal comes in.
+fn bring_back_during(removal: &str, driver: &mut Driver, manifests: &[serde_json::Value], spec: &str) {
+    driver.set(&[], spec);
     driver.until = at(3);
     driver.run();
     driver.now = at(5);
-    let step = |driver: &mut Driver| {
+    let result = loop {
         let action = driver.engine.step(driver.now, &RecentProbes::default()).actions.remove(0);
-        driver.answer(action)
+        match driver.answer(action) {
+            (line, result) if line == removal => break result,
+            (_, result) => driver.engine.on_result(result, driver.now),
+        }
     };
-    let (_, saved) = step(&mut driver);
-    driver.engine.on_result(saved, driver.now);
-    let (line, released) = step(&mut driver);
-    assert_eq!(line, "release a");
-
-    driver.set(&config_maps(&["a"]), "");
+    driver.set(manifests, "");
     driver.run();
-    driver.engine.on_result(released, driver.now);
+    driver.engine.on_result(result, driver.now);
+}
+
+#[test]
+fn an_object_that_is_wanted_again_while_it_is_released_is_applied_again() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    bring_back_during("release a", &mut driver, &config_maps(&["a"]), "prune: false");
     assert_eq!(driver.run_briefly(), ["read a", "apply a"]);
+}
+
+#[test]
+fn a_job_that_is_wanted_again_while_it_is_deleted_runs_again_only_if_it_has_not_completed() {
+    let job = [yaml("apiVersion: batch/v1, kind: Job, metadata: {name: a}")];
+    for (outcome, runs_again) in [(Some(Outcome::Complete), false), (None, true)] {
+        let mut driver = Driver::new(&job, "");
+        driver.until = at(1);
+        driver.run();
+        driver.stored.status.objects[0].outcome = outcome;
+        driver.restart();
+        driver.run();
+        bring_back_during("delete a", &mut driver, &job, "manifests: []");
+        assert_eq!(driver.run().contains(&"apply a".into()), runs_again, "{outcome:?}");
+    }
 }
 
 #[test]
