@@ -149,10 +149,7 @@ impl Record {
 
     /// Records what has to be known of the object when this plan is gone, such as how and when to remove it.
     pub fn take_from_plan(&mut self, node: &Node) {
-        let outlasts_the_bundle = node.hook.as_ref().is_some_and(|hook| hook.outlasts_the_bundle);
-        self.is_unprotected = node.options.keep == Some(false);
-        self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);
-        self.kept_because = outlasts_the_bundle.then_some("a delete hook has made it");
+        self.decide_keep(node);
         self.place = node.place;
         self.is_patch = node.manifest.is_patch;
         if self.digest.is_some() && !self.has_content_of(node) {
@@ -160,6 +157,13 @@ impl Record {
             self.is_updating |= node.is_backend;
         }
         self.is_over_limit = false;
+    }
+
+    pub fn decide_keep(&mut self, node: &Node) {
+        let outlasts_the_bundle = node.hook.as_ref().is_some_and(|hook| hook.outlasts_the_bundle);
+        self.is_unprotected = node.options.keep == Some(false);
+        self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);
+        self.kept_because = outlasts_the_bundle.then_some("a delete hook has made it");
     }
 
     /// For a node that is not being applied. Nothing loses its protection by that.

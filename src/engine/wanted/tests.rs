@@ -380,10 +380,11 @@ fn a_job_gets_its_ttl_only_once_it_has_finished() {
 
 #[test]
 fn an_adoption_is_kept_and_ends_with_the_object_that_was_adopted() {
-    let rows: [(Story, bool); 5] = [
+    let rows: [(Story, bool); 6] = [
         (|it| it.apply(), false),
         (|it| it.adopt(), true),
         (|it| it.adopt().restart(), true),
+        (|it| it.adopt().apply(), false),
         (|it| it.leave().adopt(), true),
         (|it| it.adopt().read(Some("metadata: {uid: second}")), false),
     ];
