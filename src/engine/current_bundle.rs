@@ -42,14 +42,15 @@ impl CurrentBundle {
     }
 
     /// Whether a version that claims to be newer cannot have followed from this one. A generation never goes back, and
-    /// never stands for two specs.
+    /// never stands for two specs. Nor is a deletion ever taken back.
     pub fn contradicts(&self, newer: &ManifestBundle) -> bool {
         let spec = |bundle: &ManifestBundle| serde_json::to_vec(&bundle.spec).ok();
+        let is_undeleted = self.is_deleting() && !newer.is_deleting();
         newer.metadata.uid == self.resource.metadata.uid
             && match newer.generation().cmp(&self.generation()) {
                 Ordering::Less => true,
-                Ordering::Equal => spec(newer) != spec(&self.resource),
-                Ordering::Greater => false,
+                Ordering::Equal => is_undeleted || spec(newer) != spec(&self.resource),
+                Ordering::Greater => is_undeleted,
             }
     }
 

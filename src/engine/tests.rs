@@ -267,6 +267,35 @@ fn a_bundle_that_cannot_have_followed_from_the_known_one_means_a_restore() {
 }
 
 #[test]
+fn a_bundle_that_is_no_longer_being_deleted_means_a_restore_however_often_it_has_been_edited_since() {
+    for edits in [1, 5] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        let mut restored = driver.stored.clone();
+        driver.delete();
+        restored.version += 10;
+        let changed = Arc::make_mut(&mut restored.bundle);
+        changed.metadata.generation = Some(changed.generation() + edits);
+        driver.engine.on_event(Event::BundleRelisted(Box::new(restored)), driver.now);
+        let reports = driver.engine.step(driver.now, &RecentProbes::default()).reports;
+        assert!(reports.contains(&Report::ClusterRestored), "{edits}");
+    }
+}
+
+#[test]
+fn a_deletion_waits_for_another_read_if_a_listing_shows_an_older_version() {
+    let mut driver = Driver::new(&config_maps(&["a"]), "deletionPolicy: Orphan");
+    driver.run();
+    let older = driver.stored.clone();
+    driver.delete();
+    driver.engine.on_event(Event::BundleRelisted(Box::new(older)), driver.now);
+    let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
+    assert!(matches!(actions[..], [Action::Refresh]), "{actions:?}");
+
+    driver.engine.on_result(ActionResult::Refreshed(Ok(Some(driver.stored.clone()))), driver.now);
+    assert_eq!(driver.run_briefly(), ["release a", "remove finalizer"]);
+}
+
+#[test]
 fn no_removal_starts_while_a_touched_source_is_read_unless_it_is_touched_all_the_time() {
     for (overtaken_loads, may_remove) in [(0, false), (2, false), (3, true)] {
         let mut driver = Driver::ready(&config_maps(&["a"]));
