@@ -285,6 +285,7 @@ impl Run {
             model.storage.past.drift.update(&model.storage.bundles);
             invariants::note_spared_parents(model);
             invariants::note_skipped(model);
+            invariants::note_replaced_adoptions(model);
             invariants::note_awaited(model);
             invariants::note_contested(model);
             invariants::note_running_workloads(model);

@@ -13,7 +13,7 @@ use super::{
     release::{Content, Dependencies, Manifests, Release, Variants},
 };
 use crate::{
-    api::{BundleStatus, Entry, READY, Reason, State, marks},
+    api::{AppliedAs, BundleStatus, Entry, READY, Reason, State, marks},
     manifest::ObjectId,
     util::json::drop_nulls,
 };
@@ -252,6 +252,10 @@ impl Bundle {
             }
             self.release.was_ready |= status.is(READY);
             self.release.is_installed |= status.is(READY) && status.objects.iter().any(|entry| entry.uid.is_some());
+            // An edit is still an install while nothing is applied, as when all that was has gone and is skipped.
+            let is_an_install = status.content.as_ref().is_some_and(|it| it.applied_as == AppliedAs::Install);
+            let has_nothing = status.objects.iter().all(|it| it.uid.is_none() && it.state == State::Skipped);
+            self.release.is_installed &= !(is_an_install && has_nothing);
         } else if status.observed_revision.is_some() || (self.release.number == 0 && status.content.is_some()) {
             // The operator has read the source before an edit and the values after it, which makes content of its own.
             // So does a first plan that was overtaken.

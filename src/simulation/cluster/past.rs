@@ -30,6 +30,8 @@ pub struct Past {
     pub orphaned: BTreeSet<(u64, String)>,
     /// The UIDs of the objects that one bundle has orphaned, each with that of another which was being deleted then.
     pub orphaned_by_a_sharer: BTreeSet<(u64, u64)>,
+    /// The UIDs of the objects that have been handed to a bundle which had last known an adopted one of that name.
+    pub in_place_of_adopted: BTreeSet<u64>,
     /// The UIDs of the objects that may be missing from the inventory of a bundle of this name.
     pub unlisted: BTreeSet<(u64, String)>,
     /// The UIDs of the objects that have had a child to spare while they were leaving a bundle.
@@ -100,6 +102,7 @@ impl Past {
     pub fn may_be_left_behind(&self, object: &Object) -> bool {
         self.spared_parents.contains(&object.uid)
             || self.skipped.contains(&object.uid)
+            || self.in_place_of_adopted.contains(&object.uid)
             || self.orphaned.iter().chain(&self.unlisted).any(|(uid, _)| *uid == object.uid)
     }
 

@@ -77,6 +77,21 @@ pub fn note_unheard_release(model: &mut Model, id: &ObjectId) {
     }
 }
 
+/// A bundle goes on keeping the name of an adopted object until it has applied the object that has taken its place.
+/// This has to be called after every write.
+pub fn note_replaced_adoptions(model: &mut Model) {
+    let storage = &mut model.storage;
+    let handed_over =
+        storage.objects.iter().filter(|(_, it)| it.managers.keys().any(|(name, _)| name == marks::HANDOVER_MANAGER));
+    for (id, object) in handed_over {
+        let is_left_as_adopted =
+            |bundle: &Bundle| !bundle.lists(id) && bundle.entry(id).is_some_and(|it| it.adopted && it.is_kept());
+        if storage.bundles.values().any(is_left_as_adopted) {
+            storage.past.in_place_of_adopted.insert(object.uid);
+        }
+    }
+}
+
 /// A skipped object is left alone, so it may stay. This has to be called after every write.
 pub fn note_skipped(model: &mut Model) {
     let storage = &mut model.storage;

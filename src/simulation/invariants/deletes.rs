@@ -62,7 +62,7 @@ pub fn check_request(model: &Model, sender: &Sender, actor: &Actor, address: &Ad
     } else if sender.task == Task::Clear {
         hooks::against_clearing(model, &id, object)
     } else {
-        against_removing(model, &sender.bundle, &id, object).or_else(|| data::against_removing(model, sender, &id))
+        against_removing(model, sender, &id, object).or_else(|| data::against_removing(model, sender, &id))
     };
     if let Some(why) = objection.or_else(|| against_the_cascade(model, sender, &id, &id)) {
         panic!("invariant 3: {} deletes {id}, {why}\n{}", sender.bundle, model.describe());
@@ -82,11 +82,15 @@ fn is_cleared(model: &Model, sender: &Sender, id: &ObjectId, verb: &Verb) -> boo
     }
 }
 
-fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object) -> Option<String> {
+fn against_removing(model: &Model, sender: &Sender, id: &ObjectId, object: &Object) -> Option<String> {
+    let deleter = sender.bundle.as_str();
     if is_kept(model, id, object) {
         return Some("which is kept".into());
     }
-    if model.bundle(deleter).is_some_and(|bundle| bundle.to_orphan.contains(id)) {
+    let dropped_at = dropped_at(model, deleter, id);
+    // Orphaning does not stop a prune that is under way, even if the object has come back since that began.
+    let was_under_way = dropped_at.is_some_and(|dropped| sender.started_at < dropped);
+    if model.bundle(deleter).is_some_and(|bundle| bundle.to_orphan.contains(id)) && !was_under_way {
         return Some("which it was asked to orphan".into());
     }
     if model.bundle(deleter).is_some_and(|it| model.storage.past.orphaned_by_a_sharer.contains(&(object.uid, it.uid))) {
@@ -95,7 +99,6 @@ fn against_removing(model: &Model, deleter: &str, id: &ObjectId, object: &Object
     if let Some((other, _)) = object.appliers().find(|(name, _)| *name != deleter) {
         return Some(format!("which {other} has applied"));
     }
-    let dropped_at = dropped_at(model, deleter, id);
     let may_apply = |name: &str| {
         object.is_applied_by(name) || model.rights.has_had(name, Access::Write, id, dropped_at.unwrap_or_default())
     };

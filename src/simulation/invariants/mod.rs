@@ -20,7 +20,9 @@ mod waits;
 pub mod wiring;
 mod writes;
 
-pub use convergence::{note_failed_search, note_skipped, note_spared_parents, note_unheard_release, unconverged};
+pub use convergence::{
+    note_failed_search, note_replaced_adoptions, note_skipped, note_spared_parents, note_unheard_release, unconverged,
+};
 pub use data::{UNLISTED_KEY, check_data};
 pub use delete_hooks::{check_end, note_contested};
 pub use deletes::check_request;

@@ -5,6 +5,8 @@ use crate::{manifest::ObjectId, simulation::cluster::model::Storage};
 /// If the operator knows of no write to a bundle since the backup, no resource version can stop it from storing what
 /// it has learned since then. The objects and the runs of Jobs that this concerns are excused.
 pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_version: impl Fn(&str) -> Option<u64>) {
+    // A release that was queued can still be sent, although the restore has undone the orphaning.
+    restored.past.orphaned.extend(lost.past.orphaned.iter().cloned());
     for (name, bundle) in &mut restored.bundles {
         if known_version(name).is_none_or(|known| known > bundle.version) {
             continue;

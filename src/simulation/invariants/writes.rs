@@ -130,7 +130,10 @@ fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool,
             bundle.started_install_hooks.insert(id.clone());
         }
     }
+    // Whoever adopts an orphan has the last word on whether it is kept.
+    let uid = model.object(id).map(|object| object.uid);
     let past = &mut model.storage.past;
+    past.orphaned_by_a_sharer.retain(|(orphan, _)| Some(*orphan) != uid);
     past.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
     if let Some(request) = sender.request.clone() {
         past.drift.note_applied(&sender.bundle, id, request);
