@@ -182,7 +182,8 @@ async fn release_if_applied(api: &ObjectApi<'_, impl Host>, live: &mut Value) ->
     Ok(())
 }
 
-/// A patch takes no field from a bundle that wants another value there, whether by a manifest or by a patch.
+/// A patch takes no field from a bundle that wants another value there, whether by a manifest or by a patch. It
+/// does put back a field that it drops, if the other bundle's record is lost.
 fn rival(
     api: &ObjectApi<'_, impl Host>,
     live: &Value,

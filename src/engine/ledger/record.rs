@@ -147,6 +147,14 @@ impl Record {
         self.take_from_plan(node);
     }
 
+    /// The recorded object is gone, and its adoption with it. Its run still counts.
+    pub fn forget_all_but_the_run(&mut self, node: &Node) {
+        self.uid = None;
+        if std::mem::take(&mut self.adopted) {
+            self.decide_keep(node);
+        }
+    }
+
     /// Records what has to be known of the object when this plan is gone, such as how and when to remove it.
     pub fn take_from_plan(&mut self, node: &Node) {
         self.decide_keep(node);
@@ -159,7 +167,7 @@ impl Record {
         self.is_over_limit = false;
     }
 
-    pub fn decide_keep(&mut self, node: &Node) {
+    fn decide_keep(&mut self, node: &Node) {
         let outlasts_the_bundle = node.hook.as_ref().is_some_and(|hook| hook.outlasts_the_bundle);
         self.is_unprotected = node.options.keep == Some(false);
         self.keep = node.options.keeps(&node.id, self.adopted) || (outlasts_the_bundle && !self.is_unprotected);

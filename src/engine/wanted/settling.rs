@@ -171,7 +171,7 @@ impl WantedObject {
             None if self.intent(context) == Intent::ReportDrift => return,
             // Until this content is applied, the bundle can go back to the one that the Job or hook has run for.
             None if self.tracked.record.has_succeeded() => {
-                self.tracked.record.uid = None;
+                self.tracked.record.forget_all_but_the_run(self.planned.node());
                 return self.tracked.retry_now(context.now);
             }
             None => {}
@@ -189,12 +189,7 @@ impl WantedObject {
 
     pub fn on_applied(&mut self, applied: Applied, context: &mut Context) {
         let is_same_content = self.tracked.record.digest.is_some_and(|it| it.content == applied.digest.content);
-        let ends_an_adoption = self.tracked.record.adopted && !applied.adopted;
         self.tracked.on_applied(&applied, context);
-        // What the bundle has made in place of an adopted object is its own to delete.
-        if ends_an_adoption {
-            self.tracked.record.decide_keep(self.planned.node());
-        }
         let Applied { observation, overruled, .. } = applied;
         let changed_something = self.observed.live().is_some_and(|live| live.version != observation.live.version);
         if is_same_content && changed_something && !self.is_forced {

@@ -380,17 +380,26 @@ fn a_job_gets_its_ttl_only_once_it_has_finished() {
 
 #[test]
 fn an_adoption_is_kept_and_ends_with_the_object_that_was_adopted() {
-    let rows: [(Story, bool); 6] = [
+    let rows: [(Story, bool); 5] = [
         (|it| it.apply(), false),
         (|it| it.adopt(), true),
         (|it| it.adopt().restart(), true),
-        (|it| it.adopt().apply(), false),
         (|it| it.leave().adopt(), true),
         (|it| it.adopt().read(Some("metadata: {uid: second}")), false),
     ];
     for (row, (happen, is_kept)) in rows.into_iter().enumerate() {
         assert_eq!(happen(&mut Subject::new(CONFIG_MAP)).ledger.all().all(|it| it.record.keep), is_kept, "row {row}");
     }
+}
+
+#[test]
+fn a_job_that_is_made_in_place_of_an_adopted_one_is_not_kept() {
+    let mut subject = Subject::new(JOB);
+    subject.adopt().watch(2, Some(COMPLETE)).plan(JOB_WITH_TTL);
+    assert!(subject.object().tracked.record.keep);
+    let record = &subject.read(None).object().tracked.record;
+    assert!(record.has_succeeded() && !record.keep);
+    assert!(!subject.apply().object().tracked.record.keep);
 }
 
 #[test]
