@@ -77,15 +77,17 @@ pub fn note_unheard_release(model: &mut Model, id: &ObjectId) {
     }
 }
 
-/// A bundle goes on keeping the name of an adopted object until it has applied the object that has taken its place.
+/// A bundle goes on keeping the name of an adopted object until it has seen the object that has taken its place.
 /// This has to be called after every write.
 pub fn note_replaced_adoptions(model: &mut Model) {
     let storage = &mut model.storage;
     let handed_over =
         storage.objects.iter().filter(|(_, it)| it.managers.keys().any(|(name, _)| name == marks::HANDOVER_MANAGER));
     for (id, object) in handed_over {
-        let is_left_as_adopted =
-            |bundle: &Bundle| !bundle.lists(id) && bundle.entry(id).is_some_and(|it| it.adopted && it.is_kept());
+        let is_left_as_adopted = |bundle: &Bundle| {
+            let is_adopted = bundle.entry(id).is_some_and(|entry| entry.adopted && entry.is_kept());
+            is_adopted && !bundle.lists(id) && !bundle.has_recorded(id, object.uid)
+        };
         if storage.bundles.values().any(is_left_as_adopted) {
             storage.past.in_place_of_adopted.insert(object.uid);
         }

@@ -32,7 +32,7 @@ pub use jobs::check_runs;
 pub use keep::{KEEP_BY_HAND, is_marked_keep, note_dropped};
 pub use ready::{StaleReady, check_status};
 pub use removal::dropped_over_limit;
-pub use restore::excuse_unwritten_changes;
+pub use restore::{excuse_queued_release, excuse_unwritten_changes};
 pub use sender::Sender;
 pub use sharing::note_orphaned_while_shared;
 pub use upgrades::{may_be_replaced, refused_edit};

@@ -1,12 +1,17 @@
 //! What the guarantees leave out after a restore.
 
-use crate::{manifest::ObjectId, simulation::cluster::model::Storage};
+use super::sender::{Sender, Task};
+use crate::{
+    manifest::ObjectId,
+    simulation::cluster::{
+        model::{Model, Storage},
+        object::Object,
+    },
+};
 
 /// If the operator knows of no write to a bundle since the backup, no resource version can stop it from storing what
 /// it has learned since then. The objects and the runs of Jobs that this concerns are excused.
 pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_version: impl Fn(&str) -> Option<u64>) {
-    // A release that was queued can still be sent, although the restore has undone the orphaning.
-    restored.past.orphaned.extend(lost.past.orphaned.iter().cloned());
     for (name, bundle) in &mut restored.bundles {
         if known_version(name).is_none_or(|known| known > bundle.version) {
             continue;
@@ -29,5 +34,12 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
                 restored.past.unlisted.insert(pair);
             }
         }
+    }
+}
+
+/// A release that was queued can still be sent, although a restore has undone the orphaning.
+pub fn excuse_queued_release(model: &mut Model, sender: &Sender, object: &Object) {
+    if sender.task == Task::Remove && sender.is_orphaning && sender.restores < model.restores {
+        model.storage.past.orphaned.insert((object.uid, sender.bundle.clone()));
     }
 }

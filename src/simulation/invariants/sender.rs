@@ -46,6 +46,9 @@ pub struct Sender {
     pub earlier_run: Option<u64>,
     pub is_prune_requested: bool,
     pub is_rolling_back: bool,
+    pub is_orphaning: bool,
+    /// How many restores there had been.
+    pub restores: u64,
     /// The operator knew that the bundle was being deleted.
     pub is_tearing_down: bool,
     /// The version of the bundle that has announced the removal. For a release that needs none, its stored version.
@@ -114,6 +117,8 @@ impl Sender {
         let name = &self.bundle;
         let Some(bundle) = model.bundle(name) else { return };
         self.bundle_uid = bundle.uid;
+        self.is_orphaning = bundle.is_orphaning;
+        self.restores = model.restores;
         self.release = bundle.release.number;
         self.handled_reconciles = bundle.handled_reconciles();
         self.against_any_write = waits::against_any_write(bundle);

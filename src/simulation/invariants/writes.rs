@@ -48,7 +48,7 @@ pub fn check_write(model: &mut Model, sender: &Sender, id: &ObjectId, before: Op
         panic!("{} {verb} {id}, {why}\n{}", sender.bundle, model.describe());
     }
     match write {
-        Write::Apply(manifest) if sender.is_applying() => note_applied(model, sender, id, before.is_none(), manifest),
+        Write::Apply(manifest) if sender.is_applying() => note_applied(model, sender, id, before, manifest),
         Write::Apply(_) => {}
         Write::Delete => note_deleted(model, sender, id, before.unwrap()),
     }
@@ -122,7 +122,8 @@ fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<St
     Some("which has run for this content".into())
 }
 
-fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool, manifest: &Value) {
+fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, before: Option<&Object>, manifest: &Value) {
+    let is_new = before.is_none();
     if let Some(bundle) = model.storage.bundles.get_mut(&sender.bundle) {
         bundle.release.note_applied(id);
         let is_install_hook = model.scenario.hook(id).is_some_and(|hook| !hook.event.is_for_upgrades());
@@ -130,10 +131,14 @@ fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, is_new: bool,
             bundle.started_install_hooks.insert(id.clone());
         }
     }
-    // Whoever adopts an orphan has the last word on whether it is kept.
-    let uid = model.object(id).map(|object| object.uid);
     let past = &mut model.storage.past;
-    past.orphaned_by_a_sharer.retain(|(orphan, _)| Some(*orphan) != uid);
+    if let Some(object) = before {
+        past.in_place_of_adopted.remove(&object.uid);
+        // Whoever adopts an orphan has the last word on whether it is kept.
+        if !object.is_applied_by(&sender.bundle) {
+            past.orphaned_by_a_sharer.retain(|(orphan, sharer)| *orphan != object.uid || *sharer == sender.bundle_uid);
+        }
+    }
     past.applied.insert((sender.bundle.clone(), id.clone(), variant_of(manifest)));
     if let Some(request) = sender.request.clone() {
         past.drift.note_applied(&sender.bundle, id, request);

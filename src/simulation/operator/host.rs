@@ -107,7 +107,10 @@ impl ModelHost {
         {
             match (write, before.as_ref()) {
                 (Some(write), before) => invariants::check_write(&mut model, &self.sender, &id, before, &write),
-                (None, Some(before)) => invariants::note_orphaned_while_shared(&mut model, &self.sender, &id, before),
+                (None, Some(before)) => {
+                    invariants::note_orphaned_while_shared(&mut model, &self.sender, &id, before);
+                    invariants::excuse_queued_release(&mut model, &self.sender, before);
+                }
                 (None, None) => {}
             }
         }
