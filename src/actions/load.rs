@@ -173,11 +173,10 @@ async fn plan(
     let bytes = if may_grow { MAX_BYTES } else { most_bytes(spec.manifests.as_deref().unwrap_or_default(), &sets) };
     let bytes = bytes.saturating_mul(passes(spec));
     let goes_back = || facts.is_rollback || facts.ready_specs.contains(&inputs::spec_digest(spec));
-    // Patches alone are content enough, unless the bundle would lose its objects by that.
-    let may_only_patch = !spec.existing.is_empty() && (!facts.has_objects || goes_back());
+    let would_prune = !spec.existing.is_empty() && facts.has_objects && !goes_back();
     let reading = bundle.clone();
     let tailor = move || {
-        let content = read(&reading, sets, may_only_patch)?;
+        let content = read(&reading, sets, would_prune)?;
         let tailored = content.tailored(&reading, &values);
         let found = tailored.as_ref().unwrap_or(&content).secrets(&reading, &values)?;
         Ok::<_, Invalid>((tailored, found))
@@ -254,10 +253,11 @@ async fn make_draft(
     Ok(draft)
 }
 
+/// With `would_prune`, a spec that has only patches counts as empty, because the bundle would lose its objects.
 fn read(
     ManifestBundle { spec, .. }: &ManifestBundle,
     sets: Vec<FileSet>,
-    may_only_patch: bool,
+    would_prune: bool,
 ) -> Result<Content, Invalid> {
     spec.deadline().map_err(|error| Invalid::new(format!("progressDeadline is not a duration: {error}")))?;
     if spec.depends_on.len() > MAX_DEPENDENCIES {
@@ -268,7 +268,8 @@ fn read(
         ReadError::Empty(name) => Invalid::new(format!("{name} holds no object")),
     })?;
     // An empty bundle is more often an accident than a wish to prune everything.
-    if content.manifests.is_empty() && !spec.manifests.as_ref().is_some_and(Vec::is_empty) && !may_only_patch {
+    let only_patches = !spec.existing.is_empty() && !would_prune;
+    if content.manifests.is_empty() && !spec.manifests.as_ref().is_some_and(Vec::is_empty) && !only_patches {
         return Err(Invalid::new("the spec holds no manifests; to prune everything, set `manifests: []`"));
     }
     Ok(content)
