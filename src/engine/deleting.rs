@@ -53,21 +53,14 @@ impl Engine {
         keep_what_the_spec_keeps(ledger, &context.bundle);
         deletion.step(orphans || !needs_content || deletion.last_content.is_done, ledger, teardown, survey, context);
         keep_what_the_spec_keeps(ledger, &context.bundle);
-        // A restore may have undone the deletion, and only reading the bundle again can tell.
-        let is_certain = !self.writer.suspects_restore;
         if !ledger.wanted().is_empty() {
             // That write fails if the spec has changed meanwhile, and may no longer want any hook.
             let is_revision_stored = ledger.named().all(|hook| hook.write_ahead.is_claimed());
-            let permissions = Permissions {
-                may_write: is_certain && deletion.last_content.is_done,
-                is_revision_stored,
-                is_held: false,
-            };
+            let permissions =
+                Permissions { may_write: deletion.last_content.is_done, is_revision_stored, is_held: false };
             wanted::step::step(ledger, permissions, topics, awaited, hook_start, dispatcher, context);
         }
-        if is_certain {
-            leaving::step::tear_down(ledger, teardown, survey, &deletion.phase, dispatcher, context);
-        }
+        leaving::step::tear_down(ledger, teardown, survey, &deletion.phase, dispatcher, context);
         self.deletion = Some(deletion);
     }
 

@@ -85,6 +85,10 @@ impl Driver {
         self.engine = Engine::start(self.stored.clone(), true, self.now);
     }
 
+    pub fn relist(&mut self) {
+        self.engine.on_event(Event::BundleRelisted(Box::new(self.stored.clone())), self.now);
+    }
+
     pub fn delete(&mut self) {
         self.edit(|stored| {
             stored.metadata.deletion_timestamp = serde_json::from_str("\"2000-01-01T00:00:00Z\"").unwrap()

@@ -25,7 +25,9 @@ impl Engine {
         if self.wake.is_some_and(|wake| wake <= now) {
             self.pace.on_change(now);
         }
-        let mut dispatcher = Dispatcher::new(&self.ledger);
+        // A restore may have undone an edit or the deletion, and only reading the bundle again can tell.
+        let only_reads = self.writer.suspects_restore;
+        let mut dispatcher = Dispatcher::new(&self.ledger, only_reads);
         if self.context.bundle.is_deleting() {
             self.step_deleting(&mut dispatcher);
         } else {
@@ -64,8 +66,7 @@ impl Engine {
         }
         self.marker.step(&mut self.context);
         self.dependencies.step(&mut self.context);
-        let may_write =
-            !self.context.bundle.spec().suspend && self.dependencies.are_met() && !self.writer.suspects_restore;
+        let may_write = !self.context.bundle.spec().suspend && self.dependencies.are_met();
         let is_held = preflight::is_awaited(&self.ledger, self.context.bundle.resource(), self.writer.stored());
         let permissions = Permissions { may_write, is_revision_stored: self.is_revision_stored(), is_held };
         let Self { ledger, topics, awaited, hook_start, preflight, survey, context, .. } = self;

@@ -136,13 +136,17 @@ fn bring_back_during(removal: &str, driver: &mut Driver, manifests: &[serde_json
     driver.until = at(3);
     driver.run();
     driver.now = at(5);
+    let mut before = Vec::new();
     let result = loop {
         let action = driver.engine.step(driver.now, &RecentProbes::default()).actions.remove(0);
-        match driver.answer(action) {
-            (line, result) if line == removal => break result,
-            (_, result) => driver.engine.on_result(result, driver.now),
+        let (line, result) = driver.answer(action);
+        if line == removal {
+            break result;
         }
+        before.push(line);
+        driver.engine.on_result(result, driver.now);
     };
+    assert_eq!(before, ["save a Deleting"]);
     driver.set(manifests, "");
     driver.run();
     driver.engine.on_result(result, driver.now);
@@ -204,7 +208,7 @@ fn a_listing_brings_back_the_objects_of_a_stored_inventory_that_has_not_changed(
 
         driver.stored.bundle = backup;
         driver.stored.version += later_writes;
-        driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
+        driver.relist();
         assert_eq!(driver.run_briefly(), ["release a", "remove finalizer"], "{later_writes}");
     }
 }
@@ -213,7 +217,7 @@ fn a_listing_brings_back_the_objects_of_a_stored_inventory_that_has_not_changed(
 fn a_bundle_that_was_found_gone_and_is_listed_again_shows_a_restore() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     driver.engine.on_result(ActionResult::Refreshed(Ok(None)), driver.now);
-    driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
+    driver.relist();
     assert!(driver.engine.step(driver.now, &RecentProbes::default()).reports.contains(&Report::ClusterRestored));
 }
 

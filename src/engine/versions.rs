@@ -12,10 +12,12 @@ impl Engine {
             return;
         }
         if self.is_from_another_history(&snapshot) {
-            self.on_cluster_restored();
-        } else {
-            self.on_snapshot(snapshot);
+            return self.on_cluster_restored();
         }
+        if snapshot.bundle.generation().saturating_sub(self.context.bundle.generation()) > 1 {
+            self.on_missed_edits(&snapshot.status);
+        }
+        self.on_snapshot(snapshot);
     }
 
     pub(super) fn on_relisted(&mut self, snapshot: Snapshot) {
@@ -61,9 +63,6 @@ impl Engine {
     }
 
     pub(super) fn on_snapshot(&mut self, Snapshot { bundle, status, version, other_bytes, spec_manager }: Snapshot) {
-        if bundle.generation().saturating_sub(self.context.bundle.generation()) > 1 {
-            self.on_missed_edits(&status);
-        }
         let earlier = self.context.bundle.resource();
         if bundle.metadata.uid != earlier.metadata.uid {
             self.is_gone = true;

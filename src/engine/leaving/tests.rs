@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     api::marks,
     engine::{
-        ActionResult, Event,
+        ActionResult,
         driver::Driver,
         testing::{at, config_maps, yaml},
     },
@@ -148,7 +148,7 @@ fn the_grace_starts_again_if_a_version_of_the_bundle_may_have_been_missed() {
     let rows: [(fn(&mut Driver), _); 4] = [
         (|driver| driver.edit(|_| {}), "wait 1 s"),
         (|driver| driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1)), "wait 4 s"),
-        (relist, "wait 4 s"),
+        (Driver::relist, "wait 4 s"),
         (|it| it.engine.on_result(ActionResult::Refreshed(Ok(Some(it.stored.clone()))), it.now), "wait 4 s"),
     ];
     for (row, (happen, wait)) in rows.into_iter().enumerate() {
@@ -177,7 +177,7 @@ fn an_announced_removal_gets_a_new_grace_only_if_a_restore_has_undone_the_announ
         if is_restored {
             driver.stored.status = backup;
         }
-        relist(&mut driver);
+        driver.relist();
         assert_eq!(driver.run_briefly(), expected, "{is_restored}");
     }
 }
@@ -207,10 +207,6 @@ fn missed_edits_do_not_delay_a_bundle_that_is_being_deleted() {
     (driver.now, driver.until) = (at(3), at(60));
     driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1));
     assert_eq!(driver.run_briefly()[0], "wait 1 s");
-}
-
-fn relist(driver: &mut Driver) {
-    driver.engine.on_event(Event::BundleRelisted(Box::new(driver.stored.clone())), driver.now);
 }
 
 #[test]

@@ -249,6 +249,9 @@ impl Ledger {
     /// Versions of the bundle that were never seen may have brought an object back and dropped it again. So its grace
     /// starts anew, unless its removal has been announced and `stored` still has it as leaving.
     pub fn restart_graces(&mut self, stored: &BundleStatus, now: Timestamp) {
+        if self.leaving.is_empty() {
+            return;
+        }
         let deleting = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
         let deleting: HashSet<_> = deleting.map(ObjectId::from).collect();
         for object in self.leaving_mut().filter(|it| it.barrier().is_none() || !deleting.contains(&it.tracked.id)) {

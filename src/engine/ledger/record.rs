@@ -148,7 +148,7 @@ impl Record {
     }
 
     /// The recorded object is gone, and its adoption with it. Its run still counts.
-    pub fn forget_all_but_the_run(&mut self, node: &Node) {
+    pub fn forget_uid_and_adoption(&mut self, node: &Node) {
         self.uid = None;
         if std::mem::take(&mut self.adopted) {
             self.decide_keep(node);

@@ -23,6 +23,7 @@ const MAX_RUNNING: usize = 32;
 pub struct Dispatcher {
     /// The tasks that are under way, not counting probes.
     running: usize,
+    only_reads: bool,
     /// Whether an object is being read or is about to be, so that status cannot be sure of it yet.
     pub is_reading: bool,
     /// Whether a task waits for status to be written first.
@@ -33,18 +34,21 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(ledger: &Ledger) -> Self {
+    pub fn new(ledger: &Ledger, only_reads: bool) -> Self {
         let running = ledger.all().filter_map(|object| object.task).filter(|task| !task.is_probe).count();
         let is_reading = ledger.wanted().iter().any(|object| object.awaits_a_read());
-        Self { running, is_reading, needs_save: false, started: Vec::new(), waiting: BTreeMap::new() }
+        Self { running, only_reads, is_reading, needs_save: false, started: Vec::new(), waiting: BTreeMap::new() }
     }
 
     pub fn is_busy(&self) -> bool {
         self.running > 0
     }
 
-    /// Starts the task, unless the object has to wait for a retry or for room. Returns whether it did.
+    /// Starts the task, unless it is held, or has to wait for a retry or for room. Returns whether it did.
     pub fn offer(&mut self, object: &mut Tracked, kind: TaskKind, context: &mut Context) -> bool {
+        if self.only_reads && !matches!(kind, TaskKind::Read | TaskKind::Poll) {
+            return false;
+        }
         let is_due = match object.failure.as_ref().map(|failure| &failure.retry) {
             None | Some(Retry::Unblocked(_)) => true,
             Some(Retry::At(time)) => context.is_due_or_wake_at(*time),

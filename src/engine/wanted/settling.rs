@@ -171,7 +171,7 @@ impl WantedObject {
             None if self.intent(context) == Intent::ReportDrift => return,
             // Until this content is applied, the bundle can go back to the one that the Job or hook has run for.
             None if self.tracked.record.has_succeeded() => {
-                self.tracked.record.forget_all_but_the_run(self.planned.node());
+                self.tracked.record.forget_uid_and_adoption(self.planned.node());
                 return self.tracked.retry_now(context.now);
             }
             None => {}
