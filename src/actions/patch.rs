@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     host::Host,
     object_api::ObjectApi,
-    patch_records::{MOST_BUNDLES, Records, own_record, restore_own},
+    patch_records::{MOST_BUNDLES, Records, restore_own},
     read::judged_as_patched,
 };
 use crate::{
@@ -48,11 +48,11 @@ pub async fn apply(api: &ObjectApi<'_, impl Host>, params: &ApplyParams) -> Resu
     release_if_applied(api, &mut live).await?;
 
     let wanted = patch_of(node);
-    let copy = restore_own(api, &mut live).await?;
-    let records = Records::read(api, &live).await?;
-    if records.own.key.is_empty() && !api.caller.host.is_dry_run() {
+    let (own, copy) = restore_own(api, &mut live).await?;
+    if own.key.is_empty() && !api.caller.host.is_dry_run() {
         return Ok(ObjectResult::TooEarly);
     }
+    let records = Records::read(api, &live, own).await?;
     if records.own.fields.is_empty() && records.count_others() >= MOST_BUNDLES {
         return Err(Failure::new(Class::Rejected, format!("{MOST_BUNDLES} other bundles patch it, which is the most")));
     }
@@ -96,8 +96,7 @@ pub async fn remove(
     mut live: Value,
 ) -> Result<ObjectResult, Failure> {
     release_if_applied(api, &mut live).await?;
-    let copy = restore_own(api, &mut live).await?;
-    let own = own_record(api, &live);
+    let (own, copy) = restore_own(api, &mut live).await?;
     if let Some(why) = paused(&live).filter(|_| !removal.keep && !own.fields.is_empty()) {
         return Ok(ObjectResult::Paused(why));
     }
@@ -105,7 +104,7 @@ pub async fn remove(
         let forgotten = patch::give_back(&live, &PatchRecord { fields: Vec::new(), ..own });
         write_metadata(api, &mut live, forgotten).await?;
     } else if has_record(api, &live) {
-        put_back(api, &mut live).await?;
+        put_back(api, &mut live, own).await?;
     }
     copy.update(api.caller, api.id, &Value::Null).await?;
     Ok(ObjectResult::Removed(Removed::Unpatched { is_undone: !removal.keep }))
@@ -121,13 +120,13 @@ pub async fn undo(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<()
     if !has_record(api, live) {
         return Ok(());
     }
-    let copy = restore_own(api, live).await?;
-    put_back(api, live).await?;
+    let (own, copy) = restore_own(api, live).await?;
+    put_back(api, live, own).await?;
     copy.update(api.caller, api.id, &Value::Null).await.map(drop)
 }
 
-async fn put_back(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<(), Failure> {
-    let Records { own, of_peers, lost, .. } = Records::read(api, live).await?;
+async fn put_back(api: &ObjectApi<'_, impl Host>, live: &mut Value, own: PatchRecord) -> Result<(), Failure> {
+    let Records { own, of_peers, lost, .. } = Records::read(api, live, own).await?;
     write(api, live, &Change::new(live, &json!({}), &own, &of_peers, &lost), &Value::Null).await
 }
 
@@ -182,8 +181,7 @@ async fn release_if_applied(api: &ObjectApi<'_, impl Host>, live: &mut Value) ->
     Ok(())
 }
 
-/// A patch takes no field from a bundle that wants another value there, whether by a manifest or by a patch. It
-/// does put back a field that it drops, if the other bundle's record is lost.
+/// A patch takes no field from a bundle that wants another value there, whether by a manifest or by a patch.
 fn rival(
     api: &ObjectApi<'_, impl Host>,
     live: &Value,
@@ -201,13 +199,11 @@ fn rival(
             return Some(ObjectResult::OwnedByOther(owner.key().clone()));
         }
     }
-    // A field that only a lost record shares is put back when we drop it, and that is no clash.
-    let contested = |lost: &PatchRecord| {
-        lost.with_fields(lost.fields.iter().filter(|field| change.overlaps(&field.path)).cloned().collect())
-    };
-    let lost: Vec<_> = records.lost.iter().map(contested).collect();
-    records.of_peers.iter().chain(&lost).find_map(|other| {
-        let mut taken = other.fields.iter().filter(|it| it.is_held_in(live) && !it.is_held_in(stored)).peekable();
+    let present = records.of_peers.iter().map(|other| (other, false));
+    present.chain(records.lost.iter().map(|other| (other, true))).find_map(|(other, is_lost)| {
+        // A field that only a lost record shares is put back when we drop it, and that is no clash.
+        let contested = other.fields.iter().filter(|it| !is_lost || change.overlaps(&it.path));
+        let mut taken = contested.filter(|it| it.is_held_in(live) && !it.is_held_in(stored)).peekable();
         taken.peek()?;
         let Ok(plan) = index.plan_to_compare(&other.bundle) else { return Some(ObjectResult::TooEarly) };
         // One commit may have changed both bundles.

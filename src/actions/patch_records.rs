@@ -26,7 +26,7 @@ pub struct Records {
 
 impl Records {
     /// Whoever can write a peer's copy can get rights that are no less than the bundle's, so the copy is believed.
-    pub async fn read(api: &ObjectApi<'_, impl Host>, live: &Value) -> Result<Self, Failure> {
+    pub async fn read(api: &ObjectApi<'_, impl Host>, live: &Value, own: PatchRecord) -> Result<Self, Failure> {
         let (identity, index) = (api.caller.identity, api.caller.host.claims());
         let others = PatchRecord::all(live, |it| key_of(api, it).filter(|_| *it != identity.key)).take(MOST_BUNDLES);
         let is_peer = |other: &PatchRecord| match index.claims_of(&other.bundle) {
@@ -34,7 +34,7 @@ impl Records {
             None => api.caller.host.is_dry_run(),
         };
         let (of_peers, of_strangers) = others.partition(is_peer);
-        let mut records = Self { own: own_record(api, live), of_peers, lost: Vec::new(), of_strangers };
+        let mut records = Self { own, of_peers, lost: Vec::new(), of_strangers };
 
         let patching = index.others_patching(api.id, &identity.key);
         let mut bytes = 0;
@@ -69,14 +69,18 @@ pub fn own_record(api: &ObjectApi<'_, impl Host>, live: &Value) -> PatchRecord {
     found.unwrap_or(PatchRecord { bundle: bundle.clone(), serial, fields: Vec::new(), key: key.unwrap_or_default() })
 }
 
-/// Gives `live` the bundle's own record from the copy if that is the better one, and returns the copy.
-pub async fn restore_own(api: &ObjectApi<'_, impl Host>, live: &mut Value) -> Result<PatchCopy, Failure> {
+/// Gives `live` the bundle's own record from the copy if that is the better one. Returns the record and the copy.
+pub async fn restore_own(
+    api: &ObjectApi<'_, impl Host>,
+    live: &mut Value,
+) -> Result<(PatchRecord, PatchCopy), Failure> {
     let own = own_record(api, live);
     let copy = PatchCopy::read(api.caller, &own.bundle, api.id).await?;
-    if let Some(copied) = copy.in_place_of((!own.fields.is_empty()).then_some(&own), &own.bundle, live) {
-        PatchRecord { key: own.key, ..copied }.add_to(live);
-    }
-    Ok(copy)
+    let Some(copied) = copy.in_place_of((!own.fields.is_empty()).then_some(&own), &own.bundle, live) else {
+        return Ok((own, copy));
+    };
+    PatchRecord { key: own.key, ..copied }.add_to(live);
+    Ok((own_record(api, live), copy))
 }
 
 fn are_peers(one: &Identity, other: &Identity) -> bool {
