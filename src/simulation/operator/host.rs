@@ -95,6 +95,7 @@ impl ModelHost {
         let member = kinds::id_at(address).filter(|id| model.scenario.members.contains_key(id));
         let before = member.as_ref().and_then(|id| model.object(id)).cloned();
         let write = Write::of(&verb);
+        let is_a_merge = matches!(verb, Verb::Merge { .. });
         let reply = server::serve(&mut model, bundle, actor, address, verb);
         let outcome = reply.as_ref().err().map(|failure| &failure.class);
         model.trace(|| format!("{bundle} {name} {}/{}: {outcome:?}", address.plural, address.name));
@@ -107,11 +108,11 @@ impl ModelHost {
         {
             match (write, before.as_ref()) {
                 (Some(write), before) => invariants::check_write(&mut model, &self.sender, &id, before, &write),
-                (None, Some(before)) => {
+                (None, Some(before)) if is_a_merge => {
                     invariants::note_orphaned_while_shared(&mut model, &self.sender, &id, before);
                     invariants::excuse_queued_release(&mut model, &self.sender, before);
                 }
-                (None, None) => {}
+                (None, _) => {}
             }
         }
         reply
