@@ -31,7 +31,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(6);
 #[derive(Debug, Default)]
 pub struct Preflight {
     stage: Stage,
-    last_answer: Timestamp,
+    /// It is `None` while no dry run may be sent, since that silence is our own.
+    silent_since: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -119,12 +120,12 @@ impl Preflight {
 
     /// The time counts neither while the API server is down, nor while the objects are first being read.
     pub fn restart_the_clock(&mut self, now: Timestamp) {
-        self.last_answer = now;
+        self.silent_since = Some(now);
     }
 
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.
     pub fn start(&mut self, ledger: &mut Ledger, stored: Option<&BundleStatus>, now: Timestamp) {
-        self.last_answer = now;
+        self.silent_since = Some(now);
         forget_checks(ledger);
         for entry in stored.filter(|stored| stored.awaits_preflight).iter().flat_map(|stored| &stored.objects) {
             if let Some(reason @ (Reason::Rejected | Reason::Immutable)) = entry.known_reason()
@@ -147,19 +148,19 @@ impl Preflight {
 
     /// This has to come after the objects have been settled.
     pub fn step(&mut self, may_write: bool, ledger: &mut Ledger, dispatcher: &mut Dispatcher, context: &mut Context) {
+        let may_write = may_write && !dispatcher.only_reads;
         let mut is_any_open = false;
         for object in ledger.wanted_mut() {
             is_any_open |= check(object, may_write, dispatcher, context);
         }
-        if !may_write {
-            self.last_answer = context.now;
-        }
+        let silent_since = self.silent_since.unwrap_or(context.now);
+        self.silent_since = may_write.then_some(silent_since);
         let refusals = ledger.wanted().iter().filter_map(|object| Some((&object.tracked.id, refusal_of(object)?)));
         self.stage = match refusals.min_by_key(|(_, refusal)| refusal.severity != Severity::Failed) {
             Some((id, refusal)) if refusal.severity == Severity::Failed => Stage::Refused(id.clone()),
             Some(_) => Stage::Checking,
             None if !may_write => Stage::Checking,
-            None if is_any_open && !context.is_due_or_wake_at(self.last_answer + LONGEST_SILENCE) => Stage::Checking,
+            None if is_any_open && !context.is_due_or_wake_at(silent_since + LONGEST_SILENCE) => Stage::Checking,
             None => Stage::Passed,
         };
         dispatcher.needs_save |= self.stage == Stage::Passed;
@@ -204,7 +205,7 @@ impl Preflight {
         let Some(object) = ledger.get_wanted_mut(id) else { return false };
         object.check = Check::Due;
         if finding != Finding::NoAnswer {
-            self.last_answer = context.now;
+            self.restart_the_clock(context.now);
         }
         match (finding, &mut object.tracked.failure) {
             // Only an answer takes a refusal back.

@@ -8,7 +8,7 @@ use super::{
     *,
 };
 use crate::{
-    api::{Outcome, READY, marks},
+    api::{AppliedAs, Outcome, READY, marks},
     claims::Stance,
     protocol::failure::{Class, Failure},
 };
@@ -363,4 +363,27 @@ fn other_content_of_the_same_revision_is_stored_before_any_of_it_is_applied() {
     driver.plan = next.into();
     driver.engine.on_event(Event::MemoryChanged, driver.now);
     assert_eq!(driver.run()[..3], ["load", "save a Pending", "apply a"]);
+}
+
+#[test]
+fn an_upgrade_gets_its_dry_runs_however_long_the_read_after_a_sign_of_a_restore_takes() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    let older = driver.stored.clone();
+    driver.set(&config_maps(&["a", "b"]), "");
+    let mut upgrade = plan(&config_maps(&["a", "b"]), "");
+    upgrade.content.applied_as = AppliedAs::Upgrade;
+    upgrade.content.number += 1;
+    driver.plan = upgrade.into();
+    driver.take_load();
+    driver.engine.on_result(driver.loaded(), driver.now);
+    driver.engine.on_event(Event::BundleRelisted(Box::new(older)), driver.now);
+    let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
+    assert!(matches!(actions[..], [Action::Refresh]), "{actions:?}");
+
+    driver.now = at(30);
+    driver.engine.on_result(ActionResult::Refreshed(Ok(Some(driver.stored.clone()))), driver.now);
+    let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
+    let lines: Vec<_> = actions.into_iter().map(|action| driver.answer(action).0).collect();
+    assert_eq!(lines, ["check b", "save a Ready, b Pending"]);
+    assert!(driver.stored.status.awaits_preflight);
 }

@@ -23,7 +23,8 @@ const MAX_RUNNING: usize = 32;
 pub struct Dispatcher {
     /// The tasks that are under way, not counting probes.
     running: usize,
-    only_reads: bool,
+    /// Neither a write nor a dry run may start.
+    pub only_reads: bool,
     /// Whether an object is being read or is about to be, so that status cannot be sure of it yet.
     pub is_reading: bool,
     /// Whether a task waits for status to be written first.
@@ -44,7 +45,7 @@ impl Dispatcher {
         self.running > 0
     }
 
-    /// Starts the task, unless it is held, or has to wait for a retry or for room. Returns whether it did.
+    /// Starts the task, unless it is not allowed, or has to wait for a retry or for room. Returns whether it did.
     pub fn offer(&mut self, object: &mut Tracked, kind: TaskKind, context: &mut Context) -> bool {
         if self.only_reads && !matches!(kind, TaskKind::Read | TaskKind::Poll) {
             return false;
