@@ -268,8 +268,8 @@ fn read(
         ReadError::Empty(name) => Invalid::new(format!("{name} holds no object")),
     })?;
     // An empty bundle is more often an accident than a wish to prune everything.
-    let only_patches = !spec.existing.is_empty() && !would_prune;
-    if content.manifests.is_empty() && !spec.manifests.as_ref().is_some_and(Vec::is_empty) && !only_patches {
+    let may_only_patch = !spec.existing.is_empty() && !would_prune;
+    if content.manifests.is_empty() && !spec.manifests.as_ref().is_some_and(Vec::is_empty) && !may_only_patch {
         return Err(Invalid::new("the spec holds no manifests; to prune everything, set `manifests: []`"));
     }
     Ok(content)
