@@ -18,7 +18,7 @@ use crate::{
     manifest::ObjectId,
     object::live::LiveObject,
     plan::Plan,
-    protocol::failure::Failure,
+    protocol::failure::{Class, Failure},
 };
 
 /// Plays the operator and the API server for one engine.
@@ -89,6 +89,10 @@ impl Driver {
         self.engine.on_event(Event::BundleRelisted(Box::new(self.stored.clone())), self.now);
     }
 
+    pub fn refresh(&mut self) {
+        self.engine.on_result(ActionResult::Refreshed(Ok(Some(self.stored.clone()))), self.now);
+    }
+
     pub fn delete(&mut self) {
         self.edit(|stored| {
             stored.metadata.deletion_timestamp = serde_json::from_str("\"2000-01-01T00:00:00Z\"").unwrap()
@@ -103,10 +107,19 @@ impl Driver {
             self.claims = step.standing.and_then(|standing| standing.claims).or(self.claims.take());
             actions.extend(step.actions);
             if let Some(action) = actions.pop_front() {
+                let before = self.stored.clone();
                 let (name, mut result) = self.answer(action);
-                match (&mut result, (self.failure_of)(&name)) {
+                let failure = (self.failure_of)(&name);
+                // After a conflict nothing has been stored. Any other failure of a write is a lost reply.
+                if failure.as_ref().is_some_and(|failure| failure.class == Class::Outdated) {
+                    self.stored = before;
+                }
+                match (&mut result, failure) {
                     (ActionResult::Object(_, result, _), Some(failure)) => *result = Err(failure),
-                    (ActionResult::StatusSaved { version, .. }, Some(failure)) => *version = Err(failure),
+                    (
+                        ActionResult::StatusSaved { version, .. } | ActionResult::FinalizersSet { version, .. },
+                        Some(failure),
+                    ) => *version = Err(failure),
                     (ActionResult::Loaded(Load { content, .. }), Some(failure)) => {
                         *content = Err(BundleBlock::unreadable("a source", &failure));
                     }

@@ -2,7 +2,10 @@
 
 use super::{
     interface::{BundleBlock, Load, Loaded, Report},
-    ledger::{objects::Idleness, tracked::Tracked},
+    ledger::{
+        objects::{Idleness, listed_as_leaving},
+        tracked::Tracked,
+    },
     runs::hooks,
     state::Engine,
     status,
@@ -35,8 +38,8 @@ impl Engine {
         let wanted = self.ledger.wanted().iter().map(|object| &object.tracked);
         let (skipped, unplanned): (Vec<_>, Vec<_>) =
             self.ledger.idle().partition(|object| object.why == Idleness::Skipped);
-        // An object that has been released comes back if the status write that drops it fails.
-        let removed = stored.objects.iter().filter(|entry| entry.state == State::Deleting).map(ObjectId::from);
+        // An object that has been released can come back until the status write that drops it has landed.
+        let removed = listed_as_leaving(stored);
         let leaving = self.ledger.leaving().map(|it| &it.tracked).chain(skipped.into_iter().map(|it| &it.tracked));
         Facts {
             earlier: migrate::content_record(stored),

@@ -1,7 +1,10 @@
 //! Takes in each version of the bundle's resource, and notices when a restore has turned the cluster back.
 
+use std::collections::HashSet;
+
 use super::{
     interface::{Report, Snapshot},
+    ledger::objects::listed_as_leaving,
     state::Engine,
 };
 use crate::{api::BundleStatus, protocol::failure::Failure};
@@ -44,7 +47,12 @@ impl Engine {
             }
             Some(snapshot) if snapshot.version >= self.writer.version => {
                 // Even an unchanged status matters here, because it shows that the failed write did not land.
-                self.take_stored(&snapshot.status);
+                if snapshot.version == self.writer.version {
+                    self.take_stored_except_removed(&snapshot.status);
+                } else {
+                    // The watch has not shown this version, so a restore may have undone the removals.
+                    self.take_stored(&snapshot.status);
+                }
                 self.on_missed_edits(&snapshot.status);
                 self.on_snapshot(snapshot);
             }
@@ -83,7 +91,7 @@ impl Engine {
         }
         self.writer.on_snapshot(version, other_bytes, spec_manager);
         if status != *self.writer.stored() {
-            self.take_stored(&status);
+            self.take_stored_except_removed(&status);
             self.set_stored(status);
         }
     }
@@ -106,6 +114,16 @@ impl Engine {
 
     fn take_stored(&mut self, status: &BundleStatus) {
         self.ledger.take_stored(status, self.content.revision().is_some(), self.context.now);
+    }
+
+    /// Status lists an object for a while after its removal. If it came back for that, it would get a second grace.
+    fn take_stored_except_removed(&mut self, status: &BundleStatus) {
+        let removed: HashSet<_> =
+            listed_as_leaving(self.writer.stored()).filter(|id| self.ledger.get(id).is_none()).collect();
+        self.take_stored(status);
+        for id in listed_as_leaving(status).filter(|id| removed.contains(id)) {
+            self.ledger.remove(&id);
+        }
     }
 
     fn set_stored(&mut self, status: BundleStatus) {

@@ -7,7 +7,6 @@ use serde_json::Value;
 use crate::{
     api::marks,
     engine::{
-        ActionResult,
         driver::Driver,
         testing::{at, config_maps, yaml},
     },
@@ -149,7 +148,7 @@ fn the_grace_starts_again_if_a_version_of_the_bundle_may_have_been_missed() {
         (|driver| driver.edit(|_| {}), "wait 1 s"),
         (|driver| driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1)), "wait 4 s"),
         (Driver::relist, "wait 4 s"),
-        (|it| it.engine.on_result(ActionResult::Refreshed(Ok(Some(it.stored.clone()))), it.now), "wait 4 s"),
+        (Driver::refresh, "wait 4 s"),
     ];
     for (row, (happen, wait)) in rows.into_iter().enumerate() {
         let mut driver = Driver::ready(&config_maps(&["a"]));
@@ -207,6 +206,48 @@ fn missed_edits_do_not_delay_a_bundle_that_is_being_deleted() {
     (driver.now, driver.until) = (at(3), at(60));
     driver.edit(|bundle| bundle.metadata.generation = Some(bundle.generation() + 1));
     assert_eq!(driver.run_briefly()[0], "wait 1 s");
+}
+
+#[test]
+fn a_removed_object_that_status_still_lists_comes_back_only_if_there_may_have_been_a_restore() {
+    let rows: [(fn(&mut Driver), _); 5] = [
+        (|_| {}, false),
+        (|driver| driver.edit(|_| {}), false),
+        (
+            |driver| {
+                driver.stored.status.objects[0].message = Some("a write whose reply is late".into());
+                driver.edit(|_| {});
+            },
+            false,
+        ),
+        (Driver::relist, true),
+        (
+            |driver| {
+                driver.stored.version += 1;
+                driver.refresh();
+            },
+            true,
+        ),
+    ];
+    let removals: [(fn(&mut Driver), _); 2] =
+        [(|driver| driver.set(&[], "manifests: []"), "save "), (Driver::delete, "remove finalizer")];
+    for (remove, last_write) in removals {
+        for (row, (happen, comes_back)) in rows.into_iter().enumerate() {
+            let mut driver = Driver::ready(&config_maps(&["a"]));
+            remove(&mut driver);
+            driver.failure_of =
+                |line| fails(line, "save ", Class::Outdated).or(fails(line, "remove finalizer", Class::Outdated));
+            driver.until = at(5);
+            assert_eq!(driver.run().iter().filter(|line| *line == "delete a").count(), 1, "{last_write}");
+
+            driver.failure_of = |_| None;
+            driver.until = at(60);
+            happen(&mut driver);
+            let log = driver.run();
+            assert_eq!(log.contains(&"delete a".into()), comes_back, "row {row}: {log:?}");
+            assert!(log.contains(&last_write.into()), "row {row}: {log:?}");
+        }
+    }
 }
 
 #[test]

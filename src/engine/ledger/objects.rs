@@ -47,6 +47,10 @@ pub enum Idleness {
     Drafted,
 }
 
+pub fn listed_as_leaving(status: &BundleStatus) -> impl Iterator<Item = ObjectId> {
+    status.objects.iter().filter(|entry| entry.state == State::Deleting).map(ObjectId::from)
+}
+
 impl Ledger {
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
@@ -252,8 +256,7 @@ impl Ledger {
         if self.leaving.is_empty() {
             return;
         }
-        let deleting = stored.objects.iter().filter(|entry| entry.state == State::Deleting);
-        let deleting: HashSet<_> = deleting.map(ObjectId::from).collect();
+        let deleting: HashSet<_> = listed_as_leaving(stored).collect();
         for object in self.leaving_mut().filter(|it| it.barrier().is_none() || !deleting.contains(&it.tracked.id)) {
             object.restart_grace(now);
         }
