@@ -123,6 +123,10 @@ impl Preflight {
         self.silent_since = Some(now);
     }
 
+    pub fn stop_the_clock(&mut self) {
+        self.silent_since = None;
+    }
+
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.
     pub fn start(&mut self, ledger: &mut Ledger, stored: Option<&BundleStatus>, now: Timestamp) {
         self.silent_since = Some(now);

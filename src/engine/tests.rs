@@ -295,7 +295,7 @@ fn a_deletion_waits_for_another_read_if_a_listing_shows_an_older_version() {
     let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
     assert!(matches!(actions[..], [Action::Refresh]), "{actions:?}");
 
-    driver.engine.on_result(ActionResult::Refreshed(Ok(Some(driver.stored.clone()))), driver.now);
+    driver.refresh();
     assert_eq!(driver.run_briefly(), ["release a", "remove finalizer"]);
 }
 
@@ -365,15 +365,39 @@ fn other_content_of_the_same_revision_is_stored_before_any_of_it_is_applied() {
     assert_eq!(driver.run()[..3], ["load", "save a Pending", "apply a"]);
 }
 
-#[test]
-fn an_upgrade_gets_its_dry_runs_however_long_the_read_after_a_sign_of_a_restore_takes() {
-    let mut driver = Driver::ready(&config_maps(&["a"]));
-    let older = driver.stored.clone();
+fn add_b_in_an_upgrade(driver: &mut Driver) {
     driver.set(&config_maps(&["a", "b"]), "");
     let mut upgrade = plan(&config_maps(&["a", "b"]), "");
     upgrade.content.applied_as = AppliedAs::Upgrade;
     upgrade.content.number += 1;
     driver.plan = upgrade.into();
+}
+
+#[test]
+fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    add_b_in_an_upgrade(&mut driver);
+    let loses_dry_runs = |line: &str| (line == "check b").then(|| Failure::no_reply("lost"));
+    driver.failure_of = loses_dry_runs;
+    driver.until = at(1);
+    assert!(driver.run().contains(&"check b".into()));
+
+    driver.failure_of = |line| (line == "load").then(|| Failure::new(Class::Forbidden, ""));
+    driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
+    driver.run();
+
+    driver.failure_of = loses_dry_runs;
+    (driver.now, driver.until) = (at(30), at(31));
+    let log = driver.run();
+    assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
+    assert!(driver.stored.status.awaits_preflight);
+}
+
+#[test]
+fn an_upgrade_gets_its_dry_runs_however_long_the_read_after_a_sign_of_a_restore_takes() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    let older = driver.stored.clone();
+    add_b_in_an_upgrade(&mut driver);
     driver.take_load();
     driver.engine.on_result(driver.loaded(), driver.now);
     driver.engine.on_event(Event::BundleRelisted(Box::new(older)), driver.now);
@@ -381,7 +405,7 @@ fn an_upgrade_gets_its_dry_runs_however_long_the_read_after_a_sign_of_a_restore_
     assert!(matches!(actions[..], [Action::Refresh]), "{actions:?}");
 
     driver.now = at(30);
-    driver.engine.on_result(ActionResult::Refreshed(Ok(Some(driver.stored.clone()))), driver.now);
+    driver.refresh();
     let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
     let lines: Vec<_> = actions.into_iter().map(|action| driver.answer(action).0).collect();
     assert_eq!(lines, ["check b", "save a Ready, b Pending"]);
