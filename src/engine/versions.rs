@@ -40,6 +40,7 @@ impl Engine {
     }
 
     pub(super) fn on_refreshed(&mut self, snapshot: Option<Snapshot>) {
+        let was_only_overtaken = snapshot.as_ref().is_some_and(|it| self.writer.was_only_overtaken_by(it.version));
         let known_before = self.writer.refreshed();
         match snapshot {
             Some(snapshot) if snapshot.version < known_before || self.is_from_another_history(&snapshot) => {
@@ -47,10 +48,10 @@ impl Engine {
             }
             Some(snapshot) if snapshot.version >= self.writer.version => {
                 // Even an unchanged status matters here, because it shows that the failed write did not land.
-                if snapshot.version == self.writer.version {
+                if was_only_overtaken {
                     self.take_stored_except_removed(&snapshot.status);
                 } else {
-                    // The watch has not shown this version, so a restore may have undone the removals.
+                    // A restore that the watch has yet to show may have undone the removals.
                     self.take_stored(&snapshot.status);
                 }
                 self.on_missed_edits(&snapshot.status);

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     api::marks,
     engine::{
+        ActionResult,
         driver::Driver,
         testing::{at, config_maps, yaml},
     },
@@ -210,7 +211,7 @@ fn missed_edits_do_not_delay_a_bundle_that_is_being_deleted() {
 
 #[test]
 fn a_removed_object_that_status_still_lists_comes_back_only_if_there_may_have_been_a_restore() {
-    let rows: [(fn(&mut Driver), _); 5] = [
+    let rows: [(fn(&mut Driver), _); 6] = [
         (|_| {}, false),
         (|driver| driver.edit(|_| {}), false),
         (
@@ -221,6 +222,7 @@ fn a_removed_object_that_status_still_lists_comes_back_only_if_there_may_have_be
             false,
         ),
         (Driver::relist, true),
+        (|it| it.engine.on_result(ActionResult::Refreshed(Err(Failure::no_reply("down"))), it.now), true),
         (
             |driver| {
                 driver.stored.version += 1;

@@ -27,6 +27,8 @@ pub struct StatusWriter {
     pub spec_manager: Option<Box<str>>,
     state: State,
     rereads: Schedule,
+    /// The last failure was a conflict, and the bundle has not been read since.
+    has_met_conflict: bool,
     /// The last write was refused, and trying again is unlikely to help.
     pub is_refused: bool,
     /// There is a sign that the cluster has been restored, and only reading the bundle again can tell.
@@ -118,9 +120,15 @@ impl StatusWriter {
         }
     }
 
+    /// Whether a conflict is all that has gone wrong, and the watch has shown its cause at this version.
+    pub fn was_only_overtaken_by(&self, version: u64) -> bool {
+        self.has_met_conflict && !self.suspects_restore && version == self.version
+    }
+
     /// Notes that the bundle has been read again. Returns the version that was known before that read started.
     pub fn refreshed(&mut self) -> u64 {
         self.suspects_restore = false;
+        self.has_met_conflict = false;
         match std::mem::take(&mut self.state) {
             State::Refreshing(version) => version,
             State::Idle | State::Running | State::Unsure => 0,
@@ -137,6 +145,7 @@ impl StatusWriter {
             let message = format!("cannot write to the bundle, so it cannot proceed: {failure}");
             context.warn(Reason::StatusNotWritten, message);
         }
+        self.has_met_conflict = failure.class == Class::Outdated;
         self.is_refused |= failure.needs_a_person();
         self.state = State::Unsure;
         self.rereads.retry(backoff, context);
