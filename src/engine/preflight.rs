@@ -33,6 +33,8 @@ pub struct Preflight {
     stage: Stage,
     /// It is `None` while no dry run may be sent, since that silence is our own.
     silent_since: Option<Timestamp>,
+    /// How long the silence had lasted when its clock was last stopped.
+    earlier_silence: Duration,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -121,15 +123,18 @@ impl Preflight {
     /// The time counts neither while the API server is down, nor while the objects are first being read.
     pub fn restart_the_clock(&mut self, now: Timestamp) {
         self.silent_since = Some(now);
+        self.earlier_silence = Duration::ZERO;
     }
 
-    pub fn stop_the_clock(&mut self) {
-        self.silent_since = None;
+    pub fn stop_the_clock(&mut self, now: Timestamp) {
+        if let Some(since) = self.silent_since.take() {
+            self.earlier_silence += now.duration_since(since).unsigned_abs();
+        }
     }
 
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.
     pub fn start(&mut self, ledger: &mut Ledger, stored: Option<&BundleStatus>, now: Timestamp) {
-        self.silent_since = Some(now);
+        self.restart_the_clock(now);
         forget_checks(ledger);
         for entry in stored.filter(|stored| stored.awaits_preflight).iter().flat_map(|stored| &stored.objects) {
             if let Some(reason @ (Reason::Rejected | Reason::Immutable)) = entry.known_reason()
@@ -157,14 +162,17 @@ impl Preflight {
         for object in ledger.wanted_mut() {
             is_any_open |= check(object, may_write, dispatcher, context);
         }
-        let silent_since = self.silent_since.unwrap_or(context.now);
-        self.silent_since = may_write.then_some(silent_since);
+        let gives_up_at =
+            *self.silent_since.get_or_insert(context.now) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
+        if !may_write {
+            self.stop_the_clock(context.now);
+        }
         let refusals = ledger.wanted().iter().filter_map(|object| Some((&object.tracked.id, refusal_of(object)?)));
         self.stage = match refusals.min_by_key(|(_, refusal)| refusal.severity != Severity::Failed) {
             Some((id, refusal)) if refusal.severity == Severity::Failed => Stage::Refused(id.clone()),
             Some(_) => Stage::Checking,
             None if !may_write => Stage::Checking,
-            None if is_any_open && !context.is_due_or_wake_at(silent_since + LONGEST_SILENCE) => Stage::Checking,
+            None if is_any_open && !context.is_due_or_wake_at(gives_up_at) => Stage::Checking,
             None => Stage::Passed,
         };
         dispatcher.needs_save |= self.stage == Stage::Passed;

@@ -62,7 +62,7 @@ impl Engine {
         }
         self.dependencies.listen_for_deletions(self.content.revision().is_some(), &mut self.context);
         if !self.has_plan() {
-            self.preflight.stop_the_clock();
+            self.preflight.stop_the_clock(self.context.now);
             return;
         }
         self.marker.step(&mut self.context);

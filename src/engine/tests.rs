@@ -1,6 +1,6 @@
 //! The order in which a whole engine asks for things, when every action succeeds at once.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     driver::Driver,
@@ -391,6 +391,10 @@ fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
     let log = driver.run();
     assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
     assert!(driver.stored.status.awaits_preflight);
+
+    // The silence before the outage still counts, or else frequent requests could hold the upgrade for ever.
+    driver.until = at(35) + Duration::from_millis(500);
+    assert!(driver.run().contains(&"apply b".into()));
 }
 
 #[test]
