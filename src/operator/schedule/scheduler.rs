@@ -58,7 +58,7 @@ fn note_health(health: &Health, change: &Change) {
     match change {
         Change::Listed => health.bundles_listed(),
         // An expired watch is routine, and is followed by a new listing.
-        Change::Failed(failure) if failure.code != 410 && health.bundles_watch_failed() => {
+        Change::Failed(failure) if failure.code != 410 && health.bundles_watch_failed(failure.code) => {
             log::cannot_watch_bundles(failure);
         }
         _ => {}
