@@ -112,7 +112,12 @@ impl Engine {
             }
             ActionResult::EarlierRuns(answer) => self.hook_start.answered(answer, now),
             ActionResult::SourcesPolled(poll) => self.content.polled(&poll, now),
-            ActionResult::Refreshed(Ok(snapshot)) => self.on_refreshed(snapshot),
+            ActionResult::Refreshed(Ok(snapshot)) => {
+                if !self.writer.has_met_conflict {
+                    self.preflight.restart_the_clock(now);
+                }
+                self.on_refreshed(snapshot);
+            }
             ActionResult::Refreshed(Err(failure)) => self.writer.failed(&failure, &mut self.context),
             ActionResult::FinalizersSet { finalizers, version } => {
                 if self.writer.finished(&version, &mut self.context) {

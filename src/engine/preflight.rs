@@ -31,7 +31,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(6);
 #[derive(Debug, Default)]
 pub struct Preflight {
     stage: Stage,
-    /// It is `None` while no dry run may be sent, since that silence is our own.
+    /// It is `None` while no dry run may be sent or one has been refused, since that silence is our own.
     silent_since: Option<Timestamp>,
     /// How long the silence had lasted when its clock was last stopped.
     earlier_silence: Duration,
@@ -175,6 +175,11 @@ impl Preflight {
             None if is_any_open && !context.is_due_or_wake_at(gives_up_at) => Stage::Checking,
             None => Stage::Passed,
         };
+        // A refusal is an answer, so no silence counts while it stands.
+        if ledger.wanted().iter().any(|object| refusal_of(object).is_some()) {
+            self.silent_since = None;
+            self.earlier_silence = Duration::ZERO;
+        }
         dispatcher.needs_save |= self.stage == Stage::Passed;
     }
 

@@ -374,6 +374,40 @@ fn add_b_in_an_upgrade(driver: &mut Driver) {
 }
 
 #[test]
+fn an_upgrade_that_has_long_been_refused_waits_for_the_dry_run_of_a_new_live_value() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    add_b_in_an_upgrade(&mut driver);
+    driver.failure_of = |line| (line == "check b").then(|| Failure::new(Class::Rejected, ""));
+    driver.until = at(100);
+    driver.run();
+
+    let mut manifests = config_maps(&["a", "b"]);
+    manifests[1]["data"] = yaml("live: value");
+    let mut with_the_value = plan(&manifests, "");
+    with_the_value.content = driver.plan.content.clone();
+    driver.plan = with_the_value.into();
+    (driver.now, driver.until) = (driver.now + Duration::from_secs(10), at(200));
+    driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
+    let log = driver.run();
+    assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
+}
+
+#[test]
+fn an_upgrade_gets_its_dry_runs_however_long_the_api_server_is_down() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    add_b_in_an_upgrade(&mut driver);
+    driver.failure_of = |line| (line != "load").then(|| Failure::no_reply("down"));
+    driver.until = at(1);
+    assert!(driver.run().contains(&"check b".into()));
+
+    driver.failure_of = |line| (line == "check b").then(|| Failure::new(Class::Rejected, ""));
+    (driver.now, driver.until) = (at(30), at(60));
+    driver.refresh();
+    let log = driver.run();
+    assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
+}
+
+#[test]
 fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     add_b_in_an_upgrade(&mut driver);

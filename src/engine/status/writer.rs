@@ -28,7 +28,7 @@ pub struct StatusWriter {
     state: State,
     rereads: Schedule,
     /// The last failure was a conflict, and the bundle has not been read since.
-    has_met_conflict: bool,
+    pub has_met_conflict: bool,
     /// The last write was refused, and trying again is unlikely to help.
     pub is_refused: bool,
     /// There is a sign that the cluster has been restored, and only reading the bundle again can tell.
