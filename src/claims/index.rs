@@ -218,6 +218,11 @@ impl ClaimIndex {
         others.map(|(_, claims)| claims.clone()).collect()
     }
 
+    pub fn has_objects(&self) -> bool {
+        let tables = self.0.lock();
+        !tables.by_object.is_empty() || !tables.by_patched.is_empty()
+    }
+
     pub fn has_bundle_in(&self, namespace: &str) -> bool {
         self.0.lock().by_bundle.keys().any(|key| key.namespace == namespace)
     }

@@ -16,7 +16,7 @@ use crate::{
     engine::{Notice, Report},
     operator::{
         fleet::{BundleWatcher, Pass, Surroundings},
-        telemetry::{Health, log},
+        telemetry::log,
     },
     protocol::{request::Address, selection::Selection},
 };
@@ -33,7 +33,7 @@ pub async fn run(shared: Arc<Shared>, wanting_pass: impl Stream<Item = BundleKey
     let address = Address::new(api::API_VERSION, api::PLURAL, "", "");
     let for_health = shared.clone();
     let changes = watch(&shared.client, Selection::whole(address));
-    let mut changes = changes.inspect(move |change| note_health(&for_health.health, change)).boxed();
+    let mut changes = changes.inspect(move |change| note_health(&for_health, change)).boxed();
     let mut watcher = BundleWatcher::new(shared.fleet.clone());
     while !watcher.has_listed()
         && let Some(change) = changes.next().await
@@ -54,11 +54,11 @@ pub async fn run(shared: Arc<Shared>, wanting_pass: impl Stream<Item = BundleKey
     }
 }
 
-fn note_health(health: &Health, change: &Change) {
+fn note_health(Shared { health, fleet, .. }: &Shared, change: &Change) {
     match change {
-        Change::Listed => health.bundles_listed(),
+        Change::Listed => health.bundles_listed(fleet.claims.has_objects()),
         // An expired watch is routine, and is followed by a new listing.
-        Change::Failed(failure) if failure.code != 410 && health.bundles_watch_failed(failure.code) => {
+        Change::Failed(failure) if failure.code != 410 && health.bundles_watch_failed() => {
             log::cannot_watch_bundles(failure);
         }
         _ => {}

@@ -19,9 +19,7 @@ struct State {
     is_standby: bool,
     are_bundles_listed: bool,
     is_watch_failing: bool,
-    /// The watch fails in a way that a restart of the API server would explain.
-    is_outage: bool,
-    outage_ended_at: Option<Instant>,
+    watch_recovered_at: Option<Instant>,
     pass_started_at: Option<Instant>,
 }
 
@@ -33,22 +31,20 @@ impl Health {
         state.election.replace((Instant::now(), reached_lease)).is_none_or(|(_, reached)| reached) != reached_lease
     }
 
-    pub fn bundles_listed(&self) {
+    /// `has_objects` says whether any bundle lists one.
+    pub fn bundles_listed(&self, has_objects: bool) {
         let mut state = self.0.lock();
+        // In a first install the watch fails until our CRD exists and its storage has started, and that is no outage.
+        let is_first_install = !state.are_bundles_listed && !has_objects;
         state.are_bundles_listed = true;
-        state.is_watch_failing = false;
-        if std::mem::take(&mut state.is_outage) {
-            state.outage_ended_at = Some(Instant::now());
+        if std::mem::take(&mut state.is_watch_failing) && !is_first_install {
+            state.watch_recovered_at = Some(Instant::now());
         }
     }
 
-    /// Returns whether this is the first failure in a row.
-    pub fn bundles_watch_failed(&self, code: u16) -> bool {
-        let mut state = self.0.lock();
-        // In a first install our CRD may be missing, and then its storage answers 429 until it has started.
-        let is_being_installed = !state.are_bundles_listed && matches!(code, 404 | 429);
-        state.is_outage |= !is_being_installed;
-        !std::mem::replace(&mut state.is_watch_failing, true)
+    /// Returns whether this is the first failure of an outage.
+    pub fn bundles_watch_failed(&self) -> bool {
+        !std::mem::replace(&mut self.0.lock().is_watch_failing, true)
     }
 
     pub fn pass_started(&self) {
@@ -62,7 +58,8 @@ impl Health {
     /// Whether a request that was first sent at `sent` may have met an API server that is still starting.
     pub fn may_be_warming_up(&self, sent: Instant) -> bool {
         let state = self.0.lock();
-        let is_near_outage = state.is_outage || state.outage_ended_at.is_some_and(|at| at.elapsed() < WARM_UP);
+        let is_near_outage =
+            state.is_watch_failing || state.watch_recovered_at.is_some_and(|at| at.elapsed() < WARM_UP);
         is_near_outage && sent.elapsed() < WARM_UP
     }
 
@@ -100,27 +97,23 @@ mod tests {
 
     #[test]
     fn a_refusal_is_doubted_after_an_outage_and_not_after_a_first_install() {
-        // Whether the watch has worked before; the codes of its failures; whether the server may be starting.
-        let rows: [(_, &[u16], _); 6] = [
-            (false, &[], false),
-            (false, &[404, 429], false),
-            (false, &[0, 429], true),
-            (false, &[403], true),
-            (true, &[429], true),
-            (true, &[404], true),
+        // Whether the watch has worked before; has failed; shows bundles with objects; whether to doubt a refusal.
+        let rows = [
+            (false, true, false, false),
+            (false, true, true, true),
+            (false, false, true, false),
+            (true, true, false, true),
         ];
-        for (has_worked, codes, expected) in rows {
+        for row @ (has_worked, has_failed, has_objects, expected) in rows {
             let health = Health::default();
             if has_worked {
-                health.bundles_listed();
+                health.bundles_listed(has_objects);
             }
-            for code in codes {
-                health.bundles_watch_failed(*code);
-                assert!(health.ready().is_err());
+            if has_failed {
+                health.bundles_watch_failed();
             }
-            health.bundles_listed();
-            assert!(health.ready().is_ok());
-            assert_eq!(health.may_be_warming_up(Instant::now()), expected, "{has_worked} {codes:?}");
+            health.bundles_listed(has_objects);
+            assert_eq!(health.may_be_warming_up(Instant::now()), expected, "{row:?}");
         }
     }
 }
