@@ -52,7 +52,8 @@ pub async fn apply(caller: &Caller<'_, impl Host>, params: &ApplyParams) -> Resu
     let api = api.busy(params.is_busy);
     let watched = if node.manifest.is_patch { None } else { api.watch().await };
     // A restore breaks the watch on bundles, and may have taken the object out of the stored inventory.
-    if caller.host.claims().is_watch_failing() {
+    // A dry run goes ahead, since a preflight that gets no answer lets its upgrade start.
+    if caller.host.claims().is_watch_failing() && !caller.host.is_dry_run() {
         return Ok(ObjectResult::TooEarly);
     }
     if node.manifest.is_patch {
@@ -269,5 +270,16 @@ mod tests {
             let result = host.perform(Action::Apply(params));
             assert_eq!(matches!(result, Ok(ObjectResult::Applied(_))), is_applied, "{uid:?} {is_back}");
         }
+    }
+
+    #[test]
+    fn a_dry_run_is_answered_while_the_watch_on_bundles_fails() {
+        let host = FakeHost::new(|_, verb| match verb {
+            Verb::Apply { dry_run: true, .. } => Err(Failure::new(Class::Rejected, "invalid")),
+            _ => Ok(json!({"metadata": {"uid": "a"}})),
+        });
+        host.claims.watch_failed();
+        let result = host.perform(Action::Check(ApplyParams { uid: Some("a".into()), ..apply_params("") }));
+        assert!(matches!(result, Err(Failure { class: Class::Rejected, .. })), "{result:?}");
     }
 }
