@@ -120,6 +120,7 @@ impl Driver {
                         ActionResult::StatusSaved { version, .. } | ActionResult::FinalizersSet { version, .. },
                         Some(failure),
                     ) => *version = Err(failure),
+                    (ActionResult::Refreshed(result), Some(failure)) => *result = Err(failure),
                     (ActionResult::Loaded(Load { content, .. }), Some(failure)) => {
                         *content = Err(BundleBlock::unreadable("a source", &failure));
                     }

@@ -113,6 +113,7 @@ impl Engine {
             ActionResult::EarlierRuns(answer) => self.hook_start.answered(answer, now),
             ActionResult::SourcesPolled(poll) => self.content.polled(&poll, now),
             ActionResult::Refreshed(Ok(snapshot)) => {
+                // The read ends an outage, unless it follows a conflict. Those must not hold an upgrade for ever.
                 if !self.writer.has_met_conflict {
                     self.preflight.restart_the_clock(now);
                 }

@@ -397,14 +397,35 @@ fn an_upgrade_gets_its_dry_runs_however_long_the_api_server_is_down() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     add_b_in_an_upgrade(&mut driver);
     driver.failure_of = |line| (line != "load").then(|| Failure::no_reply("down"));
-    driver.until = at(1);
+    driver.until = at(30);
     assert!(driver.run().contains(&"check b".into()));
 
     driver.failure_of = |line| (line == "check b").then(|| Failure::new(Class::Rejected, ""));
-    (driver.now, driver.until) = (at(30), at(60));
-    driver.refresh();
+    driver.until = at(90);
     let log = driver.run();
     assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
+}
+
+#[test]
+fn only_a_read_of_the_bundle_that_ends_an_outage_gives_a_silent_preflight_more_time() {
+    type FailureOf = fn(&str) -> Option<Failure>;
+    let conflicts: FailureOf = |line| match line {
+        "check b" => Some(Failure::no_reply("lost")),
+        _ => line.starts_with("save").then(|| Failure::new(Class::Outdated, "")),
+    };
+    let outage: FailureOf = |line| (line != "load").then(|| Failure::no_reply("down"));
+    // How requests fail for the first 2 s; whether the upgrade has started after 7 s.
+    for (failure_of, has_started) in [(conflicts, true), (outage, false)] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        add_b_in_an_upgrade(&mut driver);
+        (driver.failure_of, driver.until) = (failure_of, at(2));
+        assert!(driver.run().contains(&"refresh".into()));
+
+        driver.failure_of = |line| (line == "check b").then(|| Failure::no_reply("lost"));
+        driver.until = at(7);
+        let log = driver.run();
+        assert_eq!(log.contains(&"apply b".into()), has_started, "{log:?}");
+    }
 }
 
 #[test]
@@ -439,6 +460,8 @@ fn an_upgrade_gets_its_dry_runs_however_long_the_read_after_a_sign_of_a_restore_
     driver.take_load();
     driver.engine.on_result(driver.loaded(), driver.now);
     driver.engine.on_event(Event::BundleRelisted(Box::new(older)), driver.now);
+    // After a conflict the read gives no more time, so the wait for it must not have counted.
+    driver.engine.writer.has_met_conflict = true;
     let actions = driver.engine.step(driver.now, &RecentProbes::default()).actions;
     assert!(matches!(actions[..], [Action::Refresh]), "{actions:?}");
 

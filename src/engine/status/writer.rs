@@ -183,4 +183,19 @@ mod tests {
         writer.refreshed();
         assert!(writer.refresh_if_needed(&mut context));
     }
+
+    #[test]
+    fn a_write_was_only_overtaken_if_nothing_hints_at_a_restore() {
+        // How the write failed; whether a listing was older than what is known; the version that is read again.
+        for (class, suspects_restore, version, expected) in [
+            (Class::Outdated, false, 7, true),
+            (Class::Retry, false, 7, false),
+            (Class::Outdated, true, 7, false),
+            (Class::Outdated, false, 8, false),
+        ] {
+            let mut writer = StatusWriter { version: 7, suspects_restore, ..StatusWriter::default() };
+            writer.failed(&Failure::new(class.clone(), ""), &mut context(""));
+            assert_eq!(writer.was_only_overtaken_by(version), expected, "{class:?} {suspects_restore} {version}");
+        }
+    }
 }
