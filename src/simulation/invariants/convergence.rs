@@ -104,11 +104,14 @@ pub fn note_skipped(model: &mut Model) {
             .iter()
             .flat_map(|it| it.variants.keys().filter(|id| !it.manifests.contains_key(id)));
         storage.past.skipped.extend(last.filter_map(|id| Some(storage.objects.get(id)?.uid)));
-        // A rollback skips the hooks of upgrades, whether or not a status gets to say so.
-        let is_rollback = bundle.rollback_generation == Some(bundle.generation);
+        // Going back skips the hooks of upgrades, whether or not a status gets to say so.
+        let is_taken_back = bundle.status.awaits_preflight
+            && bundle.release.content.variants != bundle.variants
+            && bundle.release.stands_on(&bundle.variants);
+        let goes_back = is_taken_back || bundle.rollback_generation == Some(bundle.generation);
         let is_idle = |id: &&ObjectId| {
             model.scenario.members[id].is_plain_hook
-                && (hooks::is_called_skipped(&bundle.status, id) || (is_rollback && bundle.variants.contains_key(id)))
+                && (hooks::is_called_skipped(&bundle.status, id) || (goes_back && bundle.variants.contains_key(id)))
         };
         storage.past.skipped.extend(
             bundle

@@ -19,6 +19,9 @@ pub fn excuse_unwritten_changes(restored: &mut Storage, lost: &Storage, known_ve
         bundle.release.may_be_renewed = true;
         restored.past.data.accept_losses(name);
         restored.past.holds.retain(|hold| hold.holder != *name);
+        // The awaited object may have come after the backup, and a wait that has ended does not start again.
+        let ended_waits = lost.past.awaited_was_there.iter().filter(|(waiter, _)| waiter == name);
+        restored.past.awaited_was_there.extend(ended_waits.cloned());
         // Its source may have changed since the backup, though the bundle itself has not.
         if let Some(later) = lost.bundles.get(name).filter(|later| later.uid == bundle.uid) {
             for (revision, content) in &later.history {
