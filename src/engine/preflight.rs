@@ -54,8 +54,8 @@ pub enum Finding {
     /// It is refused as things stand, and something else in the content may change that.
     MayBeLifted,
     Harmless,
-    /// Something is down, which says nothing for or against the change.
-    Outage,
+    /// Something is down or a right is missing, so the change has not got as far as validation.
+    NotValidated,
     NoAnswer,
 }
 
@@ -101,7 +101,8 @@ pub fn judge(ledger: &Ledger, object: &WantedObject, result: &Result<ObjectResul
             Ok(ObjectResult::TooEarly)
             | Err(Failure { class: Class::Retry | Class::Outdated | Class::Conflict(_), .. }),
         ) => Finding::NoAnswer,
-        (None, Err(Failure { class: Class::WebhookDown(_) | Class::Unavailable, .. })) => Finding::Outage,
+        (None, Err(Failure { class: Class::WebhookDown(_) | Class::Unavailable, .. })) => Finding::NotValidated,
+        (None, Err(failure)) if failure.lacks_the_right() => Finding::NotValidated,
         (None, _) => Finding::Harmless,
     }
 }
@@ -226,15 +227,20 @@ impl Preflight {
         }
         match (finding, &mut object.tracked.failure) {
             // Only an answer takes a refusal back.
-            (Finding::NoAnswer | Finding::Outage, Some(refusal)) if was_refused => {
+            (Finding::NoAnswer | Finding::NotValidated, Some(refusal)) if was_refused => {
                 refusal.try_again_later(context);
-                if result.as_ref().is_err_and(|failure| failure.class == Class::Outdated) {
-                    object.observed.mark_stale();
+                match result {
+                    Err(failure) if failure.class == Class::Outdated => object.observed.mark_stale(),
+                    // The fault may have been mended, so status has to say what a person must do now.
+                    Err(failure) if failure.lacks_the_right() => {
+                        refusal.message = format!("it was refused, and cannot be checked again: {failure}");
+                    }
+                    _ => {}
                 }
                 false
             }
             (Finding::Holds | Finding::NoAnswer, _) => true,
-            (Finding::MayBeLifted | Finding::Harmless | Finding::Outage, failure) => {
+            (Finding::MayBeLifted | Finding::Harmless | Finding::NotValidated, failure) => {
                 *failure = None;
                 object.check = Check::Done;
                 false

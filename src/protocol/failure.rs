@@ -159,6 +159,13 @@ impl Failure {
         matches!(self.class, Class::Retry | Class::Unavailable | Class::Outdated)
     }
 
+    /// Whether an API server whose caches are still empty could have answered this by mistake.
+    pub fn may_come_from_a_warm_up(&self) -> bool {
+        use Class::{Blocked, Forbidden, KindNotServed, Retry, Unavailable, WebhookDown};
+        self.code != 0
+            && matches!(self.class, Forbidden | KindNotServed | Unavailable | WebhookDown(_) | Blocked | Retry)
+    }
+
     /// Whether trying again is unlikely to help until a person changes something.
     pub fn needs_a_person(&self) -> bool {
         matches!(self.class, Class::Forbidden | Class::Immutable | Class::Denied(_) | Class::Rejected)

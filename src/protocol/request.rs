@@ -86,7 +86,7 @@ pub fn segment(text: &str) -> String {
 }
 
 /// What a request does at its `Address`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Verb {
     Get,
     GetMetadata,
@@ -178,13 +178,18 @@ impl Verb {
         }
     }
 
+    pub fn is_dry_run(&self) -> bool {
+        match self {
+            Self::Apply { dry_run, .. } | Self::Create { dry_run, .. } | Self::Patch { dry_run, .. } => *dry_run,
+            Self::DryRunPatch(_) | Self::DryRunDelete => true,
+            _ => false,
+        }
+    }
+
     pub fn into_http(self, address: &Address) -> http::Result<http::Request<Vec<u8>>> {
         let mut query = form_urlencoded::Serializer::new(String::new());
-        if let Self::Apply { dry_run: true, .. }
-        | Self::Create { dry_run: true, .. }
-        | Self::Patch { dry_run: true, .. }
-        | Self::DryRunPatch(_) = self
-        {
+        // A delete says so in its body.
+        if self.is_dry_run() && !matches!(self, Self::DryRunDelete) {
             query.append_pair("dryRun", "All");
         }
         let (method, path, accept, content_type, body) = match self {

@@ -125,6 +125,51 @@ fn neither_a_denial_nor_an_outage_nor_a_missing_kind_holds_an_upgrade() {
 }
 
 #[test]
+fn a_right_that_is_lost_takes_no_refusal_back() {
+    let t = shared_cluster!();
+    t.grant("$NS", "deployer", "configmaps, secrets");
+    let bundle = t.bundle_with("app", "{serviceAccountName: deployer}", &[&config_map("settings", "colour: red")]);
+    bundle.wait_ready();
+    let bad = "{apiVersion: v1, kind: Secret, metadata: {name: bad}, stringData: {'not a key': x}}";
+    bundle.set_manifests(&[&config_map("settings", "colour: blue"), bad]);
+    bundle.wait_stalled("Rejected");
+
+    t.object("Role deployer").patch(
+        "rules: [{apiGroups: [''], resources: [configmaps], verbs: ['*']},
+                 {apiGroups: [''], resources: [secrets], verbs: [get, list, watch]}]",
+    );
+    wait_until("status to name the right", || {
+        assert_eq!(colour(&t), "red");
+        bundle.status().message().contains("cannot patch resource")
+    });
+
+    t.grant("$NS", "deployer", "configmaps, secrets");
+    wait_until("status to name the fault again", || bundle.status().message().contains("not a key"));
+    assert_eq!(colour(&t), "red");
+}
+
+#[test]
+fn an_api_server_that_is_still_starting_lets_no_invalid_upgrade_through() {
+    let t = own_cluster!();
+    let proxy = t.proxy();
+    let _operator = t.start_operator_with(&[("KUBECONFIG", &proxy.kubeconfig)]);
+    let bundle = t.bundle("app", &[&config_map("settings", "colour: red")]);
+    bundle.wait_ready();
+
+    // It lacks first the rights, and then the kinds.
+    let mut codes = [403, 404].into_iter();
+    proxy.set_rule(
+        move |_, path| {
+            if path.contains("/configmaps/bad?dryRun") { codes.next().map(Fault::Refuse) } else { None }
+        },
+    );
+    t.restart_api_server();
+    bundle.set_manifests(&[&config_map("settings", "colour: blue"), &invalid("bad")]);
+    bundle.wait_stalled("Rejected");
+    assert_eq!(colour(&t), "red");
+}
+
+#[test]
 fn a_dry_run_that_hangs_holds_an_upgrade_only_for_a_moment() {
     let t = own_cluster!();
     let proxy = t.proxy();

@@ -157,18 +157,17 @@ impl<'a> BundleHost<'a> {
         reply
     }
 
-    /// A failed read takes an object's Ready away, so a refusal at the end of an outage is not believed at once.
-    async fn despite_warm_up<T, F>(&self, read: impl Fn() -> F) -> Result<T, Failure>
+    /// A refusal at the end of an outage is not believed at once. That of a read would take an object's Ready away, and
+    /// that of a dry run would let an upgrade start unchecked.
+    async fn despite_warm_up<T, F>(&self, ask: impl Fn() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
     {
         let sent = Instant::now();
         let mut repeats = 0;
         loop {
-            match read().await {
-                Err(failure)
-                    if failure.code != 0 && !failure.is_not_found() && self.shared.health.may_be_warming_up(sent) =>
-                {
+            match ask().await {
+                Err(failure) if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent) => {
                     tokio::time::sleep(WHILE_WARMING_UP.delay(repeats)).await;
                     repeats += 1;
                 }
@@ -187,10 +186,10 @@ fn hosts(bundle: &ManifestBundle) -> String {
 
 impl Host for BundleHost<'_> {
     async fn send(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
-        match verb {
-            Verb::Get => self.despite_warm_up(|| self.send_once(actor, address, Verb::Get)).await,
-            Verb::GetMetadata => self.despite_warm_up(|| self.send_once(actor, address, Verb::GetMetadata)).await,
-            verb => self.send_once(actor, address, verb).await,
+        if matches!(verb, Verb::Get | Verb::GetMetadata) || verb.is_dry_run() {
+            self.despite_warm_up(|| self.send_once(actor, address, verb.clone())).await
+        } else {
+            self.send_once(actor, address, verb).await
         }
     }
 

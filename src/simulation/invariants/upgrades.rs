@@ -67,11 +67,11 @@ pub fn refused_edit(model: &Model, name: &str, after: &Variants) -> Option<Refus
 pub fn against_starting(model: &Model, name: &str, bundle: &Bundle, id: &ObjectId) -> Option<String> {
     let edit = bundle.refused_edit.as_ref().filter(|edit| bundle.is_read() && !edit.unchanged.contains(id))?;
     let RefusedEdit { at, refused, version, .. } = edit;
-    // An outage holds no upgrade, and takes no refusal back either.
-    let is_certain = (model.last_outage < *at || edit.was_reported)
+    // An outage or a missing right holds no upgrade, and takes no refusal back either.
+    let was_answered = model.last_outage < *at && model.rights.has_had(name, Access::Write, refused, *at);
+    let is_certain = (was_answered || edit.was_reported)
         && model.restores == 0
         && model.is_release_broken == model.scenario.has_bad_release
-        && model.rights.has_had(name, Access::Write, refused, *at)
         && model.object(refused).is_some_and(|object| object.version == *version);
     is_certain.then(|| format!("though preflight refuses {refused}"))
 }
