@@ -231,10 +231,7 @@ impl Preflight {
                 refusal.try_again_later(context);
                 match result {
                     Err(failure) if failure.class == Class::Outdated => object.observed.mark_stale(),
-                    // The fault may have been mended, so status has to say what a person must do now.
-                    Err(failure) if failure.lacks_the_right() => {
-                        refusal.message = format!("it was refused, and cannot be checked again: {failure}");
-                    }
+                    Err(failure) if failure.lacks_the_right() => refusal.stand_unchecked(failure, context),
                     _ => {}
                 }
                 false

@@ -86,7 +86,7 @@ pub fn segment(text: &str) -> String {
 }
 
 /// What a request does at its `Address`.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum Verb {
     Get,
     GetMetadata,

@@ -128,6 +128,30 @@ fn nothing_is_written_while_the_class_cannot_expand_or_another_field_is_immutabl
 }
 
 #[test]
+fn an_upgrade_that_a_class_holds_stays_held_without_the_right_to_patch_claims() {
+    let t = shared_cluster!();
+    let _kubelet = t.kubelet();
+    provide(&t, false, 1);
+    t.grant("$NS", "deployer", "configmaps");
+    let allow_on_claims = |verbs: &str| {
+        t.object("Role deployer").patch(&format!(
+            "rules: [{{apiGroups: ['', apps], resources: [configmaps, pods, statefulsets], verbs: ['*']}},
+                     {{apiGroups: [''], resources: [persistentvolumeclaims], verbs: [{verbs}]}}]"
+        ));
+    };
+    allow_on_claims("get, patch");
+    let bundle = t.bundle_with("app", "{serviceAccountName: deployer}", &[&database("1Gi")]);
+    bundle.wait_ready();
+    claim_of(&t, 0).wait_field("/status/phase", "Bound");
+    bundle.set_manifests(&[&database("2Gi"), &config_map("new", "")]);
+    bundle.wait_entry("StatefulSet db", "Failed/Immutable");
+
+    allow_on_claims("get");
+    bundle.wait_entry_naming("StatefulSet db", "Failed/Immutable", &["cannot be checked again", "cannot patch"]);
+    bundle.wait_entry("ConfigMap new", "Pending/Preflight");
+}
+
+#[test]
 fn a_claim_that_is_larger_than_its_manifest_stays_so() {
     let t = shared_cluster!();
     provide(&t, true, 1);

@@ -122,6 +122,14 @@ impl LastFailure {
         self.retry = Retry::At(context.after_about(AFTER_A_REFUSAL.delay(0)));
     }
 
+    /// A refusal stands while the right to try again is missing. Status names that right, since it needs a person.
+    pub fn stand_unchecked(&mut self, denial: &Failure, context: &mut Context) {
+        let reason = if self.severity == Severity::Failed { self.reason } else { Reason::Rejected };
+        let repeats = (self.repeats + 1).max(CONFIRMATION_DELAYS.len() as u32);
+        let message = format!("it was refused, and cannot be checked again: {denial}");
+        *self = Self { reason, ..Self::of_request(self.during, denial, &message, None, repeats, context) };
+    }
+
     /// Whether the object seems to change faster than it can be read and then written.
     pub fn is_busy(&self) -> bool {
         self.conflicts >= CONFLICTS_OF_A_BUSY_OBJECT
@@ -182,6 +190,24 @@ mod tests {
         for (class, repeats, severity, millis) in cases {
             let found = severity_and_delay(&Failure::new(class.clone(), ""), repeats);
             assert_eq!(found, (severity, Duration::from_millis(millis)), "{class:?} {repeats}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_that_cannot_be_checked_again_has_failed_and_is_tried_less_and_less_often() {
+        // The refusal's severity, reason and repeats; its reason afterwards; the seconds until the next try.
+        let cases = [
+            (Unconfirmed, Reason::Applying, 0, Reason::Rejected, 1..=3),
+            (Failed, Reason::Immutable, 3, Reason::Immutable, 6..=10),
+            (Failed, Reason::Rejected, 50, Reason::Rejected, 45..=75),
+        ];
+        for (severity, reason, repeats, expected, seconds) in cases {
+            let mut context = context("");
+            let mut refusal = LastFailure { repeats, ..LastFailure::new(TaskKind::Check, severity, reason, "", at(0)) };
+            refusal.stand_unchecked(&Failure::new(Class::Forbidden, "no right"), &mut context);
+            assert_eq!((refusal.severity, refusal.reason), (Failed, expected));
+            let Retry::At(time) = refusal.retry else { panic!("it waits for a probe") };
+            assert!(seconds.contains(&context.now.duration_until(time).as_secs()), "{repeats}: {time}");
         }
     }
 

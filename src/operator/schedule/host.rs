@@ -24,7 +24,7 @@ use crate::{
         telemetry::log,
     },
     protocol::{
-        failure::Failure,
+        failure::{Class, Failure},
         reply::Reply,
         request::{Actor, Address, Verb},
         served::Served,
@@ -157,17 +157,30 @@ impl<'a> BundleHost<'a> {
         reply
     }
 
-    /// A refusal at the end of an outage is not believed at once. That of a read would take an object's Ready away, and
-    /// that of a dry run would let an upgrade start unchecked.
-    async fn despite_warm_up<T, F>(&self, ask: impl Fn() -> F) -> Result<T, Failure>
+    /// A refusal at the end of an outage counts as no answer, or it would let an upgrade start unchecked.
+    /// The engine sends the dry run again. Waiting here would keep other objects from having theirs in time.
+    async fn send_dry_run(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
+        let sent = Instant::now();
+        match self.send_once(actor, address, verb).await {
+            Err(failure) if self.is_in_doubt(&failure, sent) => Err(Failure { class: Class::Retry, ..failure }),
+            outcome => outcome,
+        }
+    }
+
+    fn is_in_doubt(&self, failure: &Failure, sent: Instant) -> bool {
+        failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent)
+    }
+
+    /// A failed read takes an object's Ready away, so a refusal at the end of an outage is not believed at once.
+    async fn despite_warm_up<T, F>(&self, read: impl Fn() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
     {
         let sent = Instant::now();
         let mut repeats = 0;
         loop {
-            match ask().await {
-                Err(failure) if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent) => {
+            match read().await {
+                Err(failure) if self.is_in_doubt(&failure, sent) => {
                     tokio::time::sleep(WHILE_WARMING_UP.delay(repeats)).await;
                     repeats += 1;
                 }
@@ -186,10 +199,11 @@ fn hosts(bundle: &ManifestBundle) -> String {
 
 impl Host for BundleHost<'_> {
     async fn send(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
-        if matches!(verb, Verb::Get | Verb::GetMetadata) || verb.is_dry_run() {
-            self.despite_warm_up(|| self.send_once(actor, address, verb.clone())).await
-        } else {
-            self.send_once(actor, address, verb).await
+        match verb {
+            Verb::Get => self.despite_warm_up(|| self.send_once(actor, address, Verb::Get)).await,
+            Verb::GetMetadata => self.despite_warm_up(|| self.send_once(actor, address, Verb::GetMetadata)).await,
+            verb if verb.is_dry_run() => self.send_dry_run(actor, address, verb).await,
+            verb => self.send_once(actor, address, verb).await,
         }
     }
 

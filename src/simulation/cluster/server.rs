@@ -154,7 +154,7 @@ fn note_reached(model: &Model, bundle: &Bundle) {
 fn admit(model: &Model, actor: &Actor, id: &ObjectId, api_version: &str, verb: &Verb) -> Result<(), Failure> {
     let needed = if matches!(verb, Verb::Get | Verb::GetMetadata) { Access::Read } else { Access::Write };
     if !model.allows(actor, needed, id) {
-        return Err(refusal(403, Class::Forbidden, "User \"deployer\" cannot do that"));
+        return Err(refusal(403, Class::Forbidden, "User \"deployer\" cannot do that: forbidden"));
     }
     if !model.serves(api_version) {
         return Err(not_served());
