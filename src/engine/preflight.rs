@@ -222,7 +222,8 @@ impl Preflight {
         let was_refused = refusal_of(object).is_some();
         let Some(object) = ledger.get_wanted_mut(id) else { return false };
         object.check = Check::Due;
-        if finding != Finding::NoAnswer {
+        // To doubt an answer is our own choice, so it must not bring the upgrade's start any nearer.
+        if finding != Finding::NoAnswer || result.as_ref().is_err_and(|failure| failure.is_doubted) {
             self.restart_the_clock(context.now);
         }
         match (finding, &mut object.tracked.failure) {

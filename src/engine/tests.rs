@@ -429,6 +429,19 @@ fn only_a_read_of_the_bundle_that_ends_an_outage_gives_a_silent_preflight_more_t
 }
 
 #[test]
+fn an_upgrade_gets_its_dry_runs_however_long_their_answers_are_doubted() {
+    let mut driver = Driver::ready(&config_maps(&["a"]));
+    add_b_in_an_upgrade(&mut driver);
+    driver.failure_of = |line| (line == "check b").then(|| Failure { is_doubted: true, ..Failure::no_reply("") });
+    driver.until = at(30);
+    assert!(!driver.run().contains(&"apply b".into()));
+
+    driver.failure_of = |_| None;
+    driver.until = at(60);
+    assert!(driver.run().contains(&"apply b".into()));
+}
+
+#[test]
 fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     add_b_in_an_upgrade(&mut driver);

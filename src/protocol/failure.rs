@@ -26,6 +26,8 @@ pub struct Failure {
     pub message: String,
     /// The fields that the server blamed.
     pub fields: Box<[String]>,
+    /// The API server may still have been starting, so the answer has been set aside.
+    pub is_doubted: bool,
 }
 
 /// What kind of failure it is, which decides what to wait for before the next try.
@@ -96,7 +98,7 @@ pub fn absent_as_none<T>(reply: Result<T, Failure>) -> Result<Option<T>, Failure
 
 impl Failure {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: 0, message: message.into(), fields: Box::default() }
+        Self { class, code: 0, message: message.into(), fields: Box::default(), is_doubted: false }
     }
 
     /// The request got no usable reply, so it may or may not have taken effect.
@@ -120,7 +122,13 @@ impl Failure {
         let causes = status["details"]["causes"].items();
         let mut fields: Vec<_> = causes.iter().filter_map(|cause| cause["field"].as_str().map(String::from)).collect();
         fields.dedup();
-        Self { class: classify(code, &message, &status["details"]), code, message, fields: fields.into() }
+        Self {
+            class: classify(code, &message, &status["details"]),
+            code,
+            message,
+            fields: fields.into(),
+            is_doubted: false,
+        }
     }
 
     /// A quota or a limit answers 403 too, to someone who has the right.
@@ -161,9 +169,9 @@ impl Failure {
 
     /// Whether an API server whose caches are still empty could have answered this by mistake.
     pub fn may_come_from_a_warm_up(&self) -> bool {
-        use Class::{Blocked, Forbidden, KindNotServed, Retry, Unavailable, WebhookDown};
-        self.code != 0
-            && matches!(self.class, Forbidden | KindNotServed | Unavailable | WebhookDown(_) | Blocked | Retry)
+        let lacks_something = matches!(self.class, Class::KindNotServed | Class::WebhookDown(_) | Class::Blocked);
+        let is_unready = matches!(self.class, Class::Unavailable | Class::Retry);
+        self.code != 0 && (lacks_something || is_unready || self.lacks_the_right())
     }
 
     /// Whether trying again is unlikely to help until a person changes something.
@@ -364,6 +372,22 @@ mod tests {
         for (refusal, expected) in rows {
             assert_eq!(classify(403, &format!("pods \"p\" is forbidden: {refusal}"), &Value::Null), expected);
         }
+    }
+
+    #[test]
+    fn a_warm_up_explains_what_is_missing_and_no_verdict_on_an_object() {
+        for (code, message, expected) in [
+            (403, r#"jobs.batch "a" is forbidden: User "op" cannot patch resource "jobs""#, true),
+            (404, "the server could not find the requested resource", true),
+            (503, "", true),
+            (403, r#"pods "a" is forbidden: exceeded quota: all"#, false),
+            (403, "the storageclass that provisions the pvc must support resize", false),
+            (422, "spec.selector: field is immutable", false),
+            (409, "the object has been modified", false),
+        ] {
+            assert_eq!(Failure::from_reply(code, message.as_bytes()).may_come_from_a_warm_up(), expected, "{message}");
+        }
+        assert!(!Failure::no_reply("lost").may_come_from_a_warm_up());
     }
 
     #[test]

@@ -159,10 +159,10 @@ fn an_api_server_that_is_still_starting_lets_no_invalid_upgrade_through() {
     // It lacks first the rights, and then the kinds. More objects stay denied than can be checked at once.
     let mut manifests: Vec<_> = (0..40).map(|number| config_map(&format!("denied-{number}"), "")).collect();
     manifests.extend([config_map("settings", "colour: blue"), invalid("the-last")]);
-    let mut codes = [403, 404].into_iter();
+    let mut faults = [Fault::DenyRight, Fault::Refuse(404)].into_iter();
     proxy.set_rule(move |_, path| match path.split_once("?dryRun") {
-        Some((object, _)) if object.contains("/denied-") => Some(Fault::Refuse(403)),
-        Some((object, _)) if object.ends_with("/the-last") => codes.next().map(Fault::Refuse),
+        Some((object, _)) if object.contains("/denied-") => Some(Fault::DenyRight),
+        Some((object, _)) if object.ends_with("/the-last") => faults.next(),
         _ => None,
     });
     t.restart_api_server();

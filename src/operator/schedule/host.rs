@@ -162,7 +162,9 @@ impl<'a> BundleHost<'a> {
     async fn send_dry_run(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let sent = Instant::now();
         match self.send_once(actor, address, verb).await {
-            Err(failure) if self.is_in_doubt(&failure, sent) => Err(Failure { class: Class::Retry, ..failure }),
+            Err(failure) if self.is_in_doubt(&failure, sent) => {
+                Err(Failure { class: Class::Retry, is_doubted: true, ..failure })
+            }
             outcome => outcome,
         }
     }

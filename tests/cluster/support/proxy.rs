@@ -16,6 +16,8 @@ use super::{Cluster, RUNTIME, cluster::client_of, isolation::OPERATOR_KUBECONFIG
 pub enum Fault {
     /// Answers with this status, and passes nothing on.
     Refuse(u16),
+    /// Answers as RBAC does to a user who lacks the right.
+    DenyRight,
     /// Answers that it is overloaded, and asks for a pause of this many seconds.
     RetryAfter(u32),
     /// Neither passes the request on nor answers.
@@ -117,6 +119,11 @@ impl State {
         match fault {
             None => self.pass_on(request).await,
             Some(Fault::Refuse(code)) => Ok(reply(code, status(code).to_string())),
+            Some(Fault::DenyRight) => {
+                let mut denial = status(403);
+                denial["message"] = "User \"proxy\" cannot do that".into();
+                Ok(reply(403, denial.to_string()))
+            }
             Some(Fault::RetryAfter(seconds)) => {
                 let mut overloaded = reply(429, status(429).to_string());
                 overloaded.headers_mut().insert("retry-after", seconds.into());
