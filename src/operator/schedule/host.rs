@@ -162,15 +162,11 @@ impl<'a> BundleHost<'a> {
     async fn send_dry_run(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let sent = Instant::now();
         match self.send_once(actor, address, verb).await {
-            Err(failure) if self.is_in_doubt(&failure, sent) => {
+            Err(failure) if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent) => {
                 Err(Failure { class: Class::Retry, is_doubted: true, ..failure })
             }
             outcome => outcome,
         }
-    }
-
-    fn is_in_doubt(&self, failure: &Failure, sent: Instant) -> bool {
-        failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent)
     }
 
     /// A failed read takes an object's Ready away, so a refusal at the end of an outage is not believed at once.
@@ -182,7 +178,9 @@ impl<'a> BundleHost<'a> {
         let mut repeats = 0;
         loop {
             match read().await {
-                Err(failure) if self.is_in_doubt(&failure, sent) => {
+                Err(failure)
+                    if failure.code != 0 && !failure.is_not_found() && self.shared.health.may_be_warming_up(sent) =>
+                {
                     tokio::time::sleep(WHILE_WARMING_UP.delay(repeats)).await;
                     repeats += 1;
                 }
