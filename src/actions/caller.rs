@@ -39,6 +39,11 @@ impl<'a, H: Host> Caller<'a, H> {
         self.host.send(&Actor::Itself, address, verb).await
     }
 
+    /// A dry run that lacks a right has learnt nothing about the change, so it must not report the change as refused.
+    pub fn is_no_verdict(&self, failure: &Failure) -> bool {
+        failure.lacks_the_right() && self.host.is_dry_run()
+    }
+
     /// Reads the metadata of what an owner reference of an object in `namespace` names, whatever its UID is.
     pub async fn read_owner(&self, actor: &Actor, owner: &Value, namespace: &str) -> Result<Value, Failure> {
         let gvk = Gvk::new(owner["apiVersion"].text(), owner["kind"].text());

@@ -229,11 +229,12 @@ impl Preflight {
         match (finding, &mut object.tracked.failure) {
             // Only an answer takes a refusal back.
             (Finding::NoAnswer | Finding::NotValidated, Some(refusal)) if was_refused => {
-                refusal.try_again_later(context);
                 match result {
-                    Err(failure) if failure.class == Class::Outdated => object.observed.mark_stale(),
                     Err(failure) if failure.lacks_the_right() => refusal.stand_unchecked(failure, context),
-                    _ => {}
+                    _ => refusal.try_again_later(context),
+                }
+                if result.as_ref().is_err_and(|failure| failure.class == Class::Outdated) {
+                    object.observed.mark_stale();
                 }
                 false
             }

@@ -144,7 +144,7 @@ fn a_right_that_is_lost_takes_no_refusal_back() {
     });
 
     t.grant("$NS", "deployer", "configmaps, secrets");
-    wait_until("status to name the fault again", || bundle.status().message().contains("not a key"));
+    bundle.wait_entry_naming("Secret bad", "Failed/Rejected", &["not a key"]);
     assert_eq!(colour(&t), "red");
 }
 

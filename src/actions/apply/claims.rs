@@ -130,8 +130,7 @@ impl<'a, H: Host> SetClaims<'a, H> {
         for claim in self.all.iter().filter(|claim| self.is_enlarged && claim.needs_a_request()) {
             let patch = json!([{"op": "replace", "path": format!("/{}", REQUEST.join("/")), "value": claim.wanted}]);
             match self.send(claim, Verb::DryRunPatch(patch)).await {
-                // A preflight must not take this for the verdict on the new size.
-                Err(failure) if failure.lacks_the_right() && self.api.caller.host.is_dry_run() => return Err(failure),
+                Err(failure) if self.api.caller.is_no_verdict(&failure) => return Err(failure),
                 Err(failure) if failure.needs_a_person() => {
                     let refusal = is_about_the_class(&failure).then_some(Refusal::Size);
                     return Ok(Some(ObjectResult::Refused { why: claim.why_it_cannot_grow(&failure), refusal }));

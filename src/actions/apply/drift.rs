@@ -23,7 +23,7 @@ pub async fn report(
         Some(live) => match changes(api, params, live).await {
             Ok(changes) if changes.is_empty() => return Ok(None),
             Ok(changes) => changes.to_string(),
-            Err(failure) if failure.lacks_the_right() && api.caller.host.is_dry_run() => return Err(failure),
+            Err(failure) if api.caller.is_no_verdict(&failure) => return Err(failure),
             Err(failure) if failure.needs_a_person() => "it has been changed, and its manifest would be refused".into(),
             Err(failure) => return Err(failure),
         },
