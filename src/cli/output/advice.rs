@@ -88,6 +88,8 @@ impl Adviser<'_> {
             Some(Reason::Paused) if entry.is_left_alone() => {
                 self.kubectl(&["annotate", &id.to_argument(), &format!("{PAUSED_ANNOTATION}-")], id.namespace())
             }
+            // The upgrade has not started, so the version that is running may still need the object.
+            Some(Reason::PruneHeld) if self.bundle.status.as_ref().is_some_and(|it| it.awaits_preflight) => None,
             Some(Reason::PruneHeld) => self.plugin("prune", &self.bundle.key()),
             _ if id.is_job() && entry.state == State::Failed => {
                 self.kubectl(&["logs", &id.to_argument()], id.namespace())

@@ -62,6 +62,18 @@ fn prune_lists_the_held_prunes_asks_and_waits_until_they_are_gone() {
 }
 
 #[test]
+fn status_suggests_no_prune_while_the_upgrade_is_refused() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &[&config_map("old", "")]);
+    bundle.wait_ready();
+    bundle.set_manifests(&[&config_map("new", "'not a key': x")]);
+    bundle.wait_stalled("Rejected");
+    bundle.wait_entry("ConfigMap old", "Deleting/PruneHeld");
+
+    t.plugin("status app", "").exits(3).says(&["old", "correct the manifest"]).never_says(&["bundle prune"]);
+}
+
+#[test]
 fn apply_does_not_name_what_the_operator_will_spare() {
     let t = shared_cluster!();
     let [event, alias] = event_in_both_groups();
