@@ -151,6 +151,11 @@ impl Engine {
         }
     }
 
+    /// Until `end`, the API server may still be starting, so some of its refusals are doubted.
+    pub fn on_warm_up(&mut self, end: Timestamp) {
+        self.preflight.warm_up_ends = Some(end);
+    }
+
     fn note_change(&mut self, now: Timestamp) {
         self.context.now = now;
         self.pace.on_change(now);

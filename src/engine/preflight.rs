@@ -23,6 +23,7 @@ use crate::{
     manifest::ObjectId,
     plan::{Lifts, Refusal},
     protocol::failure::{Class, Failure},
+    util::backoff::AFTER_AN_OUTAGE,
 };
 
 /// A dry run that hangs or keeps failing is an outage, so the upgrade starts once none has been answered for this long.
@@ -35,6 +36,8 @@ pub struct Preflight {
     silent_since: Option<Timestamp>,
     /// How long the silence had lasted when its clock was last stopped.
     earlier_silence: Duration,
+    /// Answers are doubted until then, which is our own choice and so no silence.
+    pub warm_up_ends: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -133,6 +136,12 @@ impl Preflight {
         }
     }
 
+    fn gives_up_at(&mut self, now: Timestamp) -> Timestamp {
+        let usual = *self.silent_since.get_or_insert(now) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
+        // The silence cannot start before the last doubted request has been sent again.
+        self.warm_up_ends.map_or(usual, |end| usual.max(end + AFTER_AN_OUTAGE.longest() + LONGEST_SILENCE))
+    }
+
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.
     pub fn start(&mut self, ledger: &mut Ledger, stored: Option<&BundleStatus>, now: Timestamp) {
         self.restart_the_clock(now);
@@ -163,8 +172,7 @@ impl Preflight {
         for object in ledger.wanted_mut() {
             is_any_open |= check(object, may_write, dispatcher, context);
         }
-        let gives_up_at =
-            *self.silent_since.get_or_insert(context.now) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
+        let gives_up_at = self.gives_up_at(context.now);
         if !may_write {
             self.stop_the_clock(context.now);
         }
@@ -222,8 +230,7 @@ impl Preflight {
         let was_refused = refusal_of(object).is_some();
         let Some(object) = ledger.get_wanted_mut(id) else { return false };
         object.check = Check::Due;
-        // To doubt an answer is our own choice, so it must not bring the upgrade's start any nearer.
-        if finding != Finding::NoAnswer || result.as_ref().is_err_and(|failure| failure.is_doubted) {
+        if finding != Finding::NoAnswer {
             self.restart_the_clock(context.now);
         }
         match (finding, &mut object.tracked.failure) {

@@ -429,15 +429,15 @@ fn only_a_read_of_the_bundle_that_ends_an_outage_gives_a_silent_preflight_more_t
 }
 
 #[test]
-fn an_upgrade_gets_its_dry_runs_however_long_their_answers_are_doubted() {
+fn the_silence_that_starts_an_upgrade_counts_from_the_first_try_after_a_warm_up() {
     let mut driver = Driver::ready(&config_maps(&["a"]));
     add_b_in_an_upgrade(&mut driver);
-    driver.failure_of = |line| (line == "check b").then(|| Failure { is_doubted: true, ..Failure::no_reply("") });
-    driver.until = at(30);
+    driver.engine.on_warm_up(at(30));
+    driver.failure_of = |line| (line == "check b").then(|| Failure::no_reply("doubted"));
+    driver.until = at(40);
     assert!(!driver.run().contains(&"apply b".into()));
 
-    driver.failure_of = |_| None;
-    driver.until = at(60);
+    driver.until = at(45);
     assert!(driver.run().contains(&"apply b".into()));
 }
 

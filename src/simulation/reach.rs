@@ -31,6 +31,7 @@ pub enum Goal {
     DeletedInOrder,
     /// A bundle has said that it is held, of an edit that the model knows to be refused.
     HeldByPreflight,
+    DryRunDoubted,
     /// A bundle has orphaned an object that it shared with one that was being deleted.
     OrphanedWhileShared,
     HeldUpgradeTakenBack,
@@ -102,6 +103,7 @@ impl Reach {
                 Goal::SecondTry,
                 Goal::NeedStayedBehind,
                 Goal::HeldByPreflight,
+                Goal::DryRunDoubted,
                 Goal::CountGivenUp,
                 Goal::OrphanedWhileShared,
                 Goal::ClaimGrown,

@@ -22,6 +22,10 @@ impl Backoff {
         Self { first, longest }
     }
 
+    pub fn longest(self) -> Duration {
+        self.longest
+    }
+
     /// `repeats` is 0 after the first attempt.
     pub fn delay(self, repeats: u32) -> Duration {
         self.first.saturating_mul(1 << repeats.min(20)).min(self.longest)

@@ -172,6 +172,31 @@ fn an_api_server_that_is_still_starting_lets_no_invalid_upgrade_through() {
 }
 
 #[test]
+fn an_upgrade_waits_for_an_object_that_a_starting_api_server_does_not_let_it_read() {
+    let t = own_cluster!();
+    let proxy = t.proxy();
+    let _operator = t.start_operator_with(&[("KUBECONFIG", &proxy.kubeconfig)]);
+    let bundle = t.bundle("app", &[&config_map("settings", "colour: red"), &config_map("slow", "")]);
+    bundle.wait_ready();
+
+    // A read is sent again after 0.25, 0.5, 1, 2, 2 and 2 s, so six denials outlast the preflight's usual patience.
+    let (mut is_checked, mut denials) = (false, 0..6);
+    proxy.set_rule(move |method, path| {
+        if !path.contains("/configmaps/slow") {
+            return None;
+        }
+        let is_read = method == "GET";
+        let is_denied = if is_read { is_checked && denials.next().is_some() } else { !is_checked };
+        is_checked |= !is_read;
+        is_denied.then_some(Fault::DenyRight)
+    });
+    t.restart_api_server();
+    bundle.set_manifests(&[&config_map("settings", "colour: blue"), &invalid("slow")]);
+    bundle.wait_stalled("Rejected");
+    assert_eq!(colour(&t), "red");
+}
+
+#[test]
 fn a_dry_run_that_hangs_holds_an_upgrade_only_for_a_moment() {
     let t = own_cluster!();
     let proxy = t.proxy();

@@ -39,6 +39,9 @@ pub trait Surroundings: TopicFeeds {
 
     fn read_bundle(&self) -> impl Future<Output = Result<Reply, Failure>> + Send;
 
+    /// When the latest warm-up of the API server ends, or has ended.
+    fn warm_up_ends(&self) -> Option<Timestamp>;
+
     /// A new engine starts from this snapshot, and knows nothing else.
     fn on_engine_start(&self, _snapshot: &Snapshot) {}
 
@@ -106,6 +109,9 @@ impl<S: Surroundings> Pass<'_, S> {
             let now = surroundings.now();
             for event in events {
                 state.engine.on_event(event, now);
+            }
+            if let Some(end) = surroundings.warm_up_ends() {
+                state.engine.on_warm_up(end);
             }
             let probes = fleet.probes.lock().clone();
             let step = state.engine.step(now, &probes);
@@ -337,6 +343,10 @@ mod tests {
 
         async fn read_bundle(&self) -> Result<Reply, Failure> {
             panic!("a bug")
+        }
+
+        fn warm_up_ends(&self) -> Option<Timestamp> {
+            None
         }
 
         fn record(&self, _: Report) {}

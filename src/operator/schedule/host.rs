@@ -21,7 +21,7 @@ use crate::{
     manifest::{Gvk, ObjectId},
     operator::{
         fleet::{KeepAlive, KnownBundle, Surroundings, TopicFeeds},
-        telemetry::log,
+        telemetry::{WARM_UP, log},
     },
     protocol::{
         failure::{Class, Failure},
@@ -81,6 +81,10 @@ impl Surroundings for BundleHost<'_> {
 
     async fn read_bundle(&self) -> Result<Reply, Failure> {
         self.send_once(&Actor::Itself, &Address::of_bundle(self.bundle.key()), Verb::Get).await
+    }
+
+    fn warm_up_ends(&self) -> Option<Timestamp> {
+        self.shared.health.since_the_outage().map(|time| self.now() - time + WARM_UP)
     }
 
     fn record(&self, report: Report) {
@@ -157,19 +161,20 @@ impl<'a> BundleHost<'a> {
         reply
     }
 
-    /// A refusal at the end of an outage counts as no answer, or it would let an upgrade start unchecked.
+    /// A refusal that a warm-up can explain counts as no answer, or it would let an upgrade start unchecked.
     /// The engine sends the dry run again. Waiting here would keep other objects from having theirs in time.
     async fn send_dry_run(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
         let sent = Instant::now();
         match self.send_once(actor, address, verb).await {
             Err(failure) if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent) => {
-                Err(Failure { class: Class::Retry, is_doubted: true, ..failure })
+                Err(Failure { class: Class::Retry, ..failure })
             }
             outcome => outcome,
         }
     }
 
     /// A failed read takes an object's Ready away, so a refusal at the end of an outage is not believed at once.
+    /// That goes for any wording, because no refusal of a read is a verdict on a manifest.
     async fn despite_warm_up<T, F>(&self, read: impl Fn() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,

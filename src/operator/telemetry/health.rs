@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 const STUCK: Duration = Duration::from_secs(300);
 /// An API server that has just started refuses requests and lacks kinds until its caches are filled.
-const WARM_UP: Duration = Duration::from_secs(8);
+pub const WARM_UP: Duration = Duration::from_secs(8);
 
 /// What the elector and the watch on bundles have last reported.
 #[derive(Default)]
@@ -55,12 +55,15 @@ impl Health {
         self.0.lock().is_watch_failing
     }
 
+    /// How long ago the last outage ended. It is zero during one.
+    pub fn since_the_outage(&self) -> Option<Duration> {
+        let state = self.0.lock();
+        if state.is_watch_failing { Some(Duration::ZERO) } else { state.watch_recovered_at.map(|at| at.elapsed()) }
+    }
+
     /// Whether a request that was first sent at `sent` may have met an API server that is still starting.
     pub fn may_be_warming_up(&self, sent: Instant) -> bool {
-        let state = self.0.lock();
-        let is_near_outage =
-            state.is_watch_failing || state.watch_recovered_at.is_some_and(|at| at.elapsed() < WARM_UP);
-        is_near_outage && sent.elapsed() < WARM_UP
+        self.since_the_outage().is_some_and(|time| time < WARM_UP) && sent.elapsed() < WARM_UP
     }
 
     /// `longest_wait` is how long some bundle has been waiting for a pass to start. A long queue that still moves is

@@ -6,5 +6,5 @@ pub mod log;
 mod metrics;
 
 pub use events::EventRecorder;
-pub use health::Health;
+pub use health::{Health, WARM_UP};
 pub use metrics::{Metrics, Readings};

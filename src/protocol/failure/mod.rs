@@ -30,8 +30,6 @@ pub struct Failure {
     pub message: String,
     /// The fields that the server blamed.
     pub fields: Box<[String]>,
-    /// The API server may still have been starting, so the answer has been set aside.
-    pub is_doubted: bool,
 }
 
 /// What kind of failure it is, which decides what to wait for before the next try.
@@ -102,7 +100,7 @@ pub fn absent_as_none<T>(reply: Result<T, Failure>) -> Result<Option<T>, Failure
 
 impl Failure {
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: 0, message: message.into(), fields: Box::default(), is_doubted: false }
+        Self { class, code: 0, message: message.into(), fields: Box::default() }
     }
 
     /// The request got no usable reply, so it may or may not have taken effect.
@@ -231,6 +229,9 @@ mod tests {
             (403, r#"jobs.batch "a" is forbidden: User "op" cannot patch resource "jobs""#, true),
             (404, "the server could not find the requested resource", true),
             (503, "", true),
+            (429, "", true),
+            (500, r#"Internal error occurred: failed calling webhook "a": service "b" not found"#, true),
+            (403, r#"pods "a" is forbidden: error looking up service account shop/b"#, true),
             (403, r#"pods "a" is forbidden: exceeded quota: all"#, false),
             (403, "the storageclass that provisions the pvc must support resize", false),
             (422, "spec.selector: field is immutable", false),

@@ -1,4 +1,4 @@
-//! Sorts the API server's errors by their wording. The status code alone cannot tell: a typo and an outage are both 500.
+//! Sorts the API server's errors by their wording. The status code cannot tell: a typo and an outage are both 500.
 
 use serde_json::Value;
 

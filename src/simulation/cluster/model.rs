@@ -46,6 +46,8 @@ pub struct Model {
     pub unserved: Option<&'static str>,
     /// The last time at which the operator was down, or a request of its was lost.
     pub last_outage: Timestamp,
+    /// Until then the operator doubts the answer to every dry run, as it does while the API server is starting.
+    pub warm_up_ends: Option<Timestamp>,
     pub restores: u64,
     /// The operator has not been able to list the bundles since the last restore.
     pub is_restore_unseen: bool,
@@ -97,6 +99,7 @@ impl Model {
             is_webhook_down: false,
             unserved: None,
             last_outage: Timestamp::UNIX_EPOCH,
+            warm_up_ends: None,
             restores: 0,
             is_restore_unseen: false,
             reached: RefCell::default(),

@@ -67,7 +67,7 @@ pub fn refused_edit(model: &Model, name: &str, after: &Variants) -> Option<Refus
 pub fn against_starting(model: &Model, name: &str, bundle: &Bundle, id: &ObjectId) -> Option<String> {
     let edit = bundle.refused_edit.as_ref().filter(|edit| bundle.is_read() && !edit.unchanged.contains(id))?;
     let RefusedEdit { at, refused, version, .. } = edit;
-    // An outage or a missing right holds no upgrade, and takes no refusal back either.
+    // An outage or a missing right holds no upgrade, and takes no refusal back either. A warm-up is neither.
     let was_answered = model.last_outage < *at && model.rights.has_had(name, Access::Write, refused, *at);
     let is_certain = (was_answered || edit.was_reported)
         && model.restores == 0

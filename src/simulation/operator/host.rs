@@ -92,6 +92,11 @@ impl ModelHost {
         let mut model = self.shared.model.lock();
         let bundle = &self.sender.bundle;
         let name = verb.name();
+        if verb.is_dry_run() && model.warm_up_ends.is_some_and(|end| model.now < end) {
+            model.trace(|| format!("{bundle} {name} {}/{}: doubted", address.plural, address.name));
+            model.reach(Goal::DryRunDoubted);
+            return Err(Failure::no_reply("doubted"));
+        }
         let member = kinds::id_at(address).filter(|id| model.scenario.members.contains_key(id));
         let before = member.as_ref().and_then(|id| model.object(id)).cloned();
         let write = Write::of(&verb);

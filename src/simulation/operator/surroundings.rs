@@ -84,6 +84,10 @@ impl Surroundings for ModelSurroundings {
         self.shared.model.lock().now
     }
 
+    fn warm_up_ends(&self) -> Option<Timestamp> {
+        self.shared.model.lock().warm_up_ends
+    }
+
     /// Even a time that has passed takes a move, so that the actions get theirs.
     async fn sleep_until(&self, time: Timestamp) {
         let mut has_waited = false;

@@ -1,5 +1,7 @@
 //! How an edit reaches a bundle, its source and its values, whole or broken.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{content, revision::revision};
@@ -20,6 +22,7 @@ use crate::{
     },
 };
 
+const WARM_UP: Duration = Duration::from_secs(8);
 /// The file of a source that has the last manifest. The rest are in `FIRST_FILE`.
 const LAST_FILE: &str = "tail";
 const FIRST_FILE: &str = "manifests";
@@ -66,6 +69,10 @@ fn write_as(model: &mut Model, name: &str, mut variants: Variants, is_rollback: 
     }
     let over_limit = invariants::dropped_over_limit(model, name, &variants);
     let refused_edit = invariants::refused_edit(model, name, &variants);
+    // Only such an edit can show that a warm-up has let an upgrade through.
+    if refused_edit.is_some() && model.rng.bool() {
+        model.warm_up_ends = Some(model.now + WARM_UP);
+    }
     let uid = model.next_uid();
     let bundle = model.storage.bundles.entry(name.into()).or_insert_with(|| Bundle { uid, ..Bundle::default() });
     bundle.refused_edit = refused_edit;
