@@ -153,7 +153,7 @@ impl Engine {
 
     /// Until `end`, the API server may still be starting, so some of its refusals are doubted.
     pub fn on_warm_up(&mut self, end: Timestamp) {
-        self.preflight.warm_up_ends = Some(end);
+        self.preflight.on_warm_up(end);
     }
 
     fn note_change(&mut self, now: Timestamp) {

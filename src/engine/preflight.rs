@@ -36,8 +36,8 @@ pub struct Preflight {
     silent_since: Option<Timestamp>,
     /// How long the silence had lasted when its clock was last stopped.
     earlier_silence: Duration,
-    /// Answers are doubted until then, which is our own choice and so no silence.
-    pub warm_up_ends: Option<Timestamp>,
+    /// To doubt an answer is our own choice, so no silence counts until the last such request has been sent again.
+    doubt_ends: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -132,14 +132,18 @@ impl Preflight {
 
     pub fn stop_the_clock(&mut self, now: Timestamp) {
         if let Some(since) = self.silent_since.take() {
-            self.earlier_silence += now.duration_since(since).unsigned_abs();
+            let since = self.doubt_ends.map_or(since, |end| since.max(end));
+            self.earlier_silence += Duration::try_from(now.duration_since(since)).unwrap_or_default();
         }
+    }
+
+    pub fn on_warm_up(&mut self, end: Timestamp) {
+        self.doubt_ends = Some(end + AFTER_AN_OUTAGE.longest());
     }
 
     fn gives_up_at(&mut self, now: Timestamp) -> Timestamp {
         let usual = *self.silent_since.get_or_insert(now) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
-        // The silence cannot start before the last doubted request has been sent again.
-        self.warm_up_ends.map_or(usual, |end| usual.max(end + AFTER_AN_OUTAGE.longest() + LONGEST_SILENCE))
+        self.doubt_ends.map_or(usual, |end| usual.max(end + LONGEST_SILENCE))
     }
 
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.

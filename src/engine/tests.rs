@@ -443,26 +443,31 @@ fn the_silence_that_starts_an_upgrade_counts_from_the_first_try_after_a_warm_up(
 
 #[test]
 fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
-    let mut driver = Driver::ready(&config_maps(&["a"]));
-    add_b_in_an_upgrade(&mut driver);
     let loses_dry_runs = |line: &str| (line == "check b").then(|| Failure::no_reply("lost"));
-    driver.failure_of = loses_dry_runs;
-    driver.until = at(1);
-    assert!(driver.run().contains(&"check b".into()));
+    // The API server has long been up, or it is still warming up when the source goes.
+    for (warm_up_ends, unreadable_at, starts_at) in [(-60, 1, 35), (8, 7, 36)] {
+        let mut driver = Driver::ready(&config_maps(&["a"]));
+        add_b_in_an_upgrade(&mut driver);
+        driver.engine.on_warm_up(at(warm_up_ends));
+        driver.failure_of = loses_dry_runs;
+        driver.until = at(unreadable_at);
+        assert!(driver.run().contains(&"check b".into()));
 
-    driver.failure_of = |line| (line == "load").then(|| Failure::new(Class::Forbidden, ""));
-    driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
-    driver.run();
+        driver.now = at(unreadable_at);
+        driver.failure_of = |line| (line == "load").then(|| Failure::new(Class::Forbidden, ""));
+        driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
+        driver.run();
 
-    driver.failure_of = loses_dry_runs;
-    (driver.now, driver.until) = (at(30), at(31));
-    let log = driver.run();
-    assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
-    assert!(driver.stored.status.awaits_preflight);
+        driver.failure_of = loses_dry_runs;
+        (driver.now, driver.until) = (at(30), at(31));
+        let log = driver.run();
+        assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
+        assert!(driver.stored.status.awaits_preflight);
 
-    // The silence before the outage still counts, or else frequent requests could hold the upgrade for ever.
-    driver.until = at(35) + Duration::from_millis(500);
-    assert!(driver.run().contains(&"apply b".into()));
+        // The silence before the outage still counts, or else frequent requests could hold the upgrade for ever.
+        driver.until = at(starts_at) + Duration::from_millis(500);
+        assert!(driver.run().contains(&"apply b".into()));
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ pub(crate) mod fleet;
 mod leader;
 mod schedule;
 mod server;
-mod telemetry;
+pub(crate) mod telemetry;
 mod watch_failure;
 mod watches;
 

@@ -190,7 +190,8 @@ fn an_upgrade_waits_for_an_object_that_a_starting_api_server_does_not_let_it_rea
         is_checked |= !is_read;
         is_denied.then_some(Fault::DenyRight)
     });
-    t.restart_api_server();
+    // To the operator this is an outage, so the warm-up starts with the edit, however slow the machine is.
+    proxy.drop_connections();
     bundle.set_manifests(&[&config_map("settings", "colour: blue"), &invalid("slow")]);
     bundle.wait_stalled("Rejected");
     assert_eq!(colour(&t), "red");

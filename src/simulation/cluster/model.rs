@@ -46,7 +46,7 @@ pub struct Model {
     pub unserved: Option<&'static str>,
     /// The last time at which the operator was down, or a request of its was lost.
     pub last_outage: Timestamp,
-    /// Until then the operator doubts the answer to every dry run, as it does while the API server is starting.
+    /// Until then the API server is starting, and every dry run gets an answer that the operator doubts.
     pub warm_up_ends: Option<Timestamp>,
     pub restores: u64,
     /// The operator has not been able to list the bundles since the last restore.

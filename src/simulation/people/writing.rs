@@ -1,13 +1,12 @@
 //! How an edit reaches a bundle, its source and its values, whole or broken.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::{content, revision::revision};
 use crate::{
     api::State,
     manifest::ObjectId,
+    operator::telemetry::WARM_UP,
     simulation::{
         cluster::{
             bundle::Bundle,
@@ -22,7 +21,6 @@ use crate::{
     },
 };
 
-const WARM_UP: Duration = Duration::from_secs(8);
 /// The file of a source that has the last manifest. The rest are in `FIRST_FILE`.
 const LAST_FILE: &str = "tail";
 const FIRST_FILE: &str = "manifests";
