@@ -32,6 +32,8 @@ pub enum Goal {
     /// A bundle has said that it is held, of an edit that the model knows to be refused.
     HeldByPreflight,
     DryRunDoubted,
+    /// A refusal has stood while the right to repeat its dry run was missing.
+    RefusedAndUnchecked,
     /// A bundle has orphaned an object that it shared with one that was being deleted.
     OrphanedWhileShared,
     HeldUpgradeTakenBack,
@@ -104,6 +106,7 @@ impl Reach {
                 Goal::NeedStayedBehind,
                 Goal::HeldByPreflight,
                 Goal::DryRunDoubted,
+                Goal::RefusedAndUnchecked,
                 Goal::CountGivenUp,
                 Goal::OrphanedWhileShared,
                 Goal::ClaimGrown,

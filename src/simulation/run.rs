@@ -90,7 +90,8 @@ impl Run {
         for stage in life_cycle::stages(self.rng.bool()) {
             life_cycle::enter(&mut self.model.lock(), stage);
             self.check(true);
-            for _ in 0..self.rng.usize(..60) {
+            let steps = if self.scenario.is_about_a_refusal { 0 } else { self.rng.usize(..60) };
+            for _ in 0..steps {
                 self.turbulent_step();
             }
             self.run_until(self.now() + STAGE, |model| invariants::unconverged(model).is_none());

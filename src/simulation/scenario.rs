@@ -50,6 +50,8 @@ pub struct Scenario {
     pub has_labelled_release: bool,
     /// The seed starts with one bundle's whole life.
     pub has_life_cycle: bool,
+    /// Nobody disturbs the life cycle, so its bad release is sure to meet a bundle that is at rest.
+    pub is_about_a_refusal: bool,
     /// The bytes that the operator has for content at first, if they may be too few.
     pub memory_budget: Option<usize>,
 }
@@ -175,7 +177,11 @@ pub enum Keep {
 impl Scenario {
     pub fn new(rng: &mut Rng) -> Self {
         let any = Self::any(rng);
-        if rng.usize(..12) == 0 { any.about_a_bad_release(rng) } else { any }
+        match rng.usize(..12) {
+            0 => any.about_a_bad_release(rng),
+            1 if rng.bool() => any.about_a_refused_upgrade(rng),
+            _ => any,
+        }
     }
 
     /// It has the outages of any other seed, and none of its objects.
@@ -195,6 +201,26 @@ impl Scenario {
             members,
             bundles: vec![self.bundles[0]],
             limits_rights: false,
+            retires_versions: false,
+            has_bad_release: true,
+            has_life_cycle: true,
+            memory_budget: None,
+            ..self
+        }
+    }
+
+    /// By chance, preflight seldom holds an upgrade of the one bundle that can lose a right.
+    fn about_a_refused_upgrade(self, rng: &mut Rng) -> Self {
+        let mut members = pick_members(rng);
+        for (id, member) in &mut members {
+            member.can_be_invalid = &*id.name == "object0";
+        }
+        Self {
+            members,
+            bundles: vec![TENANT],
+            is_about_a_refusal: true,
+            with_values: Vec::new(),
+            limits_rights: true,
             retires_versions: false,
             has_bad_release: true,
             has_life_cycle: true,
@@ -223,6 +249,7 @@ impl Scenario {
         let retires_versions = rng.usize(..3) == 0 && !members.values().any(|member| member.migrates);
         Self {
             is_about_wiring: false,
+            is_about_a_refusal: false,
             members,
             bundles,
             with_source: some_bundles(4, rng),

@@ -134,7 +134,11 @@ fn note_reached(model: &Model, bundle: &Bundle) {
         }
     }
     let message = status.condition(READY).map_or("", |ready| &ready.message);
-    for (words, goal) in [("pruneLimit", Goal::HeldByLimit), ("still serves", Goal::HeldForASuccessor)] {
+    for (words, goal) in [
+        ("pruneLimit", Goal::HeldByLimit),
+        ("still serves", Goal::HeldForASuccessor),
+        ("cannot be checked again", Goal::RefusedAndUnchecked),
+    ] {
         if status.objects.iter().filter_map(|entry| entry.message.as_deref()).any(|it| it.contains(words)) {
             model.reach(goal);
         }

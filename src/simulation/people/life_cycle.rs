@@ -2,7 +2,7 @@
 
 use super::{authors, writing};
 use crate::simulation::{
-    cluster::{model::Model, release::Variants, workloads::BAD_VARIANT},
+    cluster::{model::Model, release::Variants, rights::Access, workloads::BAD_VARIANT},
     scenario::{BUNDLES, Phase, SECOND_WORKLOAD},
 };
 
@@ -14,7 +14,7 @@ pub enum Stage {
     Upgrade,
     RenderBadly,
     Fail,
-    /// What made the bad release fail is put right, outside the bundle.
+    /// What made the bad release fail may be put right outside the bundle, or a tenant loses a right.
     Recover,
     GoBack,
     Delete,
@@ -62,6 +62,12 @@ pub fn enter(model: &mut Model, stage: Stage) {
                 }
             }
             writing::write(model, name, variants);
+        }
+        Stage::Recover if model.scenario.is_about_a_refusal && model.rng.bool() => {
+            for (id, _) in model.scenario.members.iter().filter(|(_, member)| member.can_be_invalid) {
+                model.trace(|| format!("the tenant's access to {} is Read", id.kind));
+                model.rights.set(&id.kind, Access::Read, model.now);
+            }
         }
         Stage::Recover => model.is_release_broken &= model.rng.bool(),
         Stage::GoBack => writing::roll_back(model, name),
