@@ -55,8 +55,8 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
         format!("{} {}", if entry.is_kept() { "release" } else { verb }, ObjectId::from(*entry))
     };
     args.wait.announce_list("  ", held.iter().map(line).collect())?;
+    let is_over_limit = held.iter().any(|entry| entry.is_over_limit);
     if !args.yes {
-        let is_over_limit = held.iter().any(|entry| entry.is_over_limit);
         let doubt =
             if is_over_limit { "that is more than pruneLimit allows" } else { "their replacements may not work" };
         terminal::confirm(&format!("Go ahead now, although {doubt}?"), false, "pruned")?;
@@ -71,10 +71,23 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
     edit_without_owning(&connection, json!({"metadata": {"annotations": {marks::PRUNE_AT: Timestamp::now()}}})).await?;
     args.wait.tell(&format!("bundle {key} asked to prune"))?;
     let are_gone = |bundle: &ManifestBundle| {
+        if is_over_limit && let Some(cause) = other_hold(bundle) {
+            let why = format!("the prune limit is lifted, but the bundle {key} still holds the prune: {cause}");
+            return Err(Stop::new(Exit::Stalled, why));
+        }
         let is_left = |entry: &Entry| entry.state == State::Deleting && ids.contains(&entry.into());
         Ok(bundle.current_status().is_some_and(|status| !status.objects.iter().any(is_left)))
     };
     args.wait.wait_for(Goal::Answer, &connection, &are_gone).await
+}
+
+/// A request that lifts the limit does nothing else, so a Stalled bundle may go on holding its prunes for good.
+fn other_hold(bundle: &ManifestBundle) -> Option<&str> {
+    let held = held_prunes(bundle);
+    if held.is_empty() || held.iter().any(|entry| entry.is_over_limit) {
+        return None;
+    }
+    Some(&bundle.stalled_condition()?.message)
 }
 
 fn held_prunes(bundle: &ManifestBundle) -> Vec<&Entry> {

@@ -74,6 +74,21 @@ fn status_suggests_no_prune_while_the_upgrade_is_refused() {
 }
 
 #[test]
+fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_the_objects() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &each(&numbered("a", 12)));
+    bundle.wait_ready();
+    bundle.set_manifests(&[&config_map("new", "'not a key': x")]);
+    bundle.wait_stalled("Rejected");
+    bundle.wait_entry_naming("ConfigMap a0", "Deleting/PruneHeld", &["pruneLimit"]);
+
+    t.plugin("prune app --yes --timeout 1m", "").exits(3).says(&["limit is lifted", "not a key"]);
+    assert_eq!(t.managed_config_maps().len(), 12);
+    t.plugin("prune app --yes", "").exits(0);
+    assert!(t.managed_config_maps().is_empty());
+}
+
+#[test]
 fn apply_does_not_name_what_the_operator_will_spare() {
     let t = shared_cluster!();
     let [event, alias] = event_in_both_groups();
