@@ -198,6 +198,35 @@ fn an_upgrade_waits_for_an_object_that_a_starting_api_server_does_not_let_it_rea
 }
 
 #[test]
+fn a_denied_read_is_not_believed_however_long_the_outage_lasts() {
+    let t = own_cluster!();
+    let proxy = t.proxy();
+    let _operator = t.start_operator_with(&[("KUBECONFIG", &proxy.kubeconfig)]);
+    let write = |colour: &str, slow: &str| {
+        let manifests = [config_map("settings", colour).as_str(), slow].join("\n---\n");
+        t.apply(&source("ConfigMap", "files", &[("all.yaml", manifests.as_bytes())]));
+    };
+    write("colour: red", &config_map("slow", ""));
+    let bundle = t.bundle_with("app", "manifestsFrom: [{configMap: {name: files}}]", &[]);
+    bundle.wait_ready();
+
+    // The outage lasts for eight denials, which is as often as one read is sent.
+    let mut denials = (0..8).peekable();
+    proxy.set_rule(move |method, path| {
+        let is_denied = if path.contains("/configmaps/slow") {
+            method == "GET" && denials.next().is_some()
+        } else {
+            path.contains("/manifestbundles?") && denials.peek().is_some()
+        };
+        is_denied.then_some(Fault::DenyRight)
+    });
+    proxy.drop_connections();
+    write("colour: blue", &invalid("slow"));
+    bundle.wait_stalled("Rejected");
+    assert_eq!(colour(&t), "red");
+}
+
+#[test]
 fn a_dry_run_that_hangs_holds_an_upgrade_only_for_a_moment() {
     let t = own_cluster!();
     let proxy = t.proxy();

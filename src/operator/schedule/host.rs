@@ -162,19 +162,15 @@ impl<'a> BundleHost<'a> {
     }
 
     /// A refusal that a warm-up can explain counts as no answer, or it would let an upgrade start unchecked.
-    /// The engine sends the dry run again. Waiting here would keep other objects from having theirs in time.
-    async fn send_dry_run(&self, actor: &Actor, address: &Address, verb: Verb) -> Result<Reply, Failure> {
-        let sent = Instant::now();
-        match self.send_once(actor, address, verb).await {
-            Err(failure) if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up(sent) => {
-                Err(Failure { class: Class::Retry, ..failure })
-            }
-            outcome => outcome,
+    fn doubt(&self, failure: Failure) -> Failure {
+        if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up() {
+            return Failure { class: Class::Retry, ..failure };
         }
+        failure
     }
 
-    /// A failed read takes an object's Ready away, so a refusal at the end of an outage is not believed at once.
-    /// That goes for any wording, because no refusal of a read is a verdict on a manifest.
+    /// A failed read takes an object's Ready away, so near an outage it is first repeated here, for as long as a
+    /// warm-up takes. That goes for any wording, because no refusal of a read is a verdict on a manifest.
     async fn despite_warm_up<T, F>(&self, read: impl Fn() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
@@ -183,8 +179,9 @@ impl<'a> BundleHost<'a> {
         let mut repeats = 0;
         loop {
             match read().await {
+                Err(failure) if sent.elapsed() >= WARM_UP => return Err(self.doubt(failure)),
                 Err(failure)
-                    if failure.code != 0 && !failure.is_not_found() && self.shared.health.may_be_warming_up(sent) =>
+                    if failure.code != 0 && !failure.is_not_found() && self.shared.health.may_be_warming_up() =>
                 {
                     tokio::time::sleep(WHILE_WARMING_UP.delay(repeats)).await;
                     repeats += 1;
@@ -207,7 +204,8 @@ impl Host for BundleHost<'_> {
         match verb {
             Verb::Get => self.despite_warm_up(|| self.send_once(actor, address, Verb::Get)).await,
             Verb::GetMetadata => self.despite_warm_up(|| self.send_once(actor, address, Verb::GetMetadata)).await,
-            verb if verb.is_dry_run() => self.send_dry_run(actor, address, verb).await,
+            // The engine sends a dry run again. Waiting here would keep other objects from having theirs in time.
+            verb if verb.is_dry_run() => self.send_once(actor, address, verb).await.map_err(|it| self.doubt(it)),
             verb => self.send_once(actor, address, verb).await,
         }
     }

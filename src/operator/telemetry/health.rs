@@ -61,9 +61,9 @@ impl Health {
         if state.is_watch_failing { Some(Duration::ZERO) } else { state.watch_recovered_at.map(|at| at.elapsed()) }
     }
 
-    /// Whether a request that was first sent at `sent` may have met an API server that is still starting.
-    pub fn may_be_warming_up(&self, sent: Instant) -> bool {
-        self.since_the_outage().is_some_and(|time| time < WARM_UP) && sent.elapsed() < WARM_UP
+    /// Whether an answer may have come from an API server that is still starting.
+    pub fn may_be_warming_up(&self) -> bool {
+        self.since_the_outage().is_some_and(|time| time < WARM_UP)
     }
 
     /// `longest_wait` is how long some bundle has been waiting for a pass to start. A long queue that still moves is
@@ -116,7 +116,7 @@ mod tests {
                 health.bundles_watch_failed();
             }
             health.bundles_listed(has_objects);
-            assert_eq!(health.may_be_warming_up(Instant::now()), expected, "{row:?}");
+            assert_eq!(health.may_be_warming_up(), expected, "{row:?}");
         }
     }
 }
