@@ -55,7 +55,7 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
         format!("{} {}", if entry.is_kept() { "release" } else { verb }, ObjectId::from(*entry))
     };
     args.wait.announce_list("  ", held.iter().map(line).collect())?;
-    let is_over_limit = held.iter().any(|entry| entry.is_over_limit);
+    let is_over_limit = is_held_by_the_limit(&held);
     if !args.yes {
         let doubt =
             if is_over_limit { "that is more than pruneLimit allows" } else { "their replacements may not work" };
@@ -63,7 +63,10 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
     }
     let ids: Vec<_> = held.into_iter().map(ObjectId::from).collect();
     let latest = connection.bundle().await?;
-    if latest.generation() != bundle.generation() || held_prunes(&latest).iter().any(|it| !ids.contains(&(*it).into()))
+    let held = held_prunes(&latest);
+    if latest.generation() != bundle.generation()
+        || held.iter().any(|it| !ids.contains(&(*it).into()))
+        || is_held_by_the_limit(&held) != is_over_limit
     {
         return not_now("has changed meanwhile, so nothing was pruned");
     }
@@ -72,8 +75,7 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
     args.wait.tell(&format!("bundle {key} asked to prune"))?;
     let are_gone = |bundle: &ManifestBundle| {
         if is_over_limit && let Some(cause) = other_hold(bundle) {
-            let why = format!("the prune limit is lifted, but the bundle {key} still holds the prune: {cause}");
-            return Err(Stop::new(Exit::Stalled, why));
+            return Err(Stop::new(Exit::Stalled, format!("the prune limit is lifted, but {cause}")));
         }
         let is_left = |entry: &Entry| entry.state == State::Deleting && ids.contains(&entry.into());
         Ok(bundle.current_status().is_some_and(|status| !status.objects.iter().any(is_left)))
@@ -82,12 +84,18 @@ pub async fn run(args: &PruneArgs, connection: Connection) -> OrStop<Exit> {
 }
 
 /// A request that lifts the limit does nothing else, so a Stalled bundle may go on holding its prunes for good.
-fn other_hold(bundle: &ManifestBundle) -> Option<&str> {
+fn other_hold(bundle: &ManifestBundle) -> Option<String> {
     let held = held_prunes(bundle);
-    if held.is_empty() || held.iter().any(|entry| entry.is_over_limit) {
+    if is_held_by_the_limit(&held) {
         return None;
     }
-    Some(&bundle.stalled_condition()?.message)
+    let (entry, stalled) = (*held.first()?, bundle.stalled_condition()?);
+    let hold = entry.message.as_deref().unwrap_or_default();
+    Some(format!("{} is still held ({hold}), and the bundle is Stalled: {}", ObjectId::from(entry), stalled.message))
+}
+
+fn is_held_by_the_limit(held: &[&Entry]) -> bool {
+    held.iter().any(|entry| entry.is_over_limit)
 }
 
 fn held_prunes(bundle: &ManifestBundle) -> Vec<&Entry> {
