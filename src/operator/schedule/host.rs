@@ -24,7 +24,7 @@ use crate::{
         telemetry::{WARM_UP, log},
     },
     protocol::{
-        failure::{Class, Failure},
+        failure::Failure,
         reply::Reply,
         request::{Actor, Address, Verb},
         served::Served,
@@ -163,10 +163,7 @@ impl<'a> BundleHost<'a> {
 
     /// A refusal that a warm-up can explain counts as no answer, or it would let an upgrade start unchecked.
     fn doubt(&self, failure: Failure) -> Failure {
-        if failure.may_come_from_a_warm_up() && self.shared.health.may_be_warming_up() {
-            return Failure { class: Class::Retry, ..failure };
-        }
-        failure
+        if self.shared.health.may_be_warming_up() { failure.doubted() } else { failure }
     }
 
     /// A failed read takes an object's Ready away, so near an outage it is first repeated here, for as long as a

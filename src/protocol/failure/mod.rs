@@ -163,11 +163,14 @@ impl Failure {
         matches!(self.class, Class::Retry | Class::Unavailable | Class::Outdated)
     }
 
-    /// Whether an API server whose caches are still empty could have answered this by mistake.
-    pub fn may_come_from_a_warm_up(&self) -> bool {
+    /// What an API server whose caches are still empty could have answered by mistake becomes no reply at all.
+    pub fn doubted(self) -> Self {
         let lacks_something = matches!(self.class, Class::KindNotServed | Class::WebhookDown(_) | Class::Blocked);
         let is_unready = matches!(self.class, Class::Unavailable | Class::Retry);
-        self.code != 0 && (lacks_something || is_unready || self.lacks_the_right())
+        if self.code != 0 && (lacks_something || is_unready || self.lacks_the_right()) {
+            return Self::no_reply(self.message);
+        }
+        self
     }
 
     /// Whether trying again is unlikely to help until a person changes something.
@@ -225,7 +228,7 @@ mod tests {
 
     #[test]
     fn a_warm_up_explains_what_is_missing_and_no_verdict_on_an_object() {
-        for (code, message, expected) in [
+        for (code, message, is_doubted) in [
             (403, r#"jobs.batch "a" is forbidden: User "op" cannot patch resource "jobs""#, true),
             (404, "the server could not find the requested resource", true),
             (503, "", true),
@@ -237,8 +240,9 @@ mod tests {
             (422, "spec.selector: field is immutable", false),
             (409, "the object has been modified", false),
         ] {
-            assert_eq!(Failure::from_reply(code, message.as_bytes()).may_come_from_a_warm_up(), expected, "{message}");
+            let failure = Failure::from_reply(code, message.as_bytes());
+            let expected = if is_doubted { Failure::no_reply(&failure.message) } else { failure.clone() };
+            assert_eq!(failure.doubted(), expected);
         }
-        assert!(!Failure::no_reply("lost").may_come_from_a_warm_up());
     }
 }
