@@ -1,13 +1,13 @@
 //! A request that did not succeed, and what to wait for before the next try.
 
-mod wordings;
+mod class;
 
 use std::fmt;
 
 use serde_json::Value;
 
-pub use self::wordings::NO_ENDPOINTS;
-use self::wordings::{classify, outage_cause};
+pub use self::class::{Class, NO_ENDPOINTS, ServiceName, Webhook};
+use self::class::{classify, outage_cause};
 use crate::{
     api::Reason,
     util::{
@@ -30,64 +30,6 @@ pub struct Failure {
     pub message: String,
     /// The fields that the server blamed.
     pub fields: Box<[String]>,
-}
-
-/// What kind of failure it is, which decides what to wait for before the next try.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Class {
-    WebhookDown(Box<Webhook>),
-    KindNotServed,
-    /// The API server is shutting down, or the API that serves the kind is down. That says nothing of what exists.
-    Unavailable,
-    /// A named object does not exist: the one asked for, or one that it needs.
-    NotFound {
-        kind: String,
-        name: String,
-    },
-    /// Another object has to appear or go first.
-    Blocked,
-    /// These field managers own fields that we would change.
-    Conflict(Vec<String>),
-    /// The object exists, or is not the version or the instance that the request named.
-    Outdated,
-    Retry,
-    Forbidden,
-    /// Judged by wording. Only a dry run can be sure.
-    Immutable,
-    /// Refused by the named webhook or admission policy.
-    Denied(String),
-    Rejected,
-}
-
-/// An admission or conversion webhook, and the Service behind it if that is known.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Webhook {
-    /// An admission webhook's name, or for a conversion webhook the `Kind.group` that it converts.
-    pub name: String,
-    pub converts: bool,
-    pub service: Option<ServiceName>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ServiceName {
-    pub namespace: String,
-    pub name: String,
-}
-
-impl fmt::Display for Webhook {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.converts {
-            write!(f, "conversion webhook for {}", self.name)
-        } else {
-            write!(f, "webhook {:?}", self.name)
-        }
-    }
-}
-
-impl fmt::Display for ServiceName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Service {}/{}", self.namespace, self.name)
-    }
 }
 
 /// Turns "there is no such object" into `None`, and leaves any other failure as it is.
@@ -243,6 +185,63 @@ mod tests {
             let failure = Failure::from_reply(code, message.as_bytes());
             let expected = if is_doubted { Failure::no_reply(&failure.message) } else { failure.clone() };
             assert_eq!(failure.doubted(), expected);
+        }
+    }
+
+    fn recorded() -> impl Iterator<Item = (Value, Failure)> {
+        include_str!("../../../tests/data/api-errors.jsonl").lines().map(|line| {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let failure = match &case["body"] {
+                Value::String(text) => Failure::from_reply(case["httpStatus"].number() as u16, text.as_bytes()),
+                event if event["type"] == "ERROR" => {
+                    Failure::from_reply(event["object"]["code"].number() as u16, event["object"].to_string().as_bytes())
+                }
+                status => Failure::from_reply(case["httpStatus"].number() as u16, status.to_string().as_bytes()),
+            };
+            (case, failure)
+        })
+    }
+
+    #[test]
+    fn recorded_replies_are_sorted_as_labelled() {
+        let label = |class: &Class| match class {
+            Class::WebhookDown(_) => "waits-for-webhook",
+            Class::KindNotServed | Class::Unavailable => "waits-for-api",
+            Class::NotFound { .. } | Class::Blocked => "waits-for-object",
+            Class::Conflict(_) => "conflict",
+            Class::Outdated | Class::Retry => "retry",
+            Class::Forbidden => "forbidden",
+            Class::Immutable => "immutable",
+            Class::Denied(_) | Class::Rejected => "rejected",
+        };
+        let wrong = recorded().filter(|(case, failure)| case["class"] != label(&failure.class));
+        let wrong: Vec<_> = wrong.map(|(_, failure)| (failure.class, failure.message)).collect();
+        // Nothing in the reply tells a mutating webhook's bad patch from any other internal error.
+        let bad_patch = "Internal error occurred: replace operation does not apply";
+        assert!(matches!(&wrong[..], [(Class::Retry, message)] if message.starts_with(bad_patch)), "{wrong:#?}");
+    }
+
+    #[test]
+    fn a_mutating_policy_denies_as_a_validating_one_does() {
+        let rows = [
+            ("policy 'a' with binding 'b' denied request: no such key", Class::Denied("a".into())),
+            ("policy \"a\" denied request: it isn't valid", Class::Denied("a".into())),
+            ("policy 'a' with binding 'b' denied request: failed to configure binding: no params", Class::Blocked),
+        ];
+        for (refusal, expected) in rows {
+            assert_eq!(classify(403, &format!("pods \"p\" is forbidden: {refusal}"), &Value::Null), expected);
+        }
+    }
+
+    #[test]
+    fn an_outage_names_the_webhook_and_its_service() {
+        let summaries: Vec<_> = recorded().filter_map(|(_, failure)| failure.summary()).collect();
+        for expected in [
+            "webhook \"no-endpoints.example.com\": Service default/noep has no ready endpoints",
+            "webhook \"service-missing.example.com\": Service default/absent does not exist",
+            "conversion webhook for Foo.cv2.io: Service default/refused refuses connections",
+        ] {
+            assert!(summaries.iter().any(|summary| summary == expected), "{expected} in {summaries:#?}");
         }
     }
 }
