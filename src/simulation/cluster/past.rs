@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     bundle::Bundle,
     object::{IMMUTABLE_KEY, Object},
+    release::variant_of,
     reported_drift::ReportedDrift,
 };
 use crate::{api::Outcome, manifest::ObjectId};
@@ -142,8 +143,4 @@ impl MissingData {
     pub fn accept_losses(&mut self, bundle: &str) {
         self.missing.retain(|(name, _)| name != bundle);
     }
-}
-
-pub fn variant_of(manifest: &Value) -> String {
-    manifest["data"]["shared"].as_str().unwrap_or_default().into()
 }

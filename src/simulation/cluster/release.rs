@@ -65,11 +65,14 @@ impl Release {
     }
 
     /// To repair an object whose manifest has stayed the same begins nothing.
-    pub fn note_applied(&mut self, id: &ObjectId) {
+    /// Nor does a repair that started before the edit, and so has written the earlier manifest.
+    pub fn note_applied(&mut self, id: &ObjectId, written: &Value) {
         let manifest = self.content.manifests.get(id);
-        let has_it = |earlier: &Self| {
-            earlier.content.manifests.get(id).is_some_and(|before| manifest.is_none_or(|manifest| manifest == before))
+        let was_written = |manifest: &Value| variant_of(manifest) == variant_of(written);
+        let is_repair_of = |before: &Value| {
+            manifest.is_none_or(|manifest| manifest == before || (was_written(before) && !was_written(manifest)))
         };
+        let has_it = |earlier: &Self| earlier.content.manifests.get(id).is_some_and(is_repair_of);
         let earlier = std::iter::successors(self.untouched_since.as_deref(), |it| it.untouched_since.as_deref());
         if !earlier.filter(|earlier| earlier.was_ready).any(has_it) {
             self.untouched_since = None;
@@ -103,4 +106,8 @@ impl Release {
         next.is_rollback |= content.is_rollback;
         next
     }
+}
+
+pub fn variant_of(manifest: &Value) -> String {
+    manifest["data"]["shared"].as_str().unwrap_or_default().into()
 }

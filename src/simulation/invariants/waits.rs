@@ -12,7 +12,7 @@ use crate::{
             kinds::{awaited_object, is_pod},
             model::Model,
             object::Object,
-            past::variant_of,
+            release::variant_of,
             workloads::MOUNT_KEY,
         },
         reach::Goal,

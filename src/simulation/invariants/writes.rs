@@ -13,11 +13,7 @@ use crate::{
     protocol::request::Verb,
     simulation::{
         cluster::{
-            bundle::Bundle,
-            kinds::own_rights,
-            model::Model,
-            object::Object,
-            past::{HookRun, variant_of},
+            bundle::Bundle, kinds::own_rights, model::Model, object::Object, past::HookRun, release::variant_of,
             reported_drift::has_drifted,
         },
         reach::{Goal, Occasion},
@@ -125,7 +121,7 @@ fn against_repeating(model: &Model, sender: &Sender, id: &ObjectId) -> Option<St
 fn note_applied(model: &mut Model, sender: &Sender, id: &ObjectId, before: Option<&Object>, manifest: &Value) {
     let is_new = before.is_none();
     if let Some(bundle) = model.storage.bundles.get_mut(&sender.bundle) {
-        bundle.release.note_applied(id);
+        bundle.release.note_applied(id, manifest);
         let is_install_hook = model.scenario.hook(id).is_some_and(|hook| !hook.event.is_for_upgrades());
         if is_install_hook && is_new && bundle.is_read() && bundle.release.number == sender.release {
             bundle.started_install_hooks.insert(id.clone());
