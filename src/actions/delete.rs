@@ -81,7 +81,7 @@ pub async fn would_stay(api: &ObjectApi<'_, impl Host>, live: &Value, removal: &
     let purpose = Purpose::Remove(removal);
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
     for finding in AFTER_READING.iter().filter_map(|guard| guard(&candidate)).collect::<Vec<_>>() {
-        match confirm(api, live, purpose, finding).await? {
+        match confirm(api, &candidate, finding).await? {
             None | Some(Objection::Until(_) | Objection::Paused(_) | Objection::Terminating(_)) => {}
             Some(Objection::TooEarly) => return Err(Failure::changed_meanwhile()),
             Some(_) => return Ok(true),
@@ -99,7 +99,7 @@ async fn first_objection(
     let candidate = Candidate { purpose, id: api.id, live, deleter: identity, index: host.claims() };
     for (position, guard) in AFTER_READING.iter().enumerate() {
         if let Some(finding) = guard(&candidate)
-            && let Some(objection) = confirm(api, live, purpose, finding).await?
+            && let Some(objection) = confirm(api, &candidate, finding).await?
         {
             host.on_objection(BEFORE_READING.len() + position);
             return Ok(Some(objection));
@@ -169,22 +169,22 @@ fn propagation(purpose: Purpose, id: &ObjectId, live: &Value) -> Propagation {
 /// Asks the API server whatever a guard has left open.
 async fn confirm(
     api: &ObjectApi<'_, impl Host>,
-    live: &Value,
-    purpose: Purpose<'_>,
+    candidate: &Candidate<'_>,
     finding: GuardResult,
 ) -> Result<Option<Objection>, Failure> {
+    let Candidate { purpose, live, .. } = *candidate;
     match finding {
         GuardResult::Stop(objection) => return Ok(Some(objection)),
-        GuardResult::KeepIfAnyExists(why, children) => {
+        GuardResult::KeepIfAnyIsHarmed(children) => {
             for child in &children {
                 let (id, gvk) = (ObjectId::from(child), Gvk::new(&child.api_version, &child.kind));
-                let may_exist = match ObjectApi::find(api.caller, &id, &gvk).await {
+                let may_be_harmed = match ObjectApi::find(api.caller, &id, &gvk).await {
                     // It can be another bundle's object, which this one will never be allowed to read.
                     Err(failure) if failure.class == Class::Forbidden => true,
-                    found => found?.is_some(),
+                    found => found?.is_some_and(|(_, kept)| candidate.would_harm(&id, &kept)),
                 };
-                if may_exist {
-                    return Ok(Some(Objection::Keep(why.into())));
+                if may_be_harmed {
+                    return Ok(Some(Objection::Keep(CONTAINS_OTHERS.into())));
                 }
             }
         }

@@ -14,13 +14,13 @@ use crate::{
     manifest::ObjectId,
     object::{
         adoption::{has_adopted_mark, was_kept_by_a_sharer},
-        live::{is_undone, paused, terminating, waits_only_for_dependents},
+        live::{is_undone, owner_uids, paused, terminating, waits_only_for_dependents},
         managed_fields::{applied_fields, bundle_managers, has_applied},
         pods::has_runs,
         stateful_sets::{RETENTION, would_scale_claims_away},
         template::has_only_other_values,
     },
-    plan::{Node, is_kept_by_default, keep_marks, runs_to_an_end},
+    plan::{Candidates, Node, is_kept_by_default, keep_marks, runs_to_an_end},
     util::json::Lenient,
 };
 
@@ -109,8 +109,8 @@ pub enum Objection {
 #[derive(Debug, PartialEq)]
 pub enum GuardResult {
     Stop(Objection),
-    /// `Objection::Keep` holds, with this reason, if one of these objects still exists.
-    KeepIfAnyExists(&'static str, Vec<KeptChild>),
+    /// `Objection::Keep` holds if the delete `would_harm` one of these objects.
+    KeepIfAnyIsHarmed(Vec<KeptChild>),
     /// `Objection::Keep` holds if the Namespace or CRD has an object with the label of a release.
     KeepIfItHasReleasedObjects,
     /// `Objection::HandOverTo` holds for the first of these bundles that is allowed to apply the object.
@@ -143,6 +143,16 @@ impl<'a> Purpose<'a> {
 }
 
 impl Candidate<'_> {
+    /// Whether an object that has to stay, as it is now, would go with this one or be left without it. The inventory
+    /// has only its name, and it may have been edited or replaced since that was recorded.
+    pub fn would_harm(&self, kept_id: &ObjectId, kept: &Value) -> bool {
+        let is_inside = self.id.is_namespace() || self.id.is_crd();
+        let is_owned = owner_uids(kept).iter().any(|uid| self.live["metadata"]["uid"] == **uid);
+        let refers_to_it = !Candidates::of([self.id].into_iter()).referred_to(kept_id, kept).is_empty();
+        // What is recreated comes back, so those that refer to it lose nothing.
+        is_inside || is_owned || (refers_to_it && self.recreation().is_none())
+    }
+
     /// A guard that starts with this applies only to an object that leaves its bundle.
     fn removal(&self) -> Option<&Removal> {
         match self.purpose {
@@ -335,7 +345,7 @@ fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
     if own.len() >= KeptChild::MAX_LISTED {
         return Some(keep(CONTAINS_OTHERS));
     }
-    (!own.is_empty()).then(|| GuardResult::KeepIfAnyExists(CONTAINS_OTHERS, own.clone()))
+    (!own.is_empty()).then(|| GuardResult::KeepIfAnyIsHarmed(own.clone()))
 }
 
 /// The object came back into the content after this removal had started.

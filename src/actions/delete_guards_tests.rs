@@ -114,7 +114,7 @@ impl Scene {
             Some(GuardResult::WaitIfPauseWasUndone) => "wait if its pause was undone".into(),
             Some(GuardResult::DetachClaimsFirst) => "detach its claims first".into(),
             Some(GuardResult::KeepIfItOwnsClaims) => DELETE.into(),
-            Some(GuardResult::KeepIfAnyExists(_, children)) => format!("keep if {} exists", children[0].name),
+            Some(GuardResult::KeepIfAnyIsHarmed(children)) => format!("keep if it harms {}", children[0].name),
             Some(GuardResult::HandOverIfAllowed(others)) => format!("hand over to {} if allowed", others[0].key),
         }
     }
@@ -286,9 +286,34 @@ fn a_namespace_stays_while_an_object_that_was_kept_in_it_exists() {
     }
     check(&[
         (|it| _ = it.of_namespace(), SEARCH),
-        (|it| it.of_namespace().removal.kept_children.push(child()), "keep if b exists"),
+        (|it| it.of_namespace().removal.kept_children.push(child()), "keep if it harms b"),
         (|it| it.of_namespace().removal.kept_children = vec![child(); KeptChild::MAX_LISTED], CONTAINS),
     ]);
+}
+
+#[test]
+fn a_kept_object_stops_a_delete_only_if_that_would_harm_it_as_it_is_now() {
+    let (params, deleter) = (apply_params(""), identity("app"));
+    let staying = Staying { params: &params, uid: "first", is_adopted: false, only_resizes: false };
+    let [config_map, namespace, crd] =
+        [config_map_id("a"), ObjectId::of_namespace("shop"), ObjectId::of_crd("widgets.example.com")];
+    // The kept object, and whether a removal, a hook's policy and a recreate would harm it.
+    for (id, kept, expected) in [
+        (&config_map, "spec: {}", [false; 3]),
+        (&config_map, "spec: {configMapName: a}", [true, true, false]),
+        (&config_map, "spec: {configMapName: another}", [false; 3]),
+        (&config_map, "metadata: {ownerReferences: [{uid: first}]}", [true; 3]),
+        (&config_map, "metadata: {ownerReferences: [{uid: another}]}", [false; 3]),
+        (&namespace, "spec: {}", [true; 3]),
+        (&crd, "spec: {}", [true; 3]),
+    ] {
+        let Scene { removal, live, index } = &Scene::new();
+        let harms = [Purpose::Remove(removal), Purpose::Clear(staying), Purpose::Recreate(staying)].map(|purpose| {
+            let candidate = Candidate { purpose, id, live, deleter: &deleter, index };
+            candidate.would_harm(&ObjectId::new("example.com", "Widget", "shop", "db"), &yaml(kept))
+        });
+        assert_eq!(harms, expected, "{id}: {kept}");
+    }
 }
 
 #[test]

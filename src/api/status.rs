@@ -272,7 +272,7 @@ pub struct Entry {
     pub outcome: Option<Outcome>,
 
     /// Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a
-    /// CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while one of them exists.
+    /// CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while that holds for one of them.
     #[serde(default, rename = "holds", skip_serializing_if = "Vec::is_empty")]
     pub kept_children: Vec<KeptChild>,
 }

@@ -42,21 +42,45 @@ fn a_database_that_is_marked_to_be_kept_keeps_it_too() {
     assert_a_database_keeps_what_it_refers_to(&shared_cluster!(), "keep: true");
 }
 
-#[test]
-fn a_database_that_was_released_earlier_keeps_its_password_too() {
-    let t = shared_cluster!();
+fn login(password: &str) -> String {
+    with(&secret("login", &format!("password: {password}")), "immutable: true")
+}
+
+/// The bundle still lists the Secret `login`, which the released Widget `db` refers to.
+fn bundle_that_has_released_its_database(t: &Cluster) -> Bundle<'_> {
     t.apply(&widget_crd());
-    let login = secret("login", "a: b");
-    let bundle = t.bundle("app", &[&widget("db", "passwordSecret: {name: login}"), &login]);
+    let spec = "overrides: [{target: {name: login}, recreate: true}]";
+    let bundle = t.bundle_with("app", spec, &[&widget("db", "passwordSecret: {name: login}"), &login("first")]);
     bundle.wait_ready();
     t.apply(&claim("data"));
     t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));
-    bundle.set_manifests(&[&login]);
+    bundle.set_manifests(&[&login("first")]);
     bundle.wait_ready();
     t.object("Widget db").assert_released();
+    bundle
+}
+
+#[test]
+fn a_database_that_was_released_earlier_keeps_its_password_too_and_lets_it_be_recreated() {
+    let t = shared_cluster!();
+    let bundle = bundle_that_has_released_its_database(&t);
+    let uid = t.object("Secret login").uid();
+    bundle.set_manifests(&[&login("second")]);
+    bundle.wait_ready();
+    assert_ne!(t.object("Secret login").uid(), uid);
 
     bundle.delete_and_wait();
     t.object("Secret login").assert_released();
+}
+
+#[test]
+fn a_released_database_no_longer_keeps_a_password_that_it_has_stopped_using() {
+    let t = shared_cluster!();
+    let bundle = bundle_that_has_released_its_database(&t);
+    t.object("Widget db").patch("spec: {passwordSecret: {name: another}}");
+
+    bundle.delete_and_wait();
+    assert!(!t.object("Secret login").exists());
 }
 
 fn assert_a_database_keeps_what_it_refers_to(t: &Cluster, options: &str) {
