@@ -153,7 +153,7 @@ impl Engine {
 
     /// Until `end`, the API server may still be starting, so some of its refusals are doubted.
     pub fn on_warm_up(&mut self, end: Timestamp) {
-        self.preflight.on_warm_up(end);
+        self.preflight.on_warm_up(end, self.context.now);
     }
 
     fn note_change(&mut self, now: Timestamp) {

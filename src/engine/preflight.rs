@@ -132,18 +132,22 @@ impl Preflight {
 
     pub fn stop_the_clock(&mut self, now: Timestamp) {
         if let Some(since) = self.silent_since.take() {
-            let since = self.doubt_ends.map_or(since, |end| since.max(end));
-            self.earlier_silence += Duration::try_from(now.duration_since(since)).unwrap_or_default();
+            let silence = now.duration_since(self.after_the_doubt(since));
+            self.earlier_silence += Duration::try_from(silence).unwrap_or_default();
         }
     }
 
-    pub fn on_warm_up(&mut self, end: Timestamp) {
-        self.doubt_ends = Some(end + AFTER_AN_OUTAGE.longest());
+    /// The last request that was doubted gets the whole time to be answered, however long the silence was before.
+    pub fn on_warm_up(&mut self, end: Timestamp, now: Timestamp) {
+        let doubt_ends = end + AFTER_AN_OUTAGE.longest();
+        self.doubt_ends = Some(doubt_ends);
+        if now < doubt_ends {
+            self.earlier_silence = Duration::ZERO;
+        }
     }
 
-    fn gives_up_at(&mut self, now: Timestamp) -> Timestamp {
-        let usual = *self.silent_since.get_or_insert(now) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
-        self.doubt_ends.map_or(usual, |end| usual.max(end + LONGEST_SILENCE))
+    fn after_the_doubt(&self, time: Timestamp) -> Timestamp {
+        self.doubt_ends.map_or(time, |end| time.max(end))
     }
 
     /// Starts again for an edit. If status tells of that already, its refusals stand until a dry run takes them back.
@@ -176,7 +180,8 @@ impl Preflight {
         for object in ledger.wanted_mut() {
             is_any_open |= check(object, may_write, dispatcher, context);
         }
-        let gives_up_at = self.gives_up_at(context.now);
+        let silent_since = *self.silent_since.get_or_insert(context.now);
+        let gives_up_at = self.after_the_doubt(silent_since) + LONGEST_SILENCE.saturating_sub(self.earlier_silence);
         if !may_write {
             self.stop_the_clock(context.now);
         }

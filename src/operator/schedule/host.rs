@@ -84,7 +84,7 @@ impl Surroundings for BundleHost<'_> {
     }
 
     fn warm_up_ends(&self) -> Option<Timestamp> {
-        self.shared.health.since_the_outage().map(|time| self.now() - time + WARM_UP)
+        self.shared.health.warm_up_left().map(|left| self.now() + left)
     }
 
     fn record(&self, report: Report) {

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::SignedDuration;
 use parking_lot::Mutex;
 
 const STUCK: Duration = Duration::from_secs(300);
@@ -55,15 +56,16 @@ impl Health {
         self.0.lock().is_watch_failing
     }
 
-    /// How long ago the last outage ended. It is zero during one.
-    pub fn since_the_outage(&self) -> Option<Duration> {
+    /// How long the warm-up after the last outage goes on for. It is negative once that is over.
+    pub fn warm_up_left(&self) -> Option<SignedDuration> {
         let state = self.0.lock();
-        if state.is_watch_failing { Some(Duration::ZERO) } else { state.watch_recovered_at.map(|at| at.elapsed()) }
+        let since = if state.is_watch_failing { Duration::ZERO } else { state.watch_recovered_at?.elapsed() };
+        Some(SignedDuration::try_from(WARM_UP).ok()? - SignedDuration::try_from(since).ok()?)
     }
 
     /// Whether an answer may have come from an API server that is still starting.
     pub fn may_be_warming_up(&self) -> bool {
-        self.since_the_outage().is_some_and(|time| time < WARM_UP)
+        self.warm_up_left().is_some_and(|left| left.is_positive())
     }
 
     /// `longest_wait` is how long some bundle has been waiting for a pass to start. A long queue that still moves is

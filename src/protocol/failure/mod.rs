@@ -186,6 +186,9 @@ mod tests {
             let expected = if is_doubted { Failure::no_reply(&failure.message) } else { failure.clone() };
             assert_eq!(failure.doubted(), expected);
         }
+        // What has no status code is no answer of the API server's.
+        let own_finding = Failure::new(Class::KindNotServed, "no such kind");
+        assert_eq!(own_finding.clone().doubted(), own_finding);
     }
 
     fn recorded() -> impl Iterator<Item = (Value, Failure)> {
