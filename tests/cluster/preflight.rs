@@ -2,10 +2,6 @@
 
 use crate::support::*;
 
-fn invalid(name: &str) -> String {
-    config_map(name, "'not a key': x")
-}
-
 fn colour(t: &Cluster) -> Value {
     t.object("ConfigMap settings").field("/data/colour")
 }

@@ -98,7 +98,7 @@ fn a_bundle_that_has_slept_still_only_reports_a_deleted_secret_and_keeps_its_dep
     reporting.wait_entry("Secret login", "Pending/Drifted");
     assert!(!t.object("Secret login").exists());
 
-    base.set_manifests(&[&config_map("base", "'not a key': a")]);
+    base.set_manifests(&[&invalid("base")]);
     base.wait_stalled("Rejected");
     app.set_with("{dependsOn: [{name: base}], progressDeadline: 20m}", &[&settings]);
     app.wait_ready();

@@ -253,7 +253,7 @@ fn diff_agrees_with_the_operator_about_restarts_drift_and_pauses() {
 fn diff_says_which_refusal_would_hold_an_upgrade_as_the_operator_then_does() {
     let t = shared_cluster!();
     let (held, red) = ("preflight would hold this upgrade", config_map("settings", "colour: red"));
-    let (invalid, blue) = (config_map("bad", "'not a key': x"), config_map("settings", "colour: blue"));
+    let (invalid, blue) = (invalid("bad"), config_map("settings", "colour: blue"));
     t.plugin_on("diff app", &[&red, &invalid]).exits(3).never_says(&[held]);
     t.plugin_on("apply app", &[&red]).exits(0);
 

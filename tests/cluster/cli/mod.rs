@@ -43,11 +43,15 @@ impl Cluster {
     }
 
     fn plugin_anywhere(&self, arguments: &str, input: &str) -> Run {
+        Run::of(&mut self.plugin_command(arguments), input.as_bytes())
+    }
+
+    fn plugin_command(&self, arguments: &str) -> Command {
         let mut command = Command::new(run::PLUGIN);
         // kubectl allows a file in the list to be absent.
         let kubeconfigs = std::env::join_paths(["absent", "kubeconfig"].map(|name| self.dir.join(name))).unwrap();
         command.env("KUBECONFIG", kubeconfigs).args(self.render(arguments).split(' '));
-        Run::of(&mut command, input.as_bytes())
+        command
     }
 
     /// Runs a shell command in which `$PLUGIN` is the plugin, at a terminal where someone types `typed`.

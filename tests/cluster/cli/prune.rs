@@ -1,4 +1,8 @@
-use std::fs;
+use std::{
+    fs,
+    io::{self, BufRead, BufReader, Write},
+    process::Stdio,
+};
 
 use crate::support::*;
 
@@ -66,7 +70,7 @@ fn status_suggests_no_prune_while_the_upgrade_is_refused() {
     let t = shared_cluster!();
     let bundle = t.bundle("app", &[&config_map("old", "")]);
     bundle.wait_ready();
-    bundle.set_manifests(&[&config_map("new", "'not a key': x")]);
+    bundle.set_manifests(&[&invalid("new")]);
     bundle.wait_stalled("Rejected");
     bundle.wait_entry("ConfigMap old", "Deleting/PruneHeld");
 
@@ -78,7 +82,7 @@ fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_th
     let t = shared_cluster!();
     let bundle = t.bundle("app", &each(&numbered("a", 12)));
     bundle.wait_ready();
-    bundle.set_manifests(&[&config_map("new", "'not a key': x")]);
+    bundle.set_manifests(&[&invalid("new")]);
     bundle.wait_stalled("Rejected");
     bundle.wait_entry_naming("ConfigMap a0", "Deleting/PruneHeld", &["pruneLimit"]);
 
@@ -86,6 +90,28 @@ fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_th
     assert_eq!(t.managed_config_maps().len(), 12);
     t.plugin("prune app --yes", "").exits(0);
     assert!(t.managed_config_maps().is_empty());
+}
+
+#[test]
+fn a_yes_to_the_limit_prunes_nothing_if_someone_has_lifted_that_meanwhile() {
+    let t = shared_cluster!();
+    let bundle = t.bundle("app", &each(&numbered("a", 12)));
+    bundle.wait_ready();
+    bundle.set_manifests(&[&invalid("new")]);
+    bundle.wait_stalled("Rejected");
+    bundle.wait_entry_naming("ConfigMap a0", "Deleting/PruneHeld", &["pruneLimit"]);
+
+    let mut command = t.plugin_command("prune app -n $NS");
+    let mut asking = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut question) = (BufReader::new(asking.stderr.take().unwrap()), Vec::new());
+    stderr.read_until(b'?', &mut question).unwrap();
+    assert!(question.ends_with(b"more than pruneLimit allows?"), "{}", String::from_utf8_lossy(&question));
+    t.plugin("prune app --yes", "").exits(3).says(&["limit is lifted"]);
+
+    asking.stdin.take().unwrap().write_all(b"y\n").unwrap();
+    assert_eq!(asking.wait().unwrap().code(), Some(1));
+    assert!(io::read_to_string(stderr).unwrap().contains("has changed meanwhile"));
+    assert_eq!(t.managed_config_maps().len(), 12);
 }
 
 #[test]

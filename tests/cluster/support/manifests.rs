@@ -15,6 +15,11 @@ pub fn config_map(name: &str, data: &str) -> String {
     format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{{data}}}}}")
 }
 
+/// A ConfigMap that the API server refuses, with the words "not a key".
+pub fn invalid(name: &str) -> String {
+    config_map(name, "'not a key': x")
+}
+
 /// A ConfigMap whose data cannot change.
 pub fn frozen(name: &str, data: &str) -> String {
     with(&config_map(name, data), "immutable: true")
