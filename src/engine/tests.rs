@@ -444,8 +444,10 @@ fn the_silence_that_starts_an_upgrade_counts_from_the_first_try_after_a_warm_up(
 #[test]
 fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
     let loses_dry_runs = |line: &str| (line == "check b").then(|| Failure::no_reply("lost"));
-    // The API server has long been up, or it is still warming up when the source goes.
-    for (warm_up_ends, unreadable_at, starts_at) in [(-60, 1, 35), (8, 7, 36)] {
+    // The API server has long been up, or it is still warming up when the source goes, or it restarts after that.
+    for (warm_up_ends, unreadable_at, last_warm_up_ends, starts_at) in
+        [(-60, 1, -60, 35), (8, 7, 8, 36), (-60, 1, 15, 36)]
+    {
         let mut driver = Driver::ready(&config_maps(&["a"]));
         add_b_in_an_upgrade(&mut driver);
         driver.engine.on_warm_up(at(warm_up_ends));
@@ -457,14 +459,15 @@ fn an_upgrade_gets_its_dry_runs_however_long_its_source_cannot_be_read() {
         driver.failure_of = |line| (line == "load").then(|| Failure::new(Class::Forbidden, ""));
         driver.engine.on_result(ActionResult::SourcesPolled(SourcePoll::Changed), driver.now);
         driver.run();
+        driver.engine.on_warm_up(at(last_warm_up_ends));
 
         driver.failure_of = loses_dry_runs;
-        (driver.now, driver.until) = (at(30), at(31));
+        (driver.now, driver.until) = (at(30), at(starts_at) - Duration::from_millis(500));
         let log = driver.run();
         assert!(log.contains(&"check b".into()) && !log.contains(&"apply b".into()), "{log:?}");
         assert!(driver.stored.status.awaits_preflight);
 
-        // The silence before the outage still counts, or else frequent requests could hold the upgrade for ever.
+        // The silence before the source went still counts, or else frequent requests could hold the upgrade for ever.
         driver.until = at(starts_at) + Duration::from_millis(500);
         assert!(driver.run().contains(&"apply b".into()));
     }
