@@ -13,7 +13,7 @@ use super::{
 use crate::{
     engine::Removal,
     manifest::{Gvk, ObjectId},
-    object::{live::owner_uids, pods::has_pods, stateful_sets::can_adopt_pods},
+    object::{live::owner_uids, pods::has_pods},
     protocol::{
         failure::{Class, Failure, absent_as_none},
         request::{Propagation, Verb},
@@ -66,7 +66,7 @@ impl<'a> Request<'a> {
         }
         let mut preconditions = Value::Null;
         api.add_preconditions(&mut preconditions, live);
-        let reply = absent_as_none(api.send(Verb::delete(&preconditions, propagation(self.0, api.id, live))).await)?;
+        let reply = absent_as_none(api.send(Verb::delete(&preconditions, propagation(&candidate))).await)?;
         Ok(Deletion::Sent { may_remain: reply.is_some_and(|reply| reply["kind"] != "Status") })
     }
 }
@@ -146,22 +146,13 @@ async fn objection_for_dependents(
 }
 
 /// Anything but `Background` waits for the garbage collector, which a dead API can stall.
-fn propagation(purpose: Purpose, id: &ObjectId, live: &Value) -> Propagation {
-    let staying = match purpose {
+fn propagation(candidate @ Candidate { purpose, id, live, .. }: &Candidate) -> Propagation {
+    match purpose {
         // The workload stays in the inventory until its pods are gone, and so does all that goes after it.
-        Purpose::Remove(removal) if has_pods(id, live) && !removal.is_late => return Propagation::Foreground,
-        Purpose::Remove(_) => return Propagation::Background,
-        Purpose::Recreate(staying) | Purpose::Clear(staying) => staying,
-    };
-    match staying.params.object.node() {
+        Purpose::Remove(removal) if has_pods(id, live) && !removal.is_late => Propagation::Foreground,
         // The Job keeps its name until its pods are gone, so the next run cannot overlap them.
-        node if node.id.is_job() => Propagation::Foreground,
-        node if node.id.is_stateful_set()
-            && matches!(purpose, Purpose::Recreate(_))
-            && can_adopt_pods(&node.manifest.value(), live) =>
-        {
-            Propagation::Orphan
-        }
+        Purpose::Recreate(_) | Purpose::Clear(_) if id.is_job() => Propagation::Foreground,
+        _ if candidate.orphans_what_it_owns() => Propagation::Orphan,
         _ => Propagation::Background,
     }
 }
@@ -178,13 +169,13 @@ async fn confirm(
         GuardResult::KeepIfAnyIsHarmed(children) => {
             for child in &children {
                 let (id, gvk) = (ObjectId::from(child), Gvk::new(&child.api_version, &child.kind));
-                let may_be_harmed = match ObjectApi::find(api.caller, &id, &gvk).await {
+                let harmed = match ObjectApi::find(api.caller, &id, &gvk).await {
                     // It can be another bundle's object, which this one will never be allowed to read.
-                    Err(failure) if failure.class == Class::Forbidden => true,
-                    found => found?.is_some_and(|(_, kept)| candidate.would_harm(&id, &kept)),
+                    Err(failure) if failure.class == Class::Forbidden => Some(format!("{id}, which may not be read")),
+                    found => found?.filter(|(_, kept)| candidate.would_harm(&id, kept)).map(|_| id.to_string()),
                 };
-                if may_be_harmed {
-                    return Ok(Some(Objection::Keep(CONTAINS_OTHERS.into())));
+                if let Some(harmed) = harmed {
+                    return Ok(Some(Objection::Keep(format!("{CONTAINS_OTHERS}: {harmed}"))));
                 }
             }
         }

@@ -17,7 +17,7 @@ use crate::{
         live::{is_undone, owner_uids, paused, terminating, waits_only_for_dependents},
         managed_fields::{applied_fields, bundle_managers, has_applied},
         pods::has_runs,
-        stateful_sets::{RETENTION, would_scale_claims_away},
+        stateful_sets::{RETENTION, can_adopt_pods, would_scale_claims_away},
         template::has_only_other_values,
     },
     plan::{Candidates, Node, is_kept_by_default, keep_marks, runs_to_an_end},
@@ -143,14 +143,26 @@ impl<'a> Purpose<'a> {
 }
 
 impl Candidate<'_> {
-    /// Whether an object that has to stay, as it is now, would go with this one or be left without it. The inventory
-    /// has only its name, and it may have been edited or replaced since that was recorded.
+    /// Whether an object that has to stay, and that the inventory has recorded for this one, would suffer by the delete.
     pub fn would_harm(&self, kept_id: &ObjectId, kept: &Value) -> bool {
+        // Even if it has stopped referring to this object, its older pods may not have.
+        if self.recreation().is_none() {
+            return true;
+        }
+        // A recreate that is refused holds the upgrade, so it goes by the object as it is now.
         let is_inside = self.id.is_namespace() || self.id.is_crd();
         let is_owned = owner_uids(kept).iter().any(|uid| self.live["metadata"]["uid"] == **uid);
+        let is_detached_first = self.id.is_stateful_set() && kept_id.is_claim();
         let refers_to_it = !Candidates::of([self.id].into_iter()).referred_to(kept_id, kept).is_empty();
-        // What is recreated comes back, so those that refer to it lose nothing.
-        is_inside || is_owned || (refers_to_it && self.recreation().is_none())
+        // An object that the bundle names again is part of the upgrade, like any other that refers to this one.
+        let is_named_again = self.is_any_planned(|id| id == kept_id);
+        is_inside || (is_owned && !is_detached_first) || (refers_to_it && !is_named_again)
+    }
+
+    /// Whether it is a StatefulSet whose delete leaves all that it owns, for the new one to take over.
+    pub fn orphans_what_it_owns(&self) -> bool {
+        self.id.is_stateful_set()
+            && self.recreation().is_some_and(|node| can_adopt_pods(&node.manifest.value(), self.live))
     }
 
     /// A guard that starts with this applies only to an object that leaves its bundle.
@@ -338,8 +350,7 @@ fn contains_claimed_objects(candidate: &Candidate) -> Option<GuardResult> {
 fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
     let own = match candidate.purpose {
         Purpose::Remove(removal) => &removal.kept_children,
-        // Its volume claims are detached from it first.
-        Purpose::Recreate(_) if candidate.id.is_stateful_set() => return None,
+        Purpose::Recreate(_) if candidate.orphans_what_it_owns() => return None,
         Purpose::Recreate(staying) | Purpose::Clear(staying) => &staying.params.kept_children,
     };
     if own.len() >= KeptChild::MAX_LISTED {

@@ -292,27 +292,34 @@ fn a_namespace_stays_while_an_object_that_was_kept_in_it_exists() {
 }
 
 #[test]
-fn a_kept_object_stops_a_delete_only_if_that_would_harm_it_as_it_is_now() {
+fn a_kept_object_stops_any_delete_and_a_recreate_only_while_it_depends_on_the_object() {
     let (params, deleter) = (apply_params(""), identity("app"));
     let staying = Staying { params: &params, uid: "first", is_adopted: false, only_resizes: false };
-    let [config_map, namespace, crd] =
-        [config_map_id("a"), ObjectId::of_namespace("shop"), ObjectId::of_crd("widgets.example.com")];
-    // The kept object, and whether a removal, a hook's policy and a recreate would harm it.
-    for (id, kept, expected) in [
-        (&config_map, "spec: {}", [false; 3]),
-        (&config_map, "spec: {configMapName: a}", [true, true, false]),
-        (&config_map, "spec: {configMapName: another}", [false; 3]),
-        (&config_map, "metadata: {ownerReferences: [{uid: first}]}", [true; 3]),
-        (&config_map, "metadata: {ownerReferences: [{uid: another}]}", [false; 3]),
-        (&namespace, "spec: {}", [true; 3]),
-        (&crd, "spec: {}", [true; 3]),
+    let (config_map, set) = (config_map_id("a"), ObjectId::new("apps", "StatefulSet", "shop", "a"));
+    let owned = "metadata: {ownerReferences: [{uid: first}]}";
+    // The object to delete, the kept object, and whether a recreate would harm that. The plan names the ConfigMap.
+    for (id, kind, kept, expected) in [
+        (&config_map, "Pod", "spec: {}", false),
+        (&config_map, "Pod", "spec: {configMapName: a}", true),
+        (&config_map, "Pod", "spec: {configMapName: another}", false),
+        (&config_map, "ConfigMap", "data: {configMapName: a}", false),
+        (&config_map, "ConfigMap", owned, true),
+        (&config_map, "Pod", "metadata: {ownerReferences: [{uid: another}]}", false),
+        (&config_map, "Pod", owned, true),
+        (&config_map, "PersistentVolumeClaim", owned, true),
+        (&set, "PersistentVolumeClaim", owned, false),
+        (&set, "Secret", owned, true),
+        (&ObjectId::of_namespace("shop"), "Secret", "spec: {}", true),
+        (&ObjectId::of_crd("widgets.example.com"), "Widget", "spec: {}", true),
     ] {
-        let Scene { removal, live, index } = &Scene::new();
+        let mut scene = Scene::new();
+        scene.plan("kept");
+        let Scene { removal, live, index } = &scene;
         let harms = [Purpose::Remove(removal), Purpose::Clear(staying), Purpose::Recreate(staying)].map(|purpose| {
             let candidate = Candidate { purpose, id, live, deleter: &deleter, index };
-            candidate.would_harm(&ObjectId::new("example.com", "Widget", "shop", "db"), &yaml(kept))
+            candidate.would_harm(&ObjectId::new("", kind, "shop", "kept"), &yaml(kept))
         });
-        assert_eq!(harms, expected, "{id}: {kept}");
+        assert_eq!(harms, [true, true, expected], "{id}: {kind} {kept}");
     }
 }
 

@@ -271,8 +271,8 @@ pub struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
 
-    /// Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a
-    /// CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while that holds for one of them.
+    /// Objects that have to stay, and that are in this one, name it as their owner or refer to it. It is not deleted
+    /// while one of them exists, and not recreated while one still depends on it.
     #[serde(default, rename = "holds", skip_serializing_if = "Vec::is_empty")]
     pub kept_children: Vec<KeptChild>,
 }

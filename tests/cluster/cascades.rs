@@ -165,3 +165,26 @@ fn the_owner_of_a_wanted_object_is_not_recreated_even_just_after_a_restart() {
     bundle.wait_entry_naming("ConfigMap owner", "Failed/Immutable", &["that it owns"]);
     audit.assert_no_deletes();
 }
+
+#[test]
+fn a_stateful_set_is_not_recreated_if_a_released_object_would_go_with_it() {
+    let t = shared_cluster!();
+    let spec = "overrides: [{target: {name: db}, recreate: true}, {target: {name: login}, keep: true}]";
+    let db = |fields: &str| with(&stateful_set("db"), &format!("spec: {{replicas: 0, {fields}}}"));
+    let bundle = t.bundle_with("app", spec, &[&db(""), &secret("login", "a: b")]);
+    bundle.wait_ready();
+    t.object("Secret login").set_owner(&t.object("StatefulSet db"));
+    bundle.set_manifests(&[&db("")]);
+    bundle.wait_ready();
+    t.object("Secret login").assert_released();
+
+    let audit = t.audit();
+    bundle.set_manifests(&[&db("serviceName: another")]);
+    bundle.wait_entry_naming("StatefulSet db", "Failed/Immutable", &["would go with it"]);
+    audit.assert_no_deletes();
+
+    // A set that can take over the pods is deleted without what it owns.
+    bundle.set_manifests(&[&db("podManagementPolicy: Parallel")]);
+    bundle.wait_ready();
+    assert!(t.object("Secret login").exists());
+}

@@ -42,6 +42,10 @@ fn a_database_that_is_marked_to_be_kept_keeps_it_too() {
     assert_a_database_keeps_what_it_refers_to(&shared_cluster!(), "keep: true");
 }
 
+fn database() -> String {
+    widget("db", "passwordSecret: {name: login}")
+}
+
 fn login(password: &str) -> String {
     with(&secret("login", &format!("password: {password}")), "immutable: true")
 }
@@ -50,7 +54,7 @@ fn login(password: &str) -> String {
 fn bundle_that_has_released_its_database(t: &Cluster) -> Bundle<'_> {
     t.apply(&widget_crd());
     let spec = "overrides: [{target: {name: login}, recreate: true}]";
-    let bundle = t.bundle_with("app", spec, &[&widget("db", "passwordSecret: {name: login}"), &login("first")]);
+    let bundle = t.bundle_with("app", spec, &[&database(), &login("first")]);
     bundle.wait_ready();
     t.apply(&claim("data"));
     t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));
@@ -61,26 +65,39 @@ fn bundle_that_has_released_its_database(t: &Cluster) -> Bundle<'_> {
 }
 
 #[test]
-fn a_database_that_was_released_earlier_keeps_its_password_too_and_lets_it_be_recreated() {
+fn a_database_that_was_released_earlier_keeps_its_password_too() {
     let t = shared_cluster!();
     let bundle = bundle_that_has_released_its_database(&t);
-    let uid = t.object("Secret login").uid();
     bundle.set_manifests(&[&login("second")]);
-    bundle.wait_ready();
-    assert_ne!(t.object("Secret login").uid(), uid);
+    bundle.wait_entry_naming("Secret login", "Failed/Immutable", &["Widget $NS/db"]);
 
     bundle.delete_and_wait();
     t.object("Secret login").assert_released();
 }
 
 #[test]
-fn a_released_database_no_longer_keeps_a_password_that_it_has_stopped_using() {
+fn a_database_that_comes_back_lets_its_password_be_recreated() {
     let t = shared_cluster!();
     let bundle = bundle_that_has_released_its_database(&t);
+    let uid = t.object("Secret login").uid();
+
+    bundle.set_manifests(&[&database(), &login("second")]);
+    bundle.wait_ready();
+    assert_ne!(t.object("Secret login").uid(), uid);
+}
+
+#[test]
+fn a_password_that_a_released_database_no_longer_names_is_recreated_but_not_deleted() {
+    let t = shared_cluster!();
+    let bundle = bundle_that_has_released_its_database(&t);
+    let uid = t.object("Secret login").uid();
     t.object("Widget db").patch("spec: {passwordSecret: {name: another}}");
 
+    bundle.set_manifests(&[&login("second")]);
+    bundle.wait_ready();
+    assert_ne!(t.object("Secret login").uid(), uid);
     bundle.delete_and_wait();
-    assert!(!t.object("Secret login").exists());
+    t.object("Secret login").assert_released();
 }
 
 fn assert_a_database_keeps_what_it_refers_to(t: &Cluster, options: &str) {

@@ -867,7 +867,10 @@ spec:
                         the finalizers of lower steps.
                       type: boolean
                     holds:
-                      description: "Objects that have to stay, and that deleting this one would delete too: those in a Namespace, those of a CustomResourceDefinition, or those that name it as their owner or refer to it. It is not deleted while that holds for one of them."
+                      description: >-
+                        Objects that have to stay, and that are in this one, name it as their owner or
+                        refer to it. It is not deleted while one of them exists, and not recreated while
+                        one still depends on it.
                       items:
                         description: An object that has to stay.
                         properties:
