@@ -77,14 +77,18 @@ fn status_suggests_no_prune_while_the_upgrade_is_refused() {
     t.plugin("status app", "").exits(3).says(&["old", "correct the manifest"]).never_says(&["bundle prune"]);
 }
 
-#[test]
-fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_the_objects() {
-    let t = shared_cluster!();
+fn hold_prunes_by_the_limit_and_a_refusal(t: &Cluster) {
     let bundle = t.bundle("app", &each(&numbered("a", 12)));
     bundle.wait_ready();
     bundle.set_manifests(&[&invalid("new")]);
     bundle.wait_stalled("Rejected");
     bundle.wait_entry_naming("ConfigMap a0", "Deleting/PruneHeld", &["pruneLimit"]);
+}
+
+#[test]
+fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_the_objects() {
+    let t = shared_cluster!();
+    hold_prunes_by_the_limit_and_a_refusal(&t);
 
     t.plugin("prune app --yes --timeout 1m", "").exits(3).says(&["limit is lifted", "not a key"]);
     assert_eq!(t.managed_config_maps().len(), 12);
@@ -95,11 +99,7 @@ fn prune_stops_waiting_when_it_has_lifted_the_limit_and_a_refusal_still_holds_th
 #[test]
 fn a_yes_to_the_limit_prunes_nothing_if_someone_has_lifted_that_meanwhile() {
     let t = shared_cluster!();
-    let bundle = t.bundle("app", &each(&numbered("a", 12)));
-    bundle.wait_ready();
-    bundle.set_manifests(&[&invalid("new")]);
-    bundle.wait_stalled("Rejected");
-    bundle.wait_entry_naming("ConfigMap a0", "Deleting/PruneHeld", &["pruneLimit"]);
+    hold_prunes_by_the_limit_and_a_refusal(&t);
 
     let mut command = t.plugin_command("prune app -n $NS");
     let mut asking = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
