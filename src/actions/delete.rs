@@ -171,7 +171,9 @@ async fn confirm(
                 let (id, gvk) = (ObjectId::from(child), Gvk::new(&child.api_version, &child.kind));
                 let harmed = match ObjectApi::find(api.caller, &id, &gvk).await {
                     // It can be another bundle's object, which this one will never be allowed to read.
-                    Err(failure) if failure.class == Class::Forbidden => Some(format!("{id}, which may not be read")),
+                    Err(failure) if failure.class == Class::Forbidden => {
+                        Some(format!("{id}, which the bundle is not allowed to read"))
+                    }
                     found => found?.filter(|(_, kept)| candidate.would_harm(&id, kept)).map(|_| id.to_string()),
                 };
                 if let Some(harmed) = harmed {

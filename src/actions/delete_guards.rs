@@ -143,20 +143,17 @@ impl<'a> Purpose<'a> {
 }
 
 impl Candidate<'_> {
-    /// Whether an object that has to stay, and that the inventory has recorded for this one, would suffer by the delete.
+    /// Whether the delete would harm an object that its entry lists in `holds`.
     pub fn would_harm(&self, kept_id: &ObjectId, kept: &Value) -> bool {
-        // Even if it has stopped referring to this object, its older pods may not have.
-        if self.recreation().is_none() {
-            return true;
-        }
-        // A recreate that is refused holds the upgrade, so it goes by the object as it is now.
+        // Any other delete stops while the kept object exists, since its older pods may still use this one.
+        let Purpose::Recreate(staying) = self.purpose else { return true };
+        // A recreate that is refused holds the upgrade, so it goes by the kept object as it is now.
         let is_inside = self.id.is_namespace() || self.id.is_crd();
         let is_owned = owner_uids(kept).iter().any(|uid| self.live["metadata"]["uid"] == **uid);
-        let is_detached_first = self.id.is_stateful_set() && kept_id.is_claim();
         let refers_to_it = !Candidates::of([self.id].into_iter()).referred_to(kept_id, kept).is_empty();
-        // An object that the bundle names again is part of the upgrade, like any other that refers to this one.
-        let is_named_again = self.is_any_planned(|id| id == kept_id);
-        is_inside || (is_owned && !is_detached_first) || (refers_to_it && !is_named_again)
+        // An object that the bundle applies again is part of the upgrade, like any other that refers to this one.
+        let is_wanted = staying.params.object.is_applied_with(kept_id);
+        is_inside || is_owned || (refers_to_it && !is_wanted)
     }
 
     /// Whether it is a StatefulSet whose delete leaves all that it owns, for the new one to take over.
@@ -348,15 +345,19 @@ fn contains_claimed_objects(candidate: &Candidate) -> Option<GuardResult> {
 }
 
 fn contains_kept_objects(candidate: &Candidate) -> Option<GuardResult> {
-    let own = match candidate.purpose {
-        Purpose::Remove(removal) => &removal.kept_children,
+    let mut own = match candidate.purpose {
+        Purpose::Remove(removal) => removal.kept_children.clone(),
         Purpose::Recreate(_) if candidate.orphans_what_it_owns() => return None,
-        Purpose::Recreate(staying) | Purpose::Clear(staying) => &staying.params.kept_children,
+        Purpose::Recreate(staying) | Purpose::Clear(staying) => staying.params.kept_children.clone(),
     };
+    // Its volume claims are detached from it first.
+    if candidate.id.is_stateful_set() && candidate.recreation().is_some() {
+        own.retain(|child| !ObjectId::from(child).is_claim());
+    }
     if own.len() >= KeptChild::MAX_LISTED {
         return Some(keep(CONTAINS_OTHERS));
     }
-    (!own.is_empty()).then(|| GuardResult::KeepIfAnyIsHarmed(own.clone()))
+    (!own.is_empty()).then_some(GuardResult::KeepIfAnyIsHarmed(own))
 }
 
 /// The object came back into the content after this removal had started.

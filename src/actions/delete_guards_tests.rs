@@ -14,7 +14,7 @@ use crate::{
         Standing,
     },
     engine::{
-        ApplyParams, Intent, Removal,
+        ApplyParams, Intent, PlannedObject, Removal,
         testing::{applied_by, claims, config_map_id, config_maps, identity, plan, yaml},
     },
     manifest::ObjectId,
@@ -293,33 +293,28 @@ fn a_namespace_stays_while_an_object_that_was_kept_in_it_exists() {
 
 #[test]
 fn a_kept_object_stops_any_delete_and_a_recreate_only_while_it_depends_on_the_object() {
-    let (params, deleter) = (apply_params(""), identity("app"));
+    let plan = plan(&config_maps(&["a", "wanted", "skipped"]), "overrides: [{target: {name: skipped}, skip: true}]");
+    let object = PlannedObject::all_of(&plan.into()).next().unwrap();
+    let (params, deleter) = (ApplyParams { object, ..apply_params("") }, identity("app"));
     let staying = Staying { params: &params, uid: "first", is_adopted: false, only_resizes: false };
-    let (config_map, set) = (config_map_id("a"), ObjectId::new("apps", "StatefulSet", "shop", "a"));
-    let owned = "metadata: {ownerReferences: [{uid: first}]}";
-    // The object to delete, the kept object, and whether a recreate would harm that. The plan names the ConfigMap.
-    for (id, kind, kept, expected) in [
-        (&config_map, "Pod", "spec: {}", false),
-        (&config_map, "Pod", "spec: {configMapName: a}", true),
-        (&config_map, "Pod", "spec: {configMapName: another}", false),
-        (&config_map, "ConfigMap", "data: {configMapName: a}", false),
-        (&config_map, "ConfigMap", owned, true),
-        (&config_map, "Pod", "metadata: {ownerReferences: [{uid: another}]}", false),
-        (&config_map, "Pod", owned, true),
-        (&config_map, "PersistentVolumeClaim", owned, true),
-        (&set, "PersistentVolumeClaim", owned, false),
-        (&set, "Secret", owned, true),
-        (&ObjectId::of_namespace("shop"), "Secret", "spec: {}", true),
-        (&ObjectId::of_crd("widgets.example.com"), "Widget", "spec: {}", true),
+    let (id, owned, refers) = (&config_map_id("a"), "metadata: {ownerReferences: [{uid: first}]}", "configMapName: a");
+    // The object to delete, the kept object, and whether a recreate would harm that.
+    for (id, name, kept, expected) in [
+        (id, "released", refers, true),
+        (id, "released", "configMapName: another", false),
+        (id, "skipped", refers, true),
+        (id, "wanted", refers, false),
+        (id, "wanted", owned, true),
+        (id, "released", owned, true),
+        (id, "released", "metadata: {ownerReferences: [{uid: another}]}", false),
+        (&ObjectId::of_namespace("shop"), "released", "data: {}", true),
+        (&ObjectId::of_crd("widgets.example.com"), "released", "data: {}", true),
     ] {
-        let mut scene = Scene::new();
-        scene.plan("kept");
-        let Scene { removal, live, index } = &scene;
+        let Scene { removal, live, index } = &Scene::new();
         let harms = [Purpose::Remove(removal), Purpose::Clear(staying), Purpose::Recreate(staying)].map(|purpose| {
-            let candidate = Candidate { purpose, id, live, deleter: &deleter, index };
-            candidate.would_harm(&ObjectId::new("", kind, "shop", "kept"), &yaml(kept))
+            Candidate { purpose, id, live, deleter: &deleter, index }.would_harm(&config_map_id(name), &yaml(kept))
         });
-        assert_eq!(harms, [true, true, expected], "{id}: {kind} {kept}");
+        assert_eq!(harms, [true, true, expected], "{id}: {name} {kept}");
     }
 }
 

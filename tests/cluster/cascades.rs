@@ -167,6 +167,32 @@ fn the_owner_of_a_wanted_object_is_not_recreated_even_just_after_a_restart() {
 }
 
 #[test]
+fn a_released_claim_does_not_stop_the_recreate_of_its_stateful_set() {
+    let t = shared_cluster!();
+    let template =
+        "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let db = |service: &str| {
+        with(
+            &stateful_set("db"),
+            &format!("spec: {{replicas: 0, serviceName: {service}, volumeClaimTemplates: [{template}]}}"),
+        )
+    };
+    let spec = "overrides: [{target: {name: db}, recreate: true}, {readyWhen: [create]}]";
+    let bundle = t.bundle_with("app", spec, &[&db("first"), &claim("data-db-0")]);
+    bundle.wait_ready();
+    let (set, data) = (t.object("StatefulSet db"), t.object("PersistentVolumeClaim data-db-0"));
+    data.set_owner(&set);
+    bundle.set_manifests(&[&db("first")]);
+    bundle.wait_ready();
+    data.assert_released();
+
+    bundle.set_manifests(&[&db("second")]);
+    bundle.wait_ready();
+    assert_eq!(set.field("/spec/serviceName"), "second");
+    assert!(data.field("/metadata/deletionTimestamp").is_null());
+}
+
+#[test]
 fn a_stateful_set_is_not_recreated_if_a_released_object_would_go_with_it() {
     let t = shared_cluster!();
     let spec = "overrides: [{target: {name: db}, recreate: true}, {target: {name: login}, keep: true}]";
@@ -186,5 +212,5 @@ fn a_stateful_set_is_not_recreated_if_a_released_object_would_go_with_it() {
     // A set that can take over the pods is deleted without what it owns.
     bundle.set_manifests(&[&db("podManagementPolicy: Parallel")]);
     bundle.wait_ready();
-    assert!(t.object("Secret login").exists());
+    assert!(t.object("Secret login").field("/metadata/ownerReferences").is_null());
 }

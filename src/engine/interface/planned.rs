@@ -22,6 +22,11 @@ impl PlannedObject {
         &self.plan.nodes[self.position]
     }
 
+    /// Whether its plan applies that object too, and does not just skip it.
+    pub fn is_applied_with(&self, other: &ObjectId) -> bool {
+        self.plan.node(other).is_some()
+    }
+
     /// If it is a hook that is to be deleted once it has run: an object that still needs it then.
     pub fn needed_by(&self) -> Option<&ObjectId> {
         self.plan.needed.get(&self.node().id)

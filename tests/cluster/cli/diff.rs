@@ -170,6 +170,21 @@ fn diff_says_what_it_was_not_allowed_to_check() {
 }
 
 #[test]
+fn diff_shows_the_recreate_that_a_released_object_allows_by_coming_back() {
+    let t = shared_cluster!();
+    t.apply(&widget_crd());
+    let (user, [red, blue]) = (widget("user", "configMapName: a"), ["c: red", "c: blue"].map(|it| frozen("a", it)));
+    let bundle = t.bundle_with("app", "overrides: [{target: {name: a}, recreate: true}]", &[&user, &red]);
+    bundle.wait_ready();
+    t.object("Widget user").patch("metadata: {annotations: {helm.sh/resource-policy: keep}}");
+    bundle.set_manifests(&[&red]);
+    bundle.wait_ready();
+
+    t.plugin_on("diff app", &[&blue]).exits(3).says(&[&t.render("Widget $NS/user")]);
+    t.plugin_on("diff app", &[&user, &blue]).exits(1).says(&["1 to recreate"]);
+}
+
+#[test]
 fn diff_does_not_advise_a_recreate_for_what_only_old_fields_stand_in_the_way_of() {
     let t = shared_cluster!();
     let web = with(&deployment("web"), "spec: {replicas: 0}");
