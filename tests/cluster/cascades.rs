@@ -169,14 +169,8 @@ fn the_owner_of_a_wanted_object_is_not_recreated_even_just_after_a_restart() {
 #[test]
 fn a_released_claim_does_not_stop_the_recreate_of_its_stateful_set() {
     let t = shared_cluster!();
-    let template =
-        "{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
-    let db = |service: &str| {
-        with(
-            &stateful_set("db"),
-            &format!("spec: {{replicas: 0, serviceName: {service}, volumeClaimTemplates: [{template}]}}"),
-        )
-    };
+    let fields = format!("replicas: 0, volumeClaimTemplates: [{}]", claim("data"));
+    let db = |service: &str| with(&stateful_set("db"), &format!("spec: {{serviceName: {service}, {fields}}}"));
     let spec = "overrides: [{target: {name: db}, recreate: true}, {readyWhen: [create]}]";
     let bundle = t.bundle_with("app", spec, &[&db("first"), &claim("data-db-0")]);
     bundle.wait_ready();

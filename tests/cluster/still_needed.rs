@@ -105,8 +105,7 @@ fn assert_a_database_keeps_what_it_refers_to(t: &Cluster, options: &str) {
     let ignored = "{target: {name: generated}, ignoreFields: [/data/a]}";
     let spec = format!("overrides: [{ignored}, {{target: {{name: db}}, readyWhen: [create], {options}}}]");
     let [login, generated, other] = ["login", "generated", "other"].map(|name| secret(name, "a: b"));
-    let bundle =
-        t.bundle_with("app", &spec, &[&widget("db", "passwordSecret: {name: login}"), &login, &generated, &other]);
+    let bundle = t.bundle_with("app", &spec, &[&database(), &login, &generated, &other]);
     bundle.wait_ready();
     t.apply(&claim("data"));
     t.object("PersistentVolumeClaim data").set_owner(&t.object("Widget db"));
